@@ -1,0 +1,50 @@
+# make [all]     build/vgpumon
+# make units     the cmocka programs, in build/tests/unit
+# make helpers   the programs that tests and benchmarks run, in build/tests
+# BUILD=DIR builds elsewhere, SANITIZE=address,undefined instruments, WERROR=1 fails on warnings.
+
+VERSION := 0.1.0
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+PKG_CONFIG ?= $(CROSS_COMPILE)pkg-config
+ifeq ($(origin CC),default)
+CC := $(CROSS_COMPILE)gcc
+endif
+
+LIBRARIES := libtracefs libtraceevent liburing jansson libzstd zlib ncursesw
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes \
+	    -Wvla -Wno-unused-parameter $(if $(WERROR),-Werror)
+INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
+# The libraries' headers are not ours to warn about.
+system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-I $(1)))
+ALL_CPPFLAGS := -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVGPUMON_VERSION='"$(VERSION)"' \
+		$(call system_includes,$(LIBRARIES)) $(CPPFLAGS)
+ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(INSTRUMENT) $(CFLAGS)
+LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+
+SOURCES := $(sort $(shell find shared collector analyzer cli -name '*.c'))
+OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)
+MAIN := $(BUILD)/cli/main.o
+ARCHIVE := $(BUILD)/libvgpumon.a
+
+all: $(BUILD)/vgpumon
+
+$(BUILD)/vgpumon: $(MAIN) $(ARCHIVE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) $(LDLIBS)
+
+$(ARCHIVE): $(filter-out $(MAIN),$(OBJECTS))
+	rm -f $@ && $(CROSS_COMPILE)ar rcs $@ $^
+
+$(BUILD)/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+include tests/tests.mk
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+.PHONY: all clean
+.SECONDARY:

@@ -1,0 +1,26 @@
+/*
+ * Writes a trace.dat that trace-cmd can read at every moment, so that a killed writer or a full
+ * disk leaves a recording and not a ruin. All calls may block on the disk. One thread.
+ */
+#pragma once
+
+#include "collector/catalog.h"
+
+struct dat_writer;
+
+/*
+ * @fd is an empty regular file open for reading and writing, and stays the caller's. Each call
+ * returns 0 or -errno. A failed call loses only what it was given or held; later ones may succeed.
+ */
+int dat_writer_open(struct dat_writer **writer, int fd, const struct catalog *catalog,
+		    unsigned int streams, const char *kernel_release);
+/* The catalog has learnt more events. The writer keeps no pointer to a catalog. */
+int dat_writer_set_catalog(struct dat_writer *writer, const struct catalog *catalog);
+/* Pages that could not be written are marked, with their event count, on the stream's next. */
+int dat_writer_add(struct dat_writer *writer, unsigned int stream, const void *page);
+/* Puts every page added so far in the file. */
+int dat_writer_flush(struct dat_writer *writer);
+/* Events in the pages that could not be written. */
+uint64_t dat_writer_dropped(const struct dat_writer *writer);
+/* Flushes, closes up the spare room, marks the file whole if @whole, and frees the writer. */
+int dat_writer_close(struct dat_writer *writer, bool whole);
