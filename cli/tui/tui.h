@@ -1,0 +1,34 @@
+/*
+ * The full-screen view, on standard input and output. It installs no signal handler, and may block
+ * on the terminal. One thread makes every call but tui_abandon().
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdbool.h>
+
+struct tui;
+
+enum tui_request {
+	TUI_NOTHING,
+	TUI_SAVE, /* a snapshot */
+	TUI_QUIT, /* also when the terminal has gone */
+};
+
+/* NULL, with the terminal untouched, if it has no terminfo entry that can address the cursor. */
+struct tui *tui_open(bool live);
+/* Restores the terminal. */
+void tui_close(struct tui *tui);
+/* Restores what it can of the terminal, without blocking, while the view's thread is stuck. */
+void tui_abandon(void);
+
+/* Takes its own reference, and never changes the snapshot. */
+void tui_show(struct tui *tui, json_t *snapshot);
+/* One line of printable text for the foot of the screen. */
+void tui_notice(struct tui *tui, const char *text);
+/* Handles the keys that are waiting; call when standard input polls ready. */
+enum tui_request tui_input(struct tui *tui);
+void tui_resize(struct tui *tui);
+/* Gives the terminal back before the process stops, and takes it again afterwards. */
+void tui_suspend(struct tui *tui);
+void tui_resume(struct tui *tui);
