@@ -14,8 +14,8 @@ struct merge;
 
 struct page_source {
 	/*
-	 * The next page of @stream, valid until the next call for that stream; or NULL if it has none
-	 * now. After a NULL the merge does not ask that stream again before merge_resume().
+	 * The next page of @stream, valid until the next call for that stream; or NULL if it has
+	 * none now. After a NULL the merge does not ask that stream again before merge_resume().
 	 */
 	const void *(*next)(void *context, unsigned int stream);
 	void *context;

@@ -26,7 +26,9 @@ enum metatrace_tag {
 	X(WRITE, "snapshot_write", METATRACE_OUTPUT, false)
 
 #define METATRACE_AS_ID(id, name, tag, counter) META_##id,
-enum metatrace_id { METATRACE_POINTS(METATRACE_AS_ID) META_IDS };
+enum metatrace_id {
+	METATRACE_POINTS(METATRACE_AS_ID) META_IDS
+};
 
 struct metatrace_point {
 	const char *name;

@@ -19,3 +19,6 @@ static inline uint64_t excess(uint64_t a, uint64_t b)
 {
 	return a > b ? a - b : 0;
 }
+
+/* In place of a count, size or duration that cannot be known. */
+#define UNKNOWN UINT64_MAX

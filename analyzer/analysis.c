@@ -1,0 +1,222 @@
+#include "analyzer/analysis.h"
+
+#include <stdlib.h>
+
+#include "shared/metatrace.h"
+
+/* Nothing changes in a long silence, so only its first ticks and its last are run. */
+#define SILENT_TICKS_MAX 50
+
+static void pass_command(void *context, const struct command *command)
+{
+	const struct analysis_listener *listener = context;
+
+	if (listener->command)
+		listener->command(listener->context, command);
+}
+
+static void pass_finding(void *context, const struct finding *finding)
+{
+	const struct analysis_listener *listener = context;
+
+	if (listener->finding)
+		listener->finding(listener->context, finding);
+}
+
+struct analysis *analysis_new(const struct analysis_config *config,
+			      const struct analysis_listener *listener)
+{
+	struct analysis *analysis = memory_zeroed(1, sizeof(*analysis));
+	struct trackers *trackers = &analysis->trackers;
+
+	analysis->listener = *listener;
+	trackers->timeline.slot_ns = MAX(config->window_ns / ROLLING_SLOTS, 1);
+	tasks_init(&trackers->tasks, &trackers->anomalies);
+	sched_init(&trackers->sched, &trackers->tasks, &trackers->timeline);
+	gpu_init(&trackers->gpu, &trackers->sched, config->top);
+	trackers->gpu.abandoned = pass_command;
+	trackers->gpu.context = &analysis->listener;
+	analysis->rules = (struct rules){ .config = config->rules,
+					  .trackers = trackers,
+					  .announce = pass_finding,
+					  .context = &analysis->listener };
+	return analysis;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+	if (!analysis)
+		return;
+	rules_exit(&analysis->rules);
+	gpu_exit(&analysis->trackers.gpu);
+	sched_exit(&analysis->trackers.sched);
+	tasks_exit(&analysis->trackers.tasks);
+	free(analysis);
+}
+
+static bool silence_is_pause(const struct analysis *analysis, uint64_t until_ns)
+{
+	const uint64_t *setting = analysis->rules.config.settings[RULE_VM_PAUSE];
+	const struct trackers *trackers = &analysis->trackers;
+	const struct timeline *timeline = &trackers->timeline;
+	uint64_t since_ns = timeline->sign_of_life_ns;
+
+	if (!timeline_whole_since(timeline, since_ns))
+		return false;
+	if (timeline->has_heartbeat)
+		return timeline_overdue_silence_ns(timeline, until_ns) >= setting[PAUSE_LATE];
+	/* Without scheduler events a hung device is just as silent. */
+	return trackers->sched.traced && until_ns - since_ns >= setting[PAUSE_AFTER] &&
+	       (gpu_awaits_reply(&trackers->gpu) ||
+		sched_wakeup_pending(&trackers->sched, excess(since_ns, RULES_TICK_NS)));
+}
+
+/* The first multiple of @step_ns from @next_ns that leaves at most @steps before @until_ns. */
+static uint64_t skip_to(uint64_t next_ns, uint64_t step_ns, uint64_t until_ns, uint64_t steps)
+{
+	return next_ns + excess(excess(until_ns, next_ns) / step_ns, steps) * step_ns;
+}
+
+static void run_stops(struct analysis *analysis, uint64_t until_ns)
+{
+	struct trackers *trackers = &analysis->trackers;
+	struct timeline *timeline = &trackers->timeline;
+	unsigned int ticks = 0;
+
+	analysis->next_slot_ns =
+		skip_to(analysis->next_slot_ns, timeline->slot_ns, until_ns, ROLLING_SLOTS);
+	for (;;) {
+		analysis->next_stop_ns = MIN(analysis->next_slot_ns, analysis->next_tick_ns);
+		if (analysis->next_stop_ns > until_ns)
+			return;
+		timeline->now_ns = analysis->next_stop_ns;
+		if (timeline->now_ns == analysis->next_slot_ns) {
+			sched_settle(&trackers->sched);
+			timeline->slot = timeline_elapsed_ns(timeline) / timeline->slot_ns;
+			analysis->next_slot_ns += timeline->slot_ns;
+			continue;
+		}
+		gpu_tick(&trackers->gpu);
+		rules_tick(&analysis->rules);
+		analysis->next_tick_ns += RULES_TICK_NS;
+		if (++ticks == SILENT_TICKS_MAX)
+			analysis->next_tick_ns =
+				skip_to(analysis->next_tick_ns, RULES_TICK_NS, until_ns, 0);
+	}
+}
+
+/* Lets time pass up to the next event's. A pause must be known before any tick inside it runs. */
+static void advance(struct analysis *analysis, uint64_t until_ns)
+{
+	struct timeline *timeline = &analysis->trackers.timeline;
+	uint64_t pause_ns = 0;
+
+	if (!timeline->started) {
+		timeline->started = true;
+		timeline->start_ns = timeline->sign_of_life_ns = until_ns;
+		analysis->next_tick_ns = until_ns + RULES_TICK_NS;
+		analysis->next_slot_ns = until_ns + timeline->slot_ns;
+	} else if (silence_is_pause(analysis, until_ns)) {
+		pause_ns = until_ns - timeline->sign_of_life_ns;
+		timeline->pause_end_ns = timeline->sign_of_life_ns = until_ns;
+	}
+	run_stops(analysis, until_ns);
+	timeline->now_ns = until_ns;
+	if (pause_ns)
+		rules_paused(&analysis->rules, pause_ns);
+}
+
+static void take_gpu(struct analysis *analysis, const struct event *event)
+{
+	struct analysis_listener *listener = &analysis->listener;
+	struct gpu *gpu = &analysis->trackers.gpu;
+	bool queued = event->kind == EVENT_GPU_QUEUE;
+	struct gpu_step step;
+
+	if (!(queued ? gpu_queued(gpu, event, &step) : gpu_replied(gpu, event, &step)))
+		return;
+	if (queued)
+		rules_queued(&analysis->rules, &step);
+	else
+		rules_replied(&analysis->rules, &step);
+	if (listener->step)
+		listener->step(listener->context, &step);
+	if (step.paired)
+		pass_command(listener, &step.command);
+}
+
+static void take_rare(struct analysis *analysis, const struct event *event)
+{
+	struct trackers *trackers = &analysis->trackers;
+
+	switch (event->kind) {
+	case EVENT_OTHER:
+		break;
+	case EVENT_GPU_QUEUE:
+	case EVENT_GPU_RESPONSE:
+		take_gpu(analysis, event);
+		break;
+	case EVENT_TASK_NEW:
+	case EVENT_TASK_RENAME:
+	case EVENT_TASK_EXEC:
+	case EVENT_TASK_EXIT:
+	case EVENT_THREAD:
+		tasks_note(&trackers->tasks, event);
+		break;
+	default:
+		timeline_note(&trackers->timeline, event);
+		sched_note(&trackers->sched, event);
+		gpu_note(&trackers->gpu, event);
+		if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP ||
+		    (event->kind == EVENT_HEARTBEAT && event->heartbeat.lost))
+			rules_lost(&analysis->rules, event);
+	}
+}
+
+static inline void take(struct analysis *analysis, const struct event *event)
+{
+	struct trackers *trackers = &analysis->trackers;
+	struct cpu_wait wait;
+
+	if (unlikely(event->time_ns >= analysis->next_stop_ns))
+		advance(analysis, event->time_ns);
+	trackers->timeline.now_ns = event->time_ns;
+	trackers->timeline.events += !event->derived;
+	if (event->kind < EVENT_FIRST_FACT)
+		trackers->timeline.sign_of_life_ns = event->time_ns;
+
+	if (event->kind == EVENT_WAKING) {
+		sched_waking(&trackers->sched, event);
+	} else if (event->kind != EVENT_SWITCH) {
+		take_rare(analysis, event);
+	} else if (unlikely(sched_switch(&trackers->sched, event, &wait))) {
+		gpu_waited(&trackers->gpu, &wait);
+		rules_waited(&analysis->rules, &wait);
+	}
+	if (unlikely(analysis->listener.event))
+		analysis->listener.event(analysis->listener.context, event);
+}
+
+void analysis_feed(struct analysis *analysis, const struct event *events, size_t count)
+{
+	uint64_t begin_ns = metatrace_begin(META_TRACK);
+
+	for (size_t i = 0; i < count; i++)
+		take(analysis, &events[i]);
+	metatrace_end(META_TRACK, begin_ns);
+}
+
+void analysis_finish(struct analysis *analysis)
+{
+	if (analysis->trackers.timeline.started)
+		rules_tick(&analysis->rules);
+	gpu_list_open(&analysis->trackers.gpu);
+}
+
+bool analysis_found(const struct analysis *analysis, enum severity severity)
+{
+	for (const struct finding *at = analysis->rules.findings; at; at = at->hh.next)
+		if (at->severity >= severity)
+			return true;
+	return false;
+}

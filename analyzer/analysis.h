@@ -1,0 +1,40 @@
+/* Feeds ordered events to the trackers and the rules. One thread; it touches no clock or file. */
+#pragma once
+
+#include "analyzer/rules/rules.h"
+
+/* For outputs that stream. Any callback may be NULL; what it gets is valid only during the call. */
+struct analysis_listener {
+	void (*event)(void *context, const struct event *event);
+	/* After each queue and response event. */
+	void (*step)(void *context, const struct gpu_step *step);
+	/* Once for each command: when it is answered, is given up, or is still open at the end. */
+	void (*command)(void *context, const struct command *command);
+	/* When a finding becomes active, and when a lasting one ends. */
+	void (*finding)(void *context, const struct finding *finding);
+	void *context;
+};
+
+struct analysis_config {
+	uint64_t window_ns;
+	size_t top;
+	struct rules_config rules;
+};
+
+struct analysis {
+	struct trackers trackers;
+	struct rules rules;
+	struct analysis_listener listener;
+	uint64_t next_tick_ns, next_slot_ns, next_stop_ns;
+};
+
+struct analysis *analysis_new(const struct analysis_config *config,
+			      const struct analysis_listener *listener);
+void analysis_free(struct analysis *analysis);
+
+/* Times must not fall. */
+void analysis_feed(struct analysis *analysis, const struct event *events, size_t count);
+/* No more events will come. Snapshots can still be taken. */
+void analysis_finish(struct analysis *analysis);
+/* Has any finding been at least this grave? */
+bool analysis_found(const struct analysis *analysis, enum severity severity);

@@ -1,0 +1,65 @@
+/* Rules on time that cannot be judged: vm-pause, events-lost. */
+#include <inttypes.h>
+
+#include "analyzer/rules/rule.h"
+
+static void pause_paused(const struct rule_run *run, uint64_t length_ns)
+{
+	struct sighting sighting = { .subject.device = -1,
+				     .since_ns = run->trackers->timeline.pause_end_ns - length_ns,
+				     .weight = (double)length_ns,
+				     .side = SIDE_HOST,
+				     .evidence = { { "pause_ns", (double)length_ns } } };
+
+	rule_report(run, &sighting,
+		    "The whole VM stood still for %s: no CPU ran, with work waiting",
+		    text_duration(length_ns).s);
+}
+
+const struct rule rule_vm_pause = {
+	.name = "vm-pause",
+	.severity = SEVERITY_WARNING,
+	.summary = "No CPU of the guest runs, though there is work for one.",
+	.advice = "The host stopped the VM. Look there for swapping, a snapshot or migration, or a "
+		  "VMM thread that blocked on the display or the renderer while holding the VMM's "
+		  "main lock.",
+	.settings = { [PAUSE_AFTER] = { "after", UNIT_NS, NS_PER_S },
+		      [PAUSE_LATE] = { "late", UNIT_NS, 500 * NS_PER_MS } },
+	.nature = RULE_INCIDENT,
+	.needs_no_gpu = true,
+	.paused = pause_paused,
+};
+
+static void lost_lost(const struct rule_run *run, const struct event *event)
+{
+	const struct timeline *timeline = &run->trackers->timeline;
+	uint64_t lost = timeline_lost_events(timeline);
+	struct sighting sighting = { .subject.device = -1, .weight = (double)lost };
+
+	if (event->kind == EVENT_GAP) {
+		sighting.subject.number[0] = 1;
+		sighting.advice =
+			"Nothing is known of that time, and nothing was measured across it. If "
+			"another tool resets tracing, keep it away from vgpumon's instance.";
+		sighting_note(&sighting, "gap_ns", excess(event->span.until_ns, event->time_ns));
+		rule_report(run, &sighting, "An unknown number of events was missed: %s",
+			    text_name(event->span.reason).s);
+	} else if (lost) {
+		sighting_note(&sighting, "lost_events", lost);
+		rule_report(run, &sighting,
+			    "%" PRIu64 " events were lost before they could be read", lost);
+	} else {
+		rule_report(run, &sighting, "An unknown number of events was lost");
+	}
+}
+
+const struct rule rule_events_lost = {
+	.name = "events-lost",
+	.severity = SEVERITY_WARNING,
+	.summary = "Events were lost, so part of the time was not seen.",
+	.advice = "Counts are too low, and nothing was measured across the loss. Use larger "
+		  "buffers (--buffer; trace-cmd -b), or --no-sched.",
+	.nature = RULE_PATTERN,
+	.needs_no_gpu = true,
+	.lost = lost_lost,
+};

@@ -1,0 +1,130 @@
+/* Rules on commands that are wrong or refused: error-response, object-lifetime. */
+#include "analyzer/rules/rule.h"
+
+/* Without the probe, only nearness in time ties a knock-on error to its cause. */
+#define KNOCK_ON_NS NS_PER_S
+
+enum {
+	LAST_ERROR_NS,
+	UNRELEASED
+};
+
+static const char *advice_for(const struct command *command)
+{
+	if (command->reply == GPU_ERR_OUT_OF_MEMORY)
+		return "The host's limit on GPU memory was reached. Raise it (max_hostmem for "
+		       "QEMU's 2D device), or make fewer or smaller buffers.";
+	if (command->type == GPU_RESOURCE_MAP_BLOB)
+		return "Check the size of the VMM's hostmem window, the host's page size (16 KiB "
+		       "on Apple hosts) and the VMM's sandbox.";
+	if (command->type == GPU_RESOURCE_CREATE_BLOB)
+		return "The host refused the memory, or has dropped this context. See the "
+		       "renderer's log.";
+	if (command->reply == GPU_ERR_INVALID_RESOURCE_ID)
+		return "The host does not know this buffer. It may have lost its state in a "
+		       "resume, reset or migration, or refused the buffer before monitoring began.";
+	return NULL;
+}
+
+static bool is_knock_on(const struct rule_run *run, const struct command *command,
+			struct meter *last)
+{
+	bool undoes = command->type == GPU_RESOURCE_UNREF || command->type == GPU_CTX_DESTROY ||
+		      command->type == GPU_RESOURCE_UNMAP_BLOB;
+
+	if (command->follows_failure)
+		return true;
+	if (command->resource || !last->state[LAST_ERROR_NS])
+		return false;
+	/* What was refused is released in the end, however much later. */
+	if (undoes && last->state[UNRELEASED]) {
+		last->state[UNRELEASED]--;
+		return true;
+	}
+	return (command->reply == GPU_ERR_INVALID_RESOURCE_ID ||
+		command->reply == GPU_ERR_INVALID_CONTEXT_ID) &&
+	       run->now_ns - last->state[LAST_ERROR_NS] < KNOCK_ON_NS;
+}
+
+static void error_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	struct sighting sighting;
+	struct finding *finding;
+	struct meter *last;
+
+	if (!gpu_is_error(command->reply))
+		return;
+	last = rule_meter(run, (struct subject){ .device = command->device });
+	if (is_knock_on(run, command, last) && rule_fold(run, &last->finding)) {
+		last->state[LAST_ERROR_NS] = run->now_ns;
+		return;
+	}
+	sighting = rule_sighting_of(command);
+	sighting.subject = rule_subject(command->device, &command->owner);
+	sighting.subject.number[0] = command->type;
+	sighting.subject.number[1] = command->reply;
+	sighting.side = SIDE_HOST;
+	sighting.advice = advice_for(command);
+	sighting_note(&sighting, "reply", command->reply);
+	if (command->resource)
+		sighting_note(&sighting, "resource", command->resource);
+	if (command->context)
+		sighting_note(&sighting, "context", command->context);
+	finding =
+		rule_report(run, &sighting, "The host answered %s from %s with %s",
+			    step->paired ? gpu_command_name(command->type).s : "an unseen command",
+			    rule_name(&command->owner).s, gpu_reply_name(command->reply).s);
+	if (gpu_creates_resource(command->type) || command->type == GPU_CTX_CREATE ||
+	    command->type == GPU_RESOURCE_MAP_BLOB) {
+		last->finding = finding->key;
+		last->state[LAST_ERROR_NS] = run->now_ns;
+		last->state[UNRELEASED]++;
+	}
+}
+
+const struct rule rule_error_response = {
+	.name = "error-response",
+	.severity = SEVERITY_ERROR,
+	.summary = "The host answers a command with an error.",
+	.advice = "The VMM's log has the reason (QEMU needs -d guest_errors to print it).",
+	.nature = RULE_INCIDENT,
+	.replied = error_replied,
+};
+
+static void lifetime_queued(const struct rule_run *run, const struct gpu_step *step)
+{
+	static const char *const what[][2] = {
+		[LIFETIME_CREATED_TWICE] = { "creates", "created, and is still alive" },
+		[LIFETIME_RELEASED_TWICE] = { "releases", "already released" },
+		[LIFETIME_USED_LATE] = { "uses", "released" },
+	};
+	const struct lifetime_fault *fault = &step->fault;
+	const struct command *command = &step->command;
+	const char *class = fault->class == OBJECT_CONTEXT ? "context" : "resource";
+	struct sighting sighting;
+
+	if (fault->kind == LIFETIME_FINE)
+		return;
+	sighting = rule_sighting_of(command);
+	sighting.subject = rule_subject(command->device, &command->owner);
+	sighting.subject.number[0] = fault->kind;
+	sighting.subject.number[1] = fault->class;
+	sighting.side = SIDE_GUEST;
+	sighting_note(&sighting, class, fault->id);
+	sighting_note(&sighting, "earlier_by_ns", run->now_ns - fault->earlier_ns);
+	rule_report(run, &sighting, "%s from %s %s %s %u, which %s earlier was %s",
+		    gpu_command_name(command->type).s, rule_name(&command->owner).s,
+		    what[fault->kind][0], class, fault->id,
+		    text_duration(run->now_ns - fault->earlier_ns).s, what[fault->kind][1]);
+}
+
+const struct rule rule_object_lifetime = {
+	.name = "object-lifetime",
+	.severity = SEVERITY_ERROR,
+	.summary = "A live id is created again, or a released one is used or released again.",
+	.advice = "The guest's kernel hands out these ids, so this is a fault in its virtio-gpu "
+		  "driver. Report it with a recording (--record).",
+	.nature = RULE_INCIDENT,
+	.queued = lifetime_queued,
+};

@@ -1,0 +1,75 @@
+#include "analyzer/rules/findings.h"
+
+#include <stdlib.h>
+
+void sighting_note(struct sighting *sighting, const char *name, double value)
+{
+	size_t at = 0;
+
+	while (at < EVIDENCE_MAX - 1 && sighting->evidence[at].name)
+		at++;
+	sighting->evidence[at].name = name;
+	sighting->evidence[at].value = value;
+}
+
+const char *severity_name(enum severity severity)
+{
+	static const char *const names[] = { "advice", "warning", "error" };
+
+	return names[severity];
+}
+
+const char *side_name(enum side side)
+{
+	static const char *const names[] = { NULL, "host", "guest" };
+
+	return names[side];
+}
+
+struct finding *findings_find(struct finding *findings, const struct finding_key *key)
+{
+	struct finding *finding;
+
+	HASH_FIND(hh, findings, key, sizeof(*key), finding);
+	return finding;
+}
+
+static void evict(struct finding **findings)
+{
+	struct finding *least = *findings;
+
+	for (struct finding *finding = least; finding; finding = finding->hh.next)
+		if (finding->severity != least->severity ? finding->severity < least->severity :
+							   finding->last_ns < least->last_ns)
+			least = finding;
+	HASH_DELETE(hh, *findings, least);
+	free(least);
+}
+
+struct finding *findings_add(struct finding **findings, const struct finding_key *key,
+			     struct anomalies *anomalies)
+{
+	struct finding *finding = memory_zeroed(1, sizeof(*finding));
+
+	if (HASH_COUNT(*findings) == FINDINGS_MAX) {
+		evict(findings);
+		anomalies->findings_evicted++;
+	}
+	finding->key = *key;
+	HASH_ADD(hh, *findings, key, sizeof(*key), finding);
+	return finding;
+}
+
+int findings_compare(const void *a, const void *b)
+{
+	const struct finding *x = *(const struct finding *const *)a;
+	const struct finding *y = *(const struct finding *const *)b;
+
+	if (x->severity != y->severity)
+		return (int)y->severity - (int)x->severity;
+	if (x->key.rule != y->key.rule)
+		return (int)x->key.rule - (int)y->key.rule;
+	if (x->first_ns != y->first_ns)
+		return x->first_ns < y->first_ns ? -1 : 1;
+	return memcmp(&x->key, &y->key, sizeof(x->key));
+}

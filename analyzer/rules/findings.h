@@ -1,0 +1,73 @@
+/* What the rules have found, with repeats grouped. */
+#pragma once
+
+#include "analyzer/trackers/command.h"
+#include "shared/hash.h"
+
+#define FINDINGS_MAX 256
+#define EVIDENCE_MAX 6
+
+enum severity {
+	SEVERITY_ADVICE,
+	SEVERITY_WARNING,
+	SEVERITY_ERROR
+};
+enum side {
+	SIDE_UNKNOWN,
+	SIDE_HOST,
+	SIDE_GUEST
+};
+
+/* What a rule groups by. Unused parts are zero; a name is zero after its end. */
+struct subject {
+	int32_t device; /* -1: none */
+	uint32_t number[2];
+	char name[TASK_NAME_SIZE];
+};
+
+struct finding_key {
+	uint32_t rule; /* enum rule_id */
+	struct subject subject;
+};
+
+/* One occurrence, as a rule describes it. */
+struct sighting {
+	struct subject subject;
+	uint64_t since_ns; /* when it began; 0 for now */
+	double weight; /* of a finding's sightings, the weightiest is the one shown */
+	bool minor; /* only advice, whatever the rule's severity */
+	enum side side;
+	uint32_t command; /* 0: none */
+	bool has_seqno;
+	uint32_t seqno;
+	struct who task;
+	const char *advice; /* in place of the rule's own */
+	struct {
+		const char *name;
+		double value;
+	} evidence[EVIDENCE_MAX];
+};
+
+struct finding {
+	struct finding_key key;
+	enum severity severity;
+	struct sighting shown;
+	char message[384];
+	uint64_t count, folded, first_ns, last_ns;
+	bool active;
+	UT_hash_handle hh;
+};
+
+/* Adds one named number to its evidence. */
+void sighting_note(struct sighting *sighting, const char *name, double value);
+
+const char *severity_name(enum severity severity);
+/* NULL for SIDE_UNKNOWN. */
+const char *side_name(enum side side);
+
+struct finding *findings_find(struct finding *findings, const struct finding_key *key);
+/* Makes room, if it must, by dropping the least grave and then the stalest. */
+struct finding *findings_add(struct finding **findings, const struct finding_key *key,
+			     struct anomalies *anomalies);
+/* For qsort() on pointers: the gravest first, then causes before their symptoms. */
+int findings_compare(const void *a, const void *b);

@@ -1,0 +1,32 @@
+/*
+ * The rules' memory: sums over the last ten seconds, by subject. That horizon is not --window, so
+ * how the figures are shown never changes what is found.
+ */
+#pragma once
+
+#include "analyzer/rules/findings.h"
+
+#define METER_SECONDS 10
+#define METER_SUMS 4
+#define METERS_MAX 1024
+
+struct meter {
+	struct finding_key key;
+	uint64_t sum[METER_SUMS];
+	uint64_t state[METER_SUMS]; /* the rule's own, which never expires */
+	struct who who; /* likewise */
+	struct finding_key finding; /* likewise */
+	uint64_t second, by_second[METER_SECONDS][METER_SUMS];
+	UT_hash_handle hh;
+};
+
+/* Brought up to @elapsed_ns. It may evict another, but never the last one that it returned. */
+struct meter *meters_get(struct meter **meters, const struct finding_key *key, uint64_t elapsed_ns,
+			 struct anomalies *anomalies);
+void meter_advance(struct meter *meter, uint64_t elapsed_ns);
+
+static inline void meter_add(struct meter *meter, unsigned int sum, uint64_t amount)
+{
+	meter->sum[sum] += amount;
+	meter->by_second[meter->second % METER_SECONDS][sum] += amount;
+}

@@ -1,0 +1,104 @@
+/* What a rule is, and what its callbacks may do. docs/rules.md describes each for users. */
+#pragma once
+
+#include "analyzer/rules/meters.h"
+#include "analyzer/trackers/trackers.h"
+
+#define RULE_SETTINGS_MAX 4
+
+/* Causes come before their symptoms: among equals, the verdict names the first. */
+#define RULES(X)                            \
+	X(HOST_STALL, host_stall)           \
+	X(ERROR_RESPONSE, error_response)   \
+	X(OBJECT_LIFETIME, object_lifetime) \
+	X(QUEUE_BACKLOG, queue_backlog)     \
+	X(VM_PAUSE, vm_pause)               \
+	X(GUEST_DELAY, guest_delay)         \
+	X(FENCE_OVERDUE, fence_overdue)     \
+	X(RING_FULL, ring_full)             \
+	X(SLOW_PRESENT, slow_present)       \
+	X(RESOURCE_LEAK, resource_leak)     \
+	X(EVENTS_LOST, events_lost)         \
+	X(FENCE_POLLING, fence_polling)     \
+	X(SYNC_READBACK, sync_readback)     \
+	X(RESOURCE_CHURN, resource_churn)   \
+	X(UNPACED_FRAMES, unpaced_frames)
+
+#define RULE_AS_ID(id, name) RULE_##id,
+enum rule_id {
+	RULES(RULE_AS_ID) RULE_COUNT
+};
+
+struct rules;
+
+struct rule_setting {
+	const char *name;
+	enum {
+		UNIT_COUNT,
+		UNIT_NS,
+		UNIT_PERCENT
+	} unit;
+	uint64_t value;
+};
+
+/* One call of one rule. */
+struct rule_run {
+	struct rules *rules;
+	enum rule_id id;
+	const uint64_t *setting;
+	const struct trackers *trackers;
+	uint64_t now_ns;
+};
+
+struct rule {
+	const char *name, *summary, *advice;
+	enum severity severity;
+	struct rule_setting settings[RULE_SETTINGS_MAX];
+	enum {
+		RULE_STATE, /* seen at every tick while it lasts; its end is announced */
+		RULE_PATTERN, /* a run of sightings counts once */
+		RULE_INCIDENT, /* each sighting counts */
+	} nature;
+	bool needs_sched, needs_no_gpu;
+
+	void (*tick)(const struct rule_run *run);
+	void (*queued)(const struct rule_run *run, const struct gpu_step *step);
+	void (*replied)(const struct rule_run *run, const struct gpu_step *step);
+	void (*waited)(const struct rule_run *run, const struct cpu_wait *wait);
+	void (*paused)(const struct rule_run *run, uint64_t length_ns);
+	void (*lost)(const struct rule_run *run, const struct event *event);
+};
+
+#define RULE_AS_DECLARATION(id, name) extern const struct rule rule_##name;
+RULES(RULE_AS_DECLARATION)
+extern const struct rule *const rule_table[RULE_COUNT];
+
+/* Settings that others than their own rule depend on. */
+enum {
+	STALL_AFTER
+};
+enum {
+	PAUSE_AFTER,
+	PAUSE_LATE
+};
+
+/* The finding stays valid until the next report. Names in the message must be escaped already. */
+struct finding *rule_report(const struct rule_run *run, const struct sighting *sighting,
+			    const char *format, ...) PRINTF_LIKE(3);
+struct meter *rule_meter(const struct rule_run *run, struct subject subject);
+/* Counts a knock-on symptom under a finding; false if that has gone. */
+bool rule_fold(const struct rule_run *run, const struct finding_key *cause);
+/* Is that rule's finding active on @device? */
+bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device);
+/* Has a stall of @device (-1: any), a pause or a loss been going on at any time since @since_ns? */
+bool rule_excused(const struct rule_run *run, int32_t device, uint64_t since_ns);
+
+/* For messages: "name (pid)", or words to say that it is unknown. */
+struct rule_name {
+	char s[96];
+};
+struct rule_name rule_name(const struct who *who);
+/* A subject that groups by name, so that a program that is run many times is one finding. */
+struct subject rule_subject(int32_t device, const struct who *who);
+/* A sighting with the command's device, type, seqno and owner. */
+struct sighting rule_sighting_of(const struct command *command);

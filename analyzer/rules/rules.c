@@ -1,0 +1,208 @@
+#include "analyzer/rules/rules.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include "shared/metatrace.h"
+
+/* How long a finding stays active after its last sighting, unless it is seen at every tick. */
+#define LINGER_NS (5 * NS_PER_S)
+/* A command this slow during a stall, pause or loss counts as one of its symptoms. */
+#define SYMPTOM_NS (100 * NS_PER_MS)
+
+static struct rule_run run_of(struct rules *rules, enum rule_id id)
+{
+	return (struct rule_run){ rules, id, rules->config.settings[id], rules->trackers,
+				  rules->trackers->timeline.now_ns };
+}
+
+#define CALL_EACH(rules, callback, ...)                                          \
+	for (int id_ = 0; id_ < RULE_COUNT; id_++) {                             \
+		if (rule_table[id_]->callback && (rules)->config.enabled[id_]) { \
+			struct rule_run run_ = run_of(rules, id_);               \
+			rule_table[id_]->callback(&run_, ##__VA_ARGS__);         \
+		}                                                                \
+	}
+
+void rules_exit(struct rules *rules)
+{
+	HASH_RELEASE(rules->findings, free);
+	HASH_RELEASE(rules->meters, free);
+}
+
+static void end_findings(struct rules *rules)
+{
+	uint64_t now_ns = rules->trackers->timeline.now_ns;
+
+	for (struct finding *finding = rules->findings; finding; finding = finding->hh.next) {
+		bool state = rule_table[finding->key.rule]->nature == RULE_STATE;
+
+		if (!finding->active || now_ns - finding->last_ns <= (state ? 0 : LINGER_NS))
+			continue;
+		finding->active = false;
+		if (state)
+			rules->announce(rules->context, finding);
+	}
+}
+
+void rules_tick(struct rules *rules)
+{
+	uint64_t begin_ns = metatrace_begin(META_RULES);
+
+	CALL_EACH(rules, tick)
+	end_findings(rules);
+	metatrace_end(META_RULES, begin_ns);
+}
+
+void rules_queued(struct rules *rules, const struct gpu_step *step)
+{
+	CALL_EACH(rules, queued, step)
+}
+
+static bool stall_covers(const struct rules *rules, int32_t device, uint64_t since_ns)
+{
+	int32_t stalled = rules->stall.cause.subject.device;
+
+	return since_ns < rules->stall.until_ns && (device < 0 || stalled < 0 || stalled == device);
+}
+
+static void fold_symptom(struct rules *rules, const struct command *command)
+{
+	struct finding *cause = NULL;
+
+	if (stall_covers(rules, command->device, command->queued_ns))
+		cause = findings_find(rules->findings, &rules->stall.cause);
+	else if (command->queued_ns < rules->blackout.until_ns)
+		cause = findings_find(rules->findings, &rules->blackout.cause);
+	if (cause)
+		cause->folded++;
+}
+
+void rules_replied(struct rules *rules, const struct gpu_step *step)
+{
+	CALL_EACH(rules, replied, step)
+	if (step->paired && step->command.latency_ns >= SYMPTOM_NS)
+		fold_symptom(rules, &step->command);
+}
+
+void rules_waited(struct rules *rules, const struct cpu_wait *wait)
+{
+	CALL_EACH(rules, waited, wait)
+}
+
+void rules_paused(struct rules *rules, uint64_t length_ns)
+{
+	CALL_EACH(rules, paused, length_ns)
+}
+
+void rules_lost(struct rules *rules, const struct event *event)
+{
+	CALL_EACH(rules, lost, event)
+}
+
+bool rules_can_check(const struct rules *rules, enum rule_id id)
+{
+	return rules->config.enabled[id] &&
+	       (rules->trackers->sched.traced || !rule_table[id]->needs_sched) &&
+	       (rules->trackers->gpu.device_count || rule_table[id]->needs_no_gpu);
+}
+
+static void note_excuse(const struct rule_run *run, const struct finding *finding)
+{
+	if (run->id == RULE_HOST_STALL)
+		run->rules->stall = (struct excuse){ run->now_ns + RULES_TICK_NS, finding->key };
+	else if (run->id == RULE_VM_PAUSE || run->id == RULE_EVENTS_LOST)
+		run->rules->blackout =
+			(struct excuse){ timeline_trusted_ns(&run->trackers->timeline),
+					 finding->key };
+}
+
+struct finding *rule_report(const struct rule_run *run, const struct sighting *sighting,
+			    const char *format, ...)
+{
+	const struct rule *rule = rule_table[run->id];
+	struct finding_key key = { run->id, sighting->subject };
+	struct finding *finding = findings_find(run->rules->findings, &key);
+	bool begins = !finding || !finding->active;
+	va_list args;
+
+	if (!finding) {
+		finding =
+			findings_add(&run->rules->findings, &key, &run->rules->trackers->anomalies);
+		finding->severity = sighting->minor ? SEVERITY_ADVICE : rule->severity;
+		finding->first_ns = sighting->since_ns ? sighting->since_ns : run->now_ns;
+	}
+	/* What is happening now matters more than something worse that is over. */
+	if (begins || sighting->weight > finding->shown.weight) {
+		finding->shown = *sighting;
+		va_start(args, format);
+		vsnprintf(finding->message, sizeof(finding->message), format, args);
+		va_end(args);
+	}
+	finding->count += begins || rule->nature == RULE_INCIDENT;
+	finding->last_ns = run->now_ns;
+	finding->active = true;
+	note_excuse(run, finding);
+	if (begins)
+		run->rules->announce(run->rules->context, finding);
+	return finding;
+}
+
+struct meter *rule_meter(const struct rule_run *run, struct subject subject)
+{
+	return meters_get(&run->rules->meters, &(struct finding_key){ run->id, subject },
+			  timeline_elapsed_ns(&run->trackers->timeline),
+			  &run->rules->trackers->anomalies);
+}
+
+bool rule_fold(const struct rule_run *run, const struct finding_key *cause)
+{
+	struct finding *finding = findings_find(run->rules->findings, cause);
+
+	if (finding)
+		finding->folded++;
+	return finding;
+}
+
+bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device)
+{
+	for (const struct finding *finding = run->rules->findings; finding;
+	     finding = finding->hh.next)
+		if (finding->active && finding->key.rule == id &&
+		    finding->key.subject.device == device)
+			return true;
+	return false;
+}
+
+bool rule_excused(const struct rule_run *run, int32_t device, uint64_t since_ns)
+{
+	return since_ns < timeline_trusted_ns(&run->trackers->timeline) ||
+	       stall_covers(run->rules, device, since_ns);
+}
+
+struct rule_name rule_name(const struct who *who)
+{
+	struct rule_name name = { "an unknown process" };
+
+	if (who->id)
+		snprintf(name.s, sizeof(name.s), "%s (%d)",
+			 who->name[0] ? text_name(who->name).s : "a task", who->id);
+	return name;
+}
+
+struct subject rule_subject(int32_t device, const struct who *who)
+{
+	struct subject subject = { .device = device };
+
+	memcpy(subject.name, who->name, strnlen(who->name, TASK_NAME_SIZE - 1));
+	return subject;
+}
+
+struct sighting rule_sighting_of(const struct command *command)
+{
+	return (struct sighting){ .subject.device = command->device,
+				  .command = command->type,
+				  .has_seqno = command->seqno != UNKNOWN,
+				  .seqno = (uint32_t)command->seqno,
+				  .task = command->owner };
+}

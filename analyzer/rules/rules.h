@@ -1,0 +1,40 @@
+/*
+ * Runs the rules. They are driven by events and by ticks of the trace's own time, not by
+ * snapshots, so a replay finds what the live run did, however often either reported.
+ */
+#pragma once
+
+#include "analyzer/rules/config.h"
+
+#define RULES_TICK_NS (100 * NS_PER_MS)
+
+/* A stall, pause or loss, which takes the blame for whatever was slow during it. */
+struct excuse {
+	uint64_t until_ns;
+	struct finding_key cause;
+};
+
+struct rules {
+	struct rules_config config;
+	struct trackers *trackers;
+	struct finding *findings;
+	struct meter *meters;
+	struct excuse stall, blackout; /* the latest stall; the latest pause or loss */
+
+	/* Gets each finding as it becomes active, and each RULE_STATE one again as it ends. */
+	void (*announce)(void *context, const struct finding *finding);
+	void *context;
+};
+
+void rules_exit(struct rules *rules);
+
+void rules_tick(struct rules *rules);
+void rules_queued(struct rules *rules, const struct gpu_step *step);
+void rules_replied(struct rules *rules, const struct gpu_step *step);
+void rules_waited(struct rules *rules, const struct cpu_wait *wait);
+void rules_paused(struct rules *rules, uint64_t length_ns);
+/* Takes LOSS, GAP, and a HEARTBEAT that brings a count. */
+void rules_lost(struct rules *rules, const struct event *event);
+
+/* Is it on, and does this trace have what it needs? */
+bool rules_can_check(const struct rules *rules, enum rule_id id);

@@ -1,0 +1,288 @@
+/* Rules on work that is done, but late: queue-backlog, slow-present, guest-delay, fence-polling. */
+#include <inttypes.h>
+
+#include "analyzer/rules/rules.h"
+
+#define FRAME_NS (16700 * NS_PER_US)
+/* A share of fewer samples means little. */
+#define SAMPLES_MIN 50
+
+static struct meter *queue_meter(const struct rule_run *run, const struct command *command)
+{
+	return rule_meter(run, (struct subject){ command->device, { command->queue }, "" });
+}
+
+enum {
+	BACKLOG_DEPTH,
+	BACKLOG_FOR
+};
+enum {
+	DEEP_NS
+};
+enum {
+	UNCONFIRMED_NS
+};
+
+static uint64_t deep_ns(const struct rule_run *run, const struct gpu_step *step)
+{
+	if (step->depth_before < run->setting[BACKLOG_DEPTH])
+		return 0;
+	return excess(run->now_ns,
+		      MAX(step->previous_event_ns, timeline_trusted_ns(&run->trackers->timeline)));
+}
+
+static void backlog_queued(const struct rule_run *run, const struct gpu_step *step)
+{
+	if (deep_ns(run, step))
+		queue_meter(run, &step->command)->state[UNCONFIRMED_NS] += deep_ns(run, step);
+}
+
+/* Time at depth counts once a reply shows that the host was working, not stalled. */
+static void backlog_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	struct sighting sighting = { .side = SIDE_GUEST };
+	struct meter *meter;
+	uint64_t length_ns;
+	uint32_t owned;
+
+	if (step->depth_before < run->setting[BACKLOG_DEPTH])
+		return;
+	meter = queue_meter(run, command);
+	length_ns = meter->state[UNCONFIRMED_NS] + deep_ns(run, step);
+	meter->state[UNCONFIRMED_NS] = 0;
+	if (!step->paired ||
+	    length_ns >= run->rules->config.settings[RULE_HOST_STALL][STALL_AFTER] ||
+	    rule_is_active(run, RULE_HOST_STALL, command->device))
+		return;
+	/* Commands also pile up while their replies wait for a CPU, and that is guest-delay. */
+	meter_add(meter, DEEP_NS, excess(length_ns, known_or_zero(command->split.worker_ns)));
+	/* Finding the culprit takes a walk of the queue, so one batch of replies reports once. */
+	if (meter->sum[DEEP_NS] < run->setting[BACKLOG_FOR] || command->split.handling_ns)
+		return;
+	sighting.task = pairing_main_owner(&step->queue->pairing, &owned);
+	sighting.subject = rule_subject(command->device, &sighting.task);
+	sighting.weight = (double)meter->sum[DEEP_NS];
+	sighting_note(&sighting, "deep_ns", meter->sum[DEEP_NS]);
+	sighting_note(&sighting, "in_flight", step->depth_before);
+	sighting_note(&sighting, "from_task", owned);
+	rule_report(run, &sighting,
+		    "%s queues work faster than the host does it: virtio%d's %s queue held %" PRIu64
+		    " or more commands for %s within %d s",
+		    rule_name(&sighting.task).s, command->device, gpu_queue_name(command->queue),
+		    run->setting[BACKLOG_DEPTH], text_duration(meter->sum[DEEP_NS]).s,
+		    METER_SECONDS);
+}
+
+const struct rule rule_queue_backlog = {
+	.name = "queue-backlog",
+	.severity = SEVERITY_WARNING,
+	.summary = "Commands pile up while replies keep arriving.",
+	.advice = "Every other client, the compositor included, waits behind these commands. Have "
+		  "that process wait for its work, or upload less.",
+	.settings = { [BACKLOG_DEPTH] = { "depth", UNIT_COUNT, 16 },
+		      [BACKLOG_FOR] = { "for", UNIT_NS, NS_PER_S } },
+	.nature = RULE_PATTERN,
+	.queued = backlog_queued,
+	.replied = backlog_replied,
+};
+
+enum {
+	PRESENT_FRAME,
+	PRESENT_SHARE
+};
+enum {
+	FLUSHES,
+	SLOW_FLUSHES,
+	IN_STEP_FLUSHES
+};
+
+#define IN_STEP_NS (2 * NS_PER_MS)
+
+static void report_slow_present(const struct rule_run *run, const struct command *command,
+				const struct meter *meter)
+{
+	struct sighting sighting = rule_sighting_of(command);
+	char behind[192] = "";
+
+	sighting.side = SIDE_HOST;
+	sighting.weight = (double)meter->sum[SLOW_FLUSHES];
+	sighting_note(&sighting, "slow", meter->sum[SLOW_FLUSHES]);
+	sighting_note(&sighting, "flushes", meter->sum[FLUSHES]);
+	sighting_note(&sighting, "host_ns", command->split.host_ns);
+	if (2 * meter->sum[IN_STEP_FLUSHES] > meter->sum[SLOW_FLUSHES])
+		sighting.advice =
+			"The delays are whole frames, so the host viewer's vsync may be holding "
+			"the queue. Try vblank_mode=0 for it, or another display back end.";
+	if (command->behind.type)
+		snprintf(behind, sizeof(behind), ", behind %s from %s",
+			 gpu_command_name(command->behind.type).s,
+			 rule_name(&command->behind.owner).s);
+	rule_report(run, &sighting,
+		    "The host held %" PRIu64 " of %" PRIu64
+		    " flushes on virtio%d for over %s; one took %s%s",
+		    meter->sum[SLOW_FLUSHES], meter->sum[FLUSHES], command->device,
+		    text_duration(run->setting[PRESENT_FRAME]).s,
+		    text_duration(command->split.host_ns).s, behind);
+}
+
+static void present_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	uint64_t frame_ns = run->setting[PRESENT_FRAME];
+	struct meter *meter;
+
+	if (command->type != GPU_RESOURCE_FLUSH ||
+	    rule_excused(run, command->device, command->queued_ns))
+		return;
+	meter = queue_meter(run, command);
+	meter_add(meter, FLUSHES, 1);
+	if (command->split.host_ns <= frame_ns ||
+	    rule_is_active(run, RULE_QUEUE_BACKLOG, command->device))
+		return;
+	meter_add(meter, SLOW_FLUSHES, 1);
+	meter_add(meter, IN_STEP_FLUSHES,
+		  (command->split.host_ns + IN_STEP_NS) % frame_ns <= 2 * IN_STEP_NS);
+	/* At a few frames a second there are never enough samples, but then most are slow. */
+	if (100 * meter->sum[SLOW_FLUSHES] >
+	    run->setting[PRESENT_SHARE] * MAX(meter->sum[FLUSHES], 2 * SAMPLES_MIN))
+		report_slow_present(run, command, meter);
+}
+
+const struct rule rule_slow_present = {
+	.name = "slow-present",
+	.severity = SEVERITY_WARNING,
+	.summary = "The host often takes longer than a frame over a flush.",
+	.advice = "Look at the host's display path and at its load. If another command is named, "
+		  "the flushes are waiting behind that work.",
+	.settings = { [PRESENT_FRAME] = { "frame", UNIT_NS, FRAME_NS },
+		      [PRESENT_SHARE] = { "share", UNIT_PERCENT, 5 } },
+	.nature = RULE_PATTERN,
+	.replied = present_replied,
+};
+
+enum {
+	DELAY_FRAME,
+	DELAY_WAITS
+};
+enum {
+	WAITS,
+	WAITED_NS
+};
+
+/* The meter of the name that kept GPU work waiting longest. */
+static const struct meter *main_holder(const struct rule_run *run, const struct meter *best)
+{
+	for (struct meter *meter = run->rules->meters; meter; meter = meter->hh.next) {
+		if (meter->key.rule != run->id || !meter->who.id)
+			continue;
+		meter_advance(meter, timeline_elapsed_ns(&run->trackers->timeline));
+		if (meter->sum[WAITED_NS] > best->sum[WAITED_NS])
+			best = meter;
+	}
+	return best;
+}
+
+static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait)
+{
+	struct who waiter = task_who(wait->task);
+	struct sighting sighting = { .side = SIDE_GUEST };
+	const struct meter *worst;
+	struct meter *held, *all;
+
+	if (wait->length_ns <= run->setting[DELAY_FRAME] || !wait->holder.id ||
+	    rule_excused(run, -1, run->now_ns - wait->length_ns))
+		return;
+	held = rule_meter(run, rule_subject(-1, &wait->holder));
+	held->who = wait->holder;
+	meter_add(held, WAITED_NS, wait->length_ns);
+	all = rule_meter(run, (struct subject){ .device = -1, .number = { 1 } });
+	meter_add(all, WAITS, 1);
+	meter_add(all, WAITED_NS, wait->length_ns);
+	if (all->sum[WAITS] < run->setting[DELAY_WAITS])
+		return;
+	worst = main_holder(run, held);
+	sighting.subject = worst->key.subject;
+	sighting.task = worst->who;
+	sighting.weight = (double)all->sum[WAITED_NS];
+	sighting_note(&sighting, "waits", all->sum[WAITS]);
+	sighting_note(&sighting, "waited_ns", all->sum[WAITED_NS]);
+	sighting_note(&sighting, "held_by_task_ns", worst->sum[WAITED_NS]);
+	rule_report(run, &sighting,
+		    "%s kept GPU work off the CPU: %" PRIu64
+		    " waits of over %s within %d s, %s in all; the last was %s, by %s",
+		    rule_name(&worst->who).s, all->sum[WAITS],
+		    text_duration(run->setting[DELAY_FRAME]).s, METER_SECONDS,
+		    text_duration(all->sum[WAITED_NS]).s, text_duration(wait->length_ns).s,
+		    rule_name(&waiter).s);
+}
+
+const struct rule rule_guest_delay = {
+	.name = "guest-delay",
+	.severity = SEVERITY_WARNING,
+	.summary = "A submitter or the reply worker is kept off the CPU by another task.",
+	.advice = "Lower that task's priority (renice, chrt), confine it to fewer CPUs (taskset), "
+		  "or give the guest more of them.",
+	.settings = { [DELAY_FRAME] = { "frame", UNIT_NS, FRAME_NS },
+		      [DELAY_WAITS] = { "waits", UNIT_COUNT, 5 } },
+	.nature = RULE_PATTERN,
+	.needs_sched = true,
+	.waited = delay_waited,
+};
+
+enum {
+	POLLING_SHARE
+};
+enum {
+	UNFENCED,
+	FENCED,
+	UNFENCED_NEAR,
+	FENCED_NEAR
+};
+
+#define POLL_LOW_NS (9 * NS_PER_MS)
+#define POLL_HIGH_NS (12 * NS_PER_MS)
+#define POLL_CONTRAST 3
+
+static void polling_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	bool near = command->latency_ns >= POLL_LOW_NS && command->latency_ns <= POLL_HIGH_NS;
+	struct sighting sighting = { .subject.device = command->device, .side = SIDE_HOST };
+	bool fenced = command_is_fenced(command);
+	double share, unfenced_share;
+	struct meter *meter;
+
+	if (!step->paired || command->queue != GPU_CONTROL ||
+	    rule_excused(run, command->device, command->queued_ns))
+		return;
+	meter = queue_meter(run, command);
+	meter_add(meter, fenced ? FENCED : UNFENCED, 1);
+	meter_add(meter, fenced ? FENCED_NEAR : UNFENCED_NEAR, near);
+	if (!fenced || !near || meter->sum[FENCED] < SAMPLES_MIN)
+		return;
+	share = (double)meter->sum[FENCED_NEAR] / (double)meter->sum[FENCED];
+	unfenced_share = (double)meter->sum[UNFENCED_NEAR] / (double)MAX(meter->sum[UNFENCED], 1);
+	if (100 * share < (double)run->setting[POLLING_SHARE] ||
+	    share < POLL_CONTRAST * unfenced_share)
+		return;
+	sighting.weight = (double)meter->sum[FENCED];
+	sighting_note(&sighting, "fenced", meter->sum[FENCED]);
+	sighting_note(&sighting, "fenced_share", share);
+	sighting_note(&sighting, "unfenced_share", unfenced_share);
+	rule_report(run, &sighting,
+		    "%.0f%% of fenced replies on virtio%d take 9 to 12 ms, against %.0f%% of the "
+		    "others: this looks like QEMU's 10 ms fence timer",
+		    100 * share, command->device, 100 * unfenced_share);
+}
+
+const struct rule rule_fence_polling = {
+	.name = "fence-polling",
+	.severity = SEVERITY_ADVICE,
+	.summary = "Fenced replies bunch at 10 ms, as when the host polls for fences.",
+	.advice = "Asynchronous fences need a recent QEMU, an EGL display and virglrenderer 1.1.2 "
+		  "or later. Without them, rates above 60 frames a second are hard to reach.",
+	.settings = { [POLLING_SHARE] = { "share", UNIT_PERCENT, 10 } },
+	.nature = RULE_PATTERN,
+	.replied = polling_replied,
+};

@@ -1,0 +1,233 @@
+/* Rules on needless work: resource-leak, resource-churn, sync-readback, unpaced-frames. */
+#include <inttypes.h>
+
+#include "analyzer/rules/rule.h"
+
+static struct meter *process_meter(const struct rule_run *run, int32_t device,
+				   const struct who *who)
+{
+	return rule_meter(run, (struct subject){ device, { (uint32_t)who->id, who->serial }, "" });
+}
+
+static struct sighting process_sighting(const struct command *command, const struct who *who,
+					double weight)
+{
+	return (struct sighting){ .subject = rule_subject(command->device, who),
+				  .weight = weight,
+				  .side = SIDE_GUEST,
+				  .command = command->type,
+				  .task = *who };
+}
+
+enum {
+	LEAK_COUNT,
+	LEAK_FOR
+};
+enum {
+	RISING_SINCE_NS,
+	LAST_HIGH_NS,
+	HELD,
+	MOST_HELD
+};
+
+/* Loading a level also climbs, but then it stops. */
+#define LEAK_PLATEAU_NS (10 * NS_PER_S)
+
+static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	bool creates = gpu_creates_resource(command->type);
+	const struct who *holder = creates ? &command->owner : &command->creator;
+	struct sighting sighting;
+	struct meter *meter;
+	uint64_t *state;
+
+	if (!creates && command->type != GPU_RESOURCE_UNREF)
+		return;
+	/* Without the probe nobody knows whose resource a release frees, so all count as one. */
+	meter = process_meter(run, command->device,
+			      command->resource ? holder : &(struct who){ 0 });
+	state = meter->state;
+	if (!creates) {
+		state[HELD] = excess(state[HELD], 1);
+		return;
+	}
+	/* Others come and go while one leaks, so small falls do not break the climb. */
+	if (!state[LAST_HIGH_NS] || run->now_ns - state[LAST_HIGH_NS] > LEAK_PLATEAU_NS ||
+	    state[HELD] < state[MOST_HELD] / 2 ||
+	    !timeline_whole_since(&run->trackers->timeline, state[RISING_SINCE_NS])) {
+		state[RISING_SINCE_NS] = run->now_ns;
+		state[HELD] = state[MOST_HELD] = 0;
+	}
+	if (++state[HELD] <= state[MOST_HELD])
+		return;
+	state[MOST_HELD] = state[HELD];
+	state[LAST_HIGH_NS] = run->now_ns;
+	if (state[HELD] < run->setting[LEAK_COUNT] ||
+	    run->now_ns - state[RISING_SINCE_NS] < run->setting[LEAK_FOR])
+		return;
+	sighting = process_sighting(command, holder, (double)state[HELD]);
+	sighting.since_ns = state[RISING_SINCE_NS];
+	sighting_note(&sighting, "resources", state[HELD]);
+	sighting_note(&sighting, "rising_ns", run->now_ns - state[RISING_SINCE_NS]);
+	rule_report(run, &sighting, "%s keeps gaining resources: %" PRIu64 " more alive after %s",
+		    rule_name(holder).s, state[HELD],
+		    text_duration(run->now_ns - state[RISING_SINCE_NS]).s);
+}
+
+const struct rule rule_resource_leak = {
+	.name = "resource-leak",
+	.severity = SEVERITY_WARNING,
+	.summary = "A process's live resources rise, and keep rising.",
+	.advice = "Each one holds host memory. Watch the VMM's size, restart that process to "
+		  "confirm it, and try another release of it or of Mesa.",
+	.settings = { [LEAK_COUNT] = { "count", UNIT_COUNT, 1000 },
+		      [LEAK_FOR] = { "for", UNIT_NS, 60 * NS_PER_S } },
+	.nature = RULE_PATTERN,
+	.queued = leak_queued,
+};
+
+/* The mean rate of sum 0 in the last whole @seconds, if each was above @least_rate; or else 0. */
+static double steady_rate(const struct meter *meter, uint64_t least_rate, unsigned int seconds)
+{
+	uint64_t sum = 0;
+
+	if (meter->second < seconds)
+		return 0;
+	for (unsigned int back = 1; back <= seconds; back++) {
+		uint64_t count = meter->by_second[(meter->second - back) % METER_SECONDS][0];
+
+		if (count <= least_rate)
+			return 0;
+		sum += count;
+	}
+	return (double)sum / seconds;
+}
+
+enum {
+	CHURN_RATE
+};
+
+static void churn_queued(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	struct sighting sighting;
+	struct meter *meter;
+	double rate;
+
+	if (!gpu_creates_resource(command->type))
+		return;
+	meter = process_meter(run, command->device, &command->owner);
+	meter_add(meter, 0, 1);
+	rate = steady_rate(meter, run->setting[CHURN_RATE], METER_SECONDS - 1);
+	if (!rate)
+		return;
+	sighting = process_sighting(command, &command->owner, rate);
+	sighting_note(&sighting, "rate", rate);
+	rule_report(run, &sighting, "%s creates %.0f resources a second",
+		    rule_name(&command->owner).s, rate);
+}
+
+const struct rule rule_resource_churn = {
+	.name = "resource-churn",
+	.severity = SEVERITY_ADVICE,
+	.summary = "A process creates resources at a high rate, second after second.",
+	.advice = "Reuse buffers. Even if each is freed, a cache on the host may keep it: watch "
+		  "the VMM's memory.",
+	.settings = { [CHURN_RATE] = { "rate", UNIT_COUNT, 100 } },
+	.nature = RULE_PATTERN,
+	.queued = churn_queued,
+};
+
+enum {
+	READBACK_RATE,
+	READBACK_SHARE
+};
+enum {
+	READBACKS,
+	READBACK_NS
+};
+
+/* A screenshot is a few readbacks, however long they take. */
+#define READBACKS_MIN 30
+
+static void readback_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	struct sighting sighting;
+	struct meter *meter;
+
+	if (command->type != GPU_TRANSFER_FROM_HOST_3D ||
+	    rule_excused(run, command->device, command->queued_ns))
+		return;
+	meter = process_meter(run, command->device, &command->owner);
+	meter_add(meter, READBACKS, 1);
+	meter_add(meter, READBACK_NS, command->latency_ns);
+	if (meter->by_second[meter->second % METER_SECONDS][READBACKS] <=
+		    run->setting[READBACK_RATE] &&
+	    (meter->sum[READBACKS] < READBACKS_MIN ||
+	     meter->sum[READBACK_NS] <=
+		     run->setting[READBACK_SHARE] * METER_SECONDS * NS_PER_S / 100))
+		return;
+	sighting = process_sighting(command, &command->owner, (double)meter->sum[READBACKS]);
+	sighting_note(&sighting, "readbacks", meter->sum[READBACKS]);
+	sighting_note(&sighting, "waited_ns", meter->sum[READBACK_NS]);
+	rule_report(run, &sighting,
+		    "%s read back from the host %" PRIu64 " times within %d s, which took %s",
+		    rule_name(&command->owner).s, meter->sum[READBACKS], METER_SECONDS,
+		    text_duration(meter->sum[READBACK_NS]).s);
+}
+
+const struct rule rule_sync_readback = {
+	.name = "sync-readback",
+	.severity = SEVERITY_ADVICE,
+	.summary = "A process keeps reading back from the host, a round trip each time.",
+	.advice = "Avoid glReadPixels and maps of busy buffers in the frame loop, or read through "
+		  "a pixel buffer a frame later. A newer Mesa waits less.",
+	.settings = { [READBACK_RATE] = { "rate", UNIT_COUNT, 30 },
+		      [READBACK_SHARE] = { "share", UNIT_PERCENT, 25 } },
+	.nature = RULE_PATTERN,
+	.replied = readback_replied,
+};
+
+enum {
+	UNPACED_REFRESH
+};
+
+#define UNPACED_SECONDS 5
+
+static void unpaced_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	const struct command *command = &step->command;
+	struct sighting sighting;
+	struct meter *meter;
+	double rate;
+
+	if (!step->is_frame)
+		return;
+	meter = rule_meter(
+		run, (struct subject){ command->device, { (uint32_t)step->frame.index }, "" });
+	meter_add(meter, 0, 1);
+	rate = steady_rate(meter, 2 * run->setting[UNPACED_REFRESH], UNPACED_SECONDS);
+	if (!rate)
+		return;
+	sighting = process_sighting(command, &command->owner, rate);
+	sighting_note(&sighting, "rate", rate);
+	rule_report(run, &sighting,
+		    "%s presents %.0f frames a second on virtio%d, over twice what a %" PRIu64
+		    " Hz screen shows",
+		    rule_name(&command->owner).s, rate, command->device,
+		    run->setting[UNPACED_REFRESH]);
+}
+
+const struct rule rule_unpaced_frames = {
+	.name = "unpaced-frames",
+	.severity = SEVERITY_ADVICE,
+	.summary = "Frames are presented far faster than a screen shows them.",
+	.advice = "Flips finish at once on this device, so nothing holds a client back. Limit its "
+		  "frame rate, and check the compositor's damage tracking. For a fast screen, set "
+		  "unpaced-frames.refresh.",
+	.settings = { [UNPACED_REFRESH] = { "refresh", UNIT_COUNT, 60 } },
+	.nature = RULE_PATTERN,
+	.replied = unpaced_replied,
+};

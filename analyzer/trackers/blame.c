@@ -1,0 +1,87 @@
+#include "analyzer/trackers/blame.h"
+
+/* With no scheduler events to show the worker sleeping, replies this close are one batch. */
+#define BATCH_GAP_NS (100 * NS_PER_US)
+/* Less is not worth naming a task or a command for. */
+#define NOTABLE_NS NS_PER_MS
+
+static bool continues_batch(const struct blame *blame, const struct sched *sched,
+			    const struct task *worker)
+{
+	const struct timeline *timeline = sched->timeline;
+
+	if (blame->batch.worker_tid != worker->tid || !blame->batch.last_ns)
+		return false;
+	if (sched->traced && timeline_whole_since(timeline, blame->batch.last_ns))
+		return worker->slept_ns < blame->batch.last_ns;
+	return timeline->now_ns - blame->batch.last_ns <= BATCH_GAP_NS;
+}
+
+void blame_note_reply(struct blame *blame, const struct sched *sched, const struct task *worker)
+{
+	if (!continues_batch(blame, sched, worker)) {
+		blame->batch.worker_tid = worker->tid;
+		blame->batch.first_ns = sched->timeline->now_ns;
+		blame->batch.wait_from_ns = worker->spell_ns;
+		blame->batch.wait_until_ns = worker->wait_end_ns;
+		blame->batch.waited_ns = worker->spell_waited_ns;
+		blame->batch.holder = worker->holder;
+	}
+	blame->batch.last_ns = sched->timeline->now_ns;
+}
+
+static uint64_t overlap_ns(uint64_t from_a, uint64_t until_a, uint64_t from_b, uint64_t until_b)
+{
+	return excess(MIN(until_a, until_b), MAX(from_a, from_b));
+}
+
+static void find_predecessor(struct blame *blame, struct command *command)
+{
+	uint64_t done_ns = command->queued_ns + command->split.host_ns;
+	uint64_t longest_ns = MAX(command->split.host_ns / 2, NOTABLE_NS);
+	uint64_t from_ns = MAX(command->queued_ns, blame->host_done_ns);
+
+	for (uint64_t i = 0; i < MIN(blame->served_count, BLAME_RECENT); i++) {
+		uint64_t held_ns = overlap_ns(blame->served[i].from_ns, blame->served[i].until_ns,
+					      command->queued_ns, done_ns);
+
+		if (blame->served[i].queued_ns < command->queued_ns && held_ns > longest_ns) {
+			longest_ns = held_ns;
+			command->behind = blame->served[i].command;
+		}
+	}
+	if (done_ns >= from_ns + NOTABLE_NS) {
+		uint64_t at = blame->served_count++ % BLAME_RECENT;
+
+		blame->served[at].command =
+			(struct command_ref){ command->seqno, command->type, command->owner };
+		blame->served[at].queued_ns = command->queued_ns;
+		blame->served[at].from_ns = from_ns;
+		blame->served[at].until_ns = done_ns;
+	}
+	blame->host_done_ns = MAX(blame->host_done_ns, done_ns);
+}
+
+void blame_split(struct blame *blame, const struct sched *sched, struct pending *answered)
+{
+	struct command *command = &answered->command;
+	struct split *split = &command->split;
+	/* A command queued during the batch found the guest too busy to listen for its reply. */
+	uint64_t handled_from_ns = MAX(blame->batch.first_ns, command->queued_ns);
+
+	/* The worker may have slept on a lock in mid-batch. */
+	if (answered->returned_ns)
+		handled_from_ns = MIN(handled_from_ns, answered->returned_ns);
+	split->handling_ns = sched->timeline->now_ns - handled_from_ns;
+	split->worker_ns = UNKNOWN;
+	if (sched->traced && timeline_whole_since(sched->timeline, command->queued_ns)) {
+		split->worker_ns =
+			MIN(blame->batch.waited_ns,
+			    overlap_ns(blame->batch.wait_from_ns, blame->batch.wait_until_ns,
+				       command->queued_ns, handled_from_ns));
+		if (split->worker_ns >= NOTABLE_NS)
+			command->cpu_holder = blame->batch.holder;
+	}
+	split->host_ns = command->latency_ns - split->handling_ns - known_or_zero(split->worker_ns);
+	find_predecessor(blame, command);
+}

@@ -1,0 +1,68 @@
+/* One virtio-gpu command and all that is known of it, as a value. UNKNOWN marks what is not. */
+#pragma once
+
+#include "analyzer/trackers/tasks.h"
+#include "shared/virtio_gpu.h"
+
+/* How a command came to be credited to its owner. */
+enum owner_basis {
+	OWNER_UNKNOWN,
+	OWNER_SUBMITTER,
+	OWNER_RESOURCE,
+	OWNER_CONTEXT,
+	OWNER_MASTER
+};
+
+/* Ring space is waited for before the latency starts; the other three add up to it. */
+struct split {
+	uint64_t ring_ns, host_ns, worker_ns, handling_ns;
+};
+
+struct command_ref {
+	uint64_t seqno;
+	uint32_t type; /* 0: no command */
+	struct who owner;
+};
+
+struct command {
+	uint64_t queued_ns, latency_ns;
+	uint64_t seqno, fence_id, bytes;
+	int32_t device;
+	uint32_t queue, type, flags, reply;
+	uint32_t context, context_serial, resource; /* 0: none, or unknown */
+	int32_t scanout; /* whose frame it is, as an index among the device's; or -1 */
+	enum owner_basis basis;
+	struct who owner; /* a process */
+	struct who creator; /* of the resource; a process */
+	struct who submitter, cpu_holder; /* threads */
+	struct split split;
+	struct command_ref behind;
+	bool follows_failure; /* it names an object that the host had refused to create or map */
+};
+
+static inline bool command_is_fenced(const struct command *command)
+{
+	return command->flags & GPU_FLAG_FENCE;
+}
+
+static inline bool command_is_answered(const struct command *command)
+{
+	return command->latency_ns != UNKNOWN;
+}
+
+/* A context may leave a fence on its own timeline open on purpose, to wait for an event. */
+static inline bool command_may_linger(const struct command *command)
+{
+	return command_is_fenced(command) && (command->flags & GPU_FLAG_RING);
+}
+
+static inline uint64_t known_or_zero(uint64_t value)
+{
+	return value == UNKNOWN ? 0 : value;
+}
+
+/* When it began to wait for ring space, if that is known, or else when it was queued. */
+static inline uint64_t command_begun_ns(const struct command *command)
+{
+	return command->queued_ns - known_or_zero(command->split.ring_ns);
+}

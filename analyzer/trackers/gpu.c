@@ -1,0 +1,353 @@
+#include "analyzer/trackers/gpu.h"
+
+#include <stdlib.h>
+
+void gpu_init(struct gpu *gpu, struct sched *sched, size_t top)
+{
+	*gpu = (struct gpu){ .sched = sched, .anomalies = sched->tasks->anomalies };
+	gpu->probes.anomalies = gpu->anomalies;
+	gpu->slowest.limit = gpu->transfers.limit = top;
+}
+
+static void ignore(void *context, const struct command *command)
+{
+}
+
+void gpu_exit(struct gpu *gpu)
+{
+	for (unsigned int i = 0; i < gpu->device_count; i++) {
+		struct device *device = gpu->devices[i];
+
+		for (int queue = 0; queue < GPU_QUEUES; queue++) {
+			device->queues[queue].pairing.abandoned = ignore;
+			queue_clear(&device->queues[queue]);
+		}
+		objects_forget(&device->objects, 0);
+		frames_clear(&device->frames);
+		free(device);
+	}
+	ranking_clear(&gpu->slowest);
+	ranking_clear(&gpu->transfers);
+}
+
+static void doubt_device(struct device *device, uint64_t until_ns)
+{
+	for (int queue = 0; queue < GPU_QUEUES; queue++)
+		pairing_doubt(&device->queues[queue].pairing, until_ns);
+	objects_forget(&device->objects, until_ns);
+	frames_doubt(&device->frames);
+}
+
+static struct device *device_get(struct gpu *gpu, int32_t number)
+{
+	struct device *device;
+
+	for (unsigned int i = 0; i < gpu->device_count; i++)
+		if (gpu->devices[i]->number == number)
+			return gpu->devices[i];
+	if (gpu->device_count == GPU_DEVICES_MAX || number < 0)
+		return NULL;
+	device = memory_zeroed(1, sizeof(*device));
+	device->number = number;
+	device->index = gpu->device_count;
+	device->objects.anomalies = gpu->anomalies;
+	for (int queue = 0; queue < GPU_QUEUES; queue++)
+		device->queues[queue].pairing = (struct pairing){ .abandoned = gpu->abandoned,
+								  .context = gpu->context,
+								  .anomalies = gpu->anomalies };
+	if (gpu->sched->timeline->loss_end_ns)
+		doubt_device(device, gpu->sched->timeline->loss_end_ns);
+	gpu->devices[gpu->device_count++] = device;
+	return device;
+}
+
+static bool begin_step(struct gpu *gpu, const struct event *event, struct gpu_step *step)
+{
+	const struct event_gpu *fields = &event->gpu;
+	struct device *device = fields->queue < GPU_QUEUES ? device_get(gpu, fields->device) : NULL;
+	struct queue *queue = device ? &device->queues[fields->queue] : NULL;
+
+	if (queue && !queue->seen && !fields->has_seqno)
+		queue->pairing.mode =
+			fields->queue == GPU_CONTROL ? PAIRING_INFERRED : PAIRING_NONE;
+	if (!queue || fields->has_seqno != (queue->pairing.mode == PAIRING_EXACT)) {
+		gpu->anomalies->gpu_events_ignored++;
+		return false;
+	}
+	queue->seen = true;
+	*step = (struct gpu_step){
+		.device = device,
+		.queue = queue,
+		.command = { .queued_ns = event->time_ns,
+			     .latency_ns = UNKNOWN,
+			     .seqno = fields->has_seqno ? fields->seqno : UNKNOWN,
+			     .fence_id = fields->fence_id,
+			     .bytes = UNKNOWN,
+			     .device = fields->device,
+			     .queue = fields->queue,
+			     .flags = fields->flags,
+			     .context = fields->context,
+			     .split.ring_ns = UNKNOWN },
+		.depth_before = queue->pairing.in_flight,
+		.previous_event_ns = queue->pairing.last_event_ns,
+		.previous_reply_ns = queue->pairing.last_reply_ns,
+		.full_since_ns = queue->pairing.full_since_ns,
+	};
+	return true;
+}
+
+static void follow_sequence(struct gpu *gpu, const struct event *event, struct gpu_step *step)
+{
+	enum pairing_sequence sequence = pairing_follow(&step->queue->pairing, event);
+	bool control = event->gpu.queue == GPU_CONTROL;
+
+	if (sequence != SEQUENCE_NEXT && control) {
+		objects_forget(&step->device->objects, 0);
+		frames_doubt(&step->device->frames);
+	}
+	if (sequence != SEQUENCE_RESTARTED)
+		return;
+	gpu->anomalies->device_resets += control;
+	for (uint32_t queue = event->gpu.queue; queue < GPU_QUEUES; queue++)
+		gpu->anomalies->commands_written_off +=
+			pairing_reset(&step->device->queues[queue].pairing);
+	step->depth_before = 0;
+}
+
+static void read_probe(struct gpu *gpu, const struct event *event, const struct task *submitter,
+		       struct command *command, struct body *body)
+{
+	struct probe_record record;
+	bool found = event->gpu.queue == GPU_CONTROL && probes_take(&gpu->probes, event, &record) &&
+		     timeline_whole_since(gpu->sched->timeline, record.time_ns);
+
+	body_parse(body, found ? &record.body : NULL);
+	command->resource = body->resource;
+	if (!found)
+		return;
+	/* A full ring puts the submitter to sleep; if it never slept, there was room. */
+	if (gpu->sched->traced && submitter->slept_ns < record.time_ns)
+		command->split.ring_ns = 0;
+	else
+		command->split.ring_ns = event->time_ns - record.time_ns;
+}
+
+static bool is_display_work(const struct command *command)
+{
+	return command->queue == GPU_CURSOR || gpu_sets_scanout(command->type) ||
+	       command->type == GPU_RESOURCE_FLUSH || command->type == GPU_TRANSFER_TO_HOST_2D;
+}
+
+static void find_owner(struct gpu *gpu, const struct device *device, const struct task *submitter,
+		       struct command *command)
+{
+	const struct object *context =
+		objects_find(&device->objects, OBJECT_CONTEXT, command->context);
+	struct task *leader;
+
+	if (submitter->tid && !task_is_worker(submitter)) {
+		command->basis = OWNER_SUBMITTER;
+		command->owner = tasks_process(gpu->sched->tasks, submitter);
+	} else if (command->creator.id) {
+		command->basis = OWNER_RESOURCE;
+		command->owner = command->creator;
+	} else if (context && context->creator.id) {
+		command->basis = OWNER_CONTEXT;
+		command->owner = context->creator;
+	} else if (device->master.id && is_display_work(command)) {
+		command->basis = OWNER_MASTER;
+		command->owner = device->master;
+	}
+	/* A compositor may leave all its queueing to workers, and its waits still cost frames. */
+	leader = tasks_find(gpu->sched->tasks, command->owner.id);
+	if (leader)
+		leader->gpu_ns = command->queued_ns;
+}
+
+/* Text traces of the idle task, and damaged ones, have events with no task. */
+static struct task *acting_task(struct gpu *gpu, const struct event *event, struct task *nobody)
+{
+	struct task *task = event->tid ? tasks_get(gpu->sched->tasks, event->tid) : nobody;
+
+	task->gpu_ns = event->time_ns;
+	return task;
+}
+
+bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *step)
+{
+	struct command *command = &step->command;
+	const struct object *resource, *context;
+	struct task nobody = { 0 }, *submitter;
+	struct objects *objects;
+	struct body body;
+
+	if (!begin_step(gpu, event, step))
+		return false;
+	follow_sequence(gpu, event, step);
+	objects = &step->device->objects;
+	submitter = acting_task(gpu, event, &nobody);
+	command->type = event->gpu.type;
+	command->submitter = task_who(submitter);
+	read_probe(gpu, event, submitter, command, &body);
+
+	resource = objects_find(objects, OBJECT_RESOURCE, command->resource);
+	if (resource)
+		command->creator = resource->creator;
+	if (gpu_is_transfer(command->type))
+		command->bytes = body_transfer_bytes(&body, command->type,
+						     resource ? &resource->shape : NULL);
+	find_owner(gpu, step->device, submitter, command);
+
+	/* A destroy belongs to the context that it ends, and a create to the one that it begins. */
+	context = objects_find(objects, OBJECT_CONTEXT, command->context);
+	step->fault = objects_queued(objects, command, &body);
+	if (command->type == GPU_CTX_CREATE)
+		context = objects_find(objects, OBJECT_CONTEXT, command->context);
+	command->context_serial = context ? context->serial : 0;
+
+	frames_queued(&step->device->frames, command, &body);
+	pairing_queue(&step->queue->pairing, event, command);
+	queue_count_command(step->queue, gpu->sched->timeline, command, context);
+	queue_sample(step->queue, gpu->sched->timeline);
+	return true;
+}
+
+static void count_answer(struct gpu *gpu, struct gpu_step *step)
+{
+	const struct timeline *timeline = gpu->sched->timeline;
+	struct command *command = &step->command;
+
+	objects_answered(&step->device->objects, command);
+	queue_count_command(step->queue, timeline, command, NULL);
+	ranking_offer(&gpu->slowest, command, timeline->slot);
+	if (gpu_is_transfer(command->type))
+		ranking_offer(&gpu->transfers, command, timeline->slot);
+	step->is_frame = frames_answered(&step->device->frames, timeline, command, &step->frame);
+}
+
+bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *step)
+{
+	struct task nobody = { 0 };
+	struct pending answered;
+
+	if (!begin_step(gpu, event, step))
+		return false;
+	blame_note_reply(&step->queue->blame, gpu->sched, acting_task(gpu, event, &nobody));
+	step->paired = pairing_reply(&step->queue->pairing, event, &answered);
+	if (step->paired) {
+		answered.command.latency_ns = event->time_ns - answered.command.queued_ns;
+		blame_split(&step->queue->blame, gpu->sched, &answered);
+		step->command = answered.command;
+	}
+	/* The cursor queue has no reply buffer: the event shows zeros, and they mean success. */
+	step->command.reply = event->gpu.queue == GPU_CURSOR && !event->gpu.type ? GPU_OK_NODATA :
+										   event->gpu.type;
+	queue_count_reply(step->queue, gpu->sched->timeline, step->command.reply, step->paired);
+	queue_sample(step->queue, gpu->sched->timeline);
+	if (step->paired)
+		count_answer(gpu, step);
+	return true;
+}
+
+static void note_device(struct gpu *gpu, const struct event_device *fact)
+{
+	struct device *device = device_get(gpu, fact->device);
+
+	if (!device || fact->change == DEVICE_FOUND)
+		return;
+	doubt_device(device, MIN(fact->until_ns, TIME_MAX_NS));
+	probes_drop_all(&gpu->probes);
+	device->master = (struct who){ 0 };
+	gpu->stuck[device->index].seen_ns = 0;
+}
+
+static void note_master(struct gpu *gpu, const struct event_master *fact)
+{
+	struct device *device = device_get(gpu, fact->device);
+	const struct task *task = tasks_find(gpu->sched->tasks, fact->pid);
+
+	if (!device)
+		return;
+	device->master =
+		task ? tasks_process(gpu->sched->tasks, task) : (struct who){ .id = fact->pid };
+	memcpy(device->master.name, fact->name, TASK_NAME_SIZE);
+}
+
+void gpu_note(struct gpu *gpu, const struct event *event)
+{
+	const struct device *device;
+
+	switch (event->kind) {
+	case EVENT_GPU_BODY:
+		gpu->probed = true;
+		probes_add(&gpu->probes, event);
+		break;
+	case EVENT_LOSS:
+	case EVENT_GAP:
+		probes_drop_all(&gpu->probes);
+		for (unsigned int i = 0; i < gpu->device_count; i++)
+			doubt_device(gpu->devices[i], gpu->sched->timeline->loss_end_ns);
+		break;
+	case EVENT_DEVICE:
+		note_device(gpu, &event->device);
+		break;
+	case EVENT_MASTER:
+		note_master(gpu, &event->master);
+		break;
+	case EVENT_STUCK:
+		device = device_get(gpu, event->stuck.device);
+		gpu->stuck[device ? device->index : GPU_DEVICES_MAX] =
+			(struct stuck_task){ event->time_ns, event->stuck };
+		break;
+	case EVENT_PROBE:
+		gpu->probed = event->probe.installed;
+		memcpy(gpu->unprobed_reason, event->probe.reason, FACT_TEXT_SIZE);
+		break;
+	default:
+		break;
+	}
+}
+
+void gpu_waited(struct gpu *gpu, const struct cpu_wait *wait)
+{
+	for (unsigned int i = 0; i < gpu->device_count; i++)
+		frames_waited(&gpu->devices[i]->frames, wait);
+}
+
+void gpu_tick(struct gpu *gpu)
+{
+	const struct timeline *timeline = gpu->sched->timeline;
+
+	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++) {
+		struct queue *queue = &gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES];
+
+		if (!queue->pairing.in_flight)
+			continue;
+		queue_sample(queue, timeline);
+		history_add(&queue->history, timeline_elapsed_ns(timeline),
+			    &(struct history_sample){ .value_ns = UNKNOWN,
+						      .depth = queue->pairing.in_flight });
+	}
+}
+
+void gpu_list_open(const struct gpu *gpu)
+{
+	const struct pending *pending;
+
+	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++) {
+		const struct queue *queue = &gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES];
+
+		for (int list = PENDING_LISTS - 1; list >= 0; list--)
+			DL_FOREACH(queue->pairing.lists[list], pending)
+				gpu->abandoned(gpu->context, &pending->command);
+	}
+}
+
+bool gpu_awaits_reply(const struct gpu *gpu)
+{
+	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++)
+		if (pairing_oldest(&gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES].pairing,
+				   true))
+			return true;
+	return false;
+}

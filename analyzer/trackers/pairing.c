@@ -1,0 +1,282 @@
+#include "analyzer/trackers/pairing.h"
+
+#include <stdlib.h>
+
+/*
+ * After a loss, replies to commands that we never saw would shift every pair by order. They have
+ * drained once the queue falls quiet. A queue that never does is trusted in the end all the same:
+ * pairs then read too short, and mend as soon as it empties.
+ */
+#define QUIET_NS (5 * NS_PER_MS)
+#define UNSURE_MAX_NS (2 * NS_PER_S)
+/* Further back than late events could explain. */
+#define SEQNO_REORDER_MAX 1024
+/* Without indirect descriptors a command takes two, or three with a payload. */
+#define USUAL_COST_MAX 3
+#define RING_SIZE_MAX 32768
+
+static void remove_pending(struct pairing *pairing, struct pending *pending)
+{
+	if (pending->keyed)
+		HASH_DELETE(hh, pairing->by_key, pending);
+	DL_DELETE(pairing->lists[pending->list], pending);
+	pairing->in_flight -= pending->list != PENDING_ASIDE;
+	pairing->count--;
+	free(pending);
+}
+
+static void abandon(struct pairing *pairing, struct pending *pending)
+{
+	pairing->abandoned(pairing->context, &pending->command);
+	remove_pending(pairing, pending);
+}
+
+static void write_off(struct pairing *pairing, struct pending *pending)
+{
+	pairing->anomalies->commands_written_off++;
+	abandon(pairing, pending);
+}
+
+/* One that could only be paired by order cannot be paired from there. */
+static void set_aside(struct pairing *pairing, struct pending *pending, uint64_t returned_ns)
+{
+	if (!pending->keyed) {
+		write_off(pairing, pending);
+		return;
+	}
+	DL_DELETE(pairing->lists[pending->list], pending);
+	DL_APPEND(pairing->lists[PENDING_ASIDE], pending);
+	pending->list = PENDING_ASIDE;
+	pending->returned_ns = returned_ns;
+	pairing->in_flight--;
+}
+
+static struct pending *first_in_flight(const struct pairing *pairing)
+{
+	struct pending *unfenced = pairing->lists[PENDING_UNFENCED];
+
+	return unfenced ? unfenced : pairing->lists[PENDING_FENCED];
+}
+
+void pairing_doubt(struct pairing *pairing, uint64_t until_ns)
+{
+	while (pairing->in_flight)
+		set_aside(pairing, first_in_flight(pairing), 0);
+	pairing->doubt_end_ns = MAX(pairing->doubt_end_ns, until_ns);
+	pairing->full_since_ns = 0;
+	pairing->last_was_queue = false;
+	pairing->unsure = true;
+}
+
+uint32_t pairing_reset(struct pairing *pairing)
+{
+	uint32_t count = pairing->count;
+
+	for (int list = PENDING_LISTS - 1; list >= 0; list--)
+		while (pairing->lists[list])
+			abandon(pairing, pairing->lists[list]);
+	pairing->has_next = pairing->last_was_queue = false;
+	pairing->full_since_ns = pairing->last_fence_id = 0;
+	pairing->ring_size = pairing->least_cost = 0;
+	return count;
+}
+
+enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event *event)
+{
+	const struct event_gpu *gpu = &event->gpu;
+	int32_t ahead = (int32_t)(gpu->seqno - pairing->next_seqno);
+
+	if (pairing->mode != PAIRING_EXACT)
+		return gpu->fence_id == 1 && pairing->last_fence_id ? SEQUENCE_RESTARTED :
+								      SEQUENCE_NEXT;
+	if (!pairing->has_next || !ahead)
+		return SEQUENCE_NEXT;
+	if (gpu->seqno == 1 || ahead < -SEQNO_REORDER_MAX ||
+	    (ahead < 0 && pairing->last_event_ns < pairing->doubt_end_ns))
+		return SEQUENCE_RESTARTED;
+	pairing->anomalies->seqnos_missing += (uint32_t)MAX(ahead, 0);
+	return SEQUENCE_SKIPPED;
+}
+
+/*
+ * No event gives the ring's size, but it is a power of two that holds at least what was ever free.
+ * What is not free then bounds the commands with the host; the oldest of any more have come back.
+ */
+static void read_ring(struct pairing *pairing, const struct event *event)
+{
+	bool queued = event->kind == EVENT_GPU_QUEUE;
+	uint32_t free = MIN(event->gpu.num_free, RING_SIZE_MAX);
+
+	if (queued && pairing->last_was_queue && free < pairing->free &&
+	    pairing->free - free <= USUAL_COST_MAX)
+		pairing->least_cost =
+			MIN(pairing->least_cost ? pairing->least_cost : USUAL_COST_MAX,
+			    pairing->free - free);
+	pairing->last_was_queue = queued;
+	pairing->free = free;
+	if (free >= MAX(pairing->least_cost, 1))
+		pairing->full_since_ns = 0;
+	else if (!pairing->full_since_ns || !queued)
+		pairing->full_since_ns = event->time_ns;
+
+	pairing->ring_size = MAX(pairing->ring_size, 1);
+	while (pairing->ring_size < free + queued)
+		pairing->ring_size *= 2;
+	while (pairing->in_flight > pairing->ring_size - free - queued)
+		set_aside(pairing, first_in_flight(pairing), queued ? 0 : event->time_ns);
+}
+
+static void regain_trust(struct pairing *pairing, uint64_t now_ns)
+{
+	uint64_t quiet_since_ns = MAX(pairing->last_event_ns, pairing->doubt_end_ns);
+
+	if ((!pairing->lists[PENDING_UNFENCED] && now_ns >= quiet_since_ns + QUIET_NS) ||
+	    now_ns >= pairing->doubt_end_ns + UNSURE_MAX_NS)
+		pairing->unsure = false;
+}
+
+static struct pending *find(const struct pairing *pairing, uint64_t key)
+{
+	struct pending *pending;
+
+	HASH_FIND(hh, pairing->by_key, &key, sizeof(key), pending);
+	return pending;
+}
+
+static void insert(struct pairing *pairing, const struct command *command)
+{
+	struct pending *pending = memory_zeroed(1, sizeof(*pending)), *old;
+
+	pending->command = *command;
+	pending->list = command_is_fenced(command) ? PENDING_FENCED : PENDING_UNFENCED;
+	pending->keyed = pairing->mode == PAIRING_EXACT || command_is_fenced(command);
+	pending->key = pairing->mode == PAIRING_EXACT ? command->seqno : command->fence_id;
+	old = pending->keyed ? find(pairing, pending->key) : NULL;
+	if (old)
+		write_off(pairing, old);
+	if (pairing->count == PAIRING_MAX) {
+		old = pairing->lists[PENDING_ASIDE];
+		abandon(pairing, old ? old : first_in_flight(pairing));
+		pairing->anomalies->commands_evicted++;
+	}
+	if (pending->keyed)
+		HASH_ADD(hh, pairing->by_key, key, sizeof(pending->key), pending);
+	DL_APPEND(pairing->lists[pending->list], pending);
+	pairing->count++;
+	pairing->in_flight++;
+	if (command->queued_ns < pairing->doubt_end_ns)
+		set_aside(pairing, pending, 0);
+}
+
+void pairing_queue(struct pairing *pairing, const struct event *event,
+		   const struct command *command)
+{
+	switch (pairing->mode) {
+	case PAIRING_NONE:
+		pairing->abandoned(pairing->context, command);
+		return;
+	case PAIRING_EXACT:
+		pairing->has_next = true;
+		pairing->next_seqno = event->gpu.seqno + 1;
+		read_ring(pairing, event);
+		break;
+	case PAIRING_INFERRED:
+		if (command_is_fenced(command))
+			pairing->last_fence_id = command->fence_id;
+		regain_trust(pairing, event->time_ns);
+		break;
+	}
+	insert(pairing, command);
+	pairing->last_event_ns = event->time_ns;
+}
+
+static struct pending *find_by_order(struct pairing *pairing, uint32_t reply)
+{
+	struct pending *pending;
+
+	DL_FOREACH(pairing->lists[PENDING_UNFENCED], pending)
+		if (gpu_reply_fits(reply, pending->command.type))
+			break;
+	return pending;
+}
+
+/* Hosts work in order and answer an unfenced command at once, so earlier ones have come back. */
+static void pass_earlier(struct pairing *pairing, const struct pending *answered)
+{
+	struct pending *oldest;
+
+	while ((oldest = pairing->lists[PENDING_UNFENCED]) && oldest != answered &&
+	       oldest->command.queued_ns < answered->command.queued_ns)
+		set_aside(pairing, oldest, 0);
+}
+
+bool pairing_reply(struct pairing *pairing, const struct event *event, struct pending *answered)
+{
+	const struct event_gpu *gpu = &event->gpu;
+	struct pending *pending = NULL;
+	bool found = false;
+
+	if (pairing->mode == PAIRING_EXACT)
+		pending = find(pairing, gpu->seqno);
+	else if (gpu->flags & GPU_FLAG_FENCE)
+		pending = find(pairing, gpu->fence_id);
+	else if (pairing->mode == PAIRING_INFERRED)
+		pending = find_by_order(pairing, gpu->type);
+
+	if (pending && !pending->keyed && pairing->unsure) {
+		write_off(pairing, pending);
+	} else if (pending) {
+		found = true;
+		*answered = *pending;
+		pairing->newest_answered_ns =
+			MAX(pairing->newest_answered_ns, pending->command.queued_ns);
+		pass_earlier(pairing, pending);
+		/* Whatever we missed was queued before this fence, and so has been answered. */
+		if (pending->command.queued_ns >= pairing->doubt_end_ns &&
+		    !pairing->lists[PENDING_UNFENCED])
+			pairing->unsure = false;
+		remove_pending(pairing, pending);
+	}
+	if (pairing->mode == PAIRING_EXACT)
+		read_ring(pairing, event);
+	pairing->last_event_ns = pairing->last_reply_ns = event->time_ns;
+	return found;
+}
+
+const struct command *pairing_oldest(const struct pairing *pairing, bool prompt)
+{
+	const struct pending *unfenced = pairing->lists[PENDING_UNFENCED], *fenced;
+
+	DL_FOREACH(pairing->lists[PENDING_FENCED], fenced)
+		if (!prompt || !command_may_linger(&fenced->command))
+			break;
+	if (fenced && (!unfenced || fenced->command.queued_ns < unfenced->command.queued_ns))
+		return &fenced->command;
+	return unfenced ? &unfenced->command : NULL;
+}
+
+struct who pairing_main_owner(const struct pairing *pairing, uint32_t *count)
+{
+	struct {
+		struct who who;
+		uint32_t count;
+	} owners[16] = { 0 }, *best = owners;
+	const struct pending *pending;
+
+	for (int list = 0; list < PENDING_ASIDE; list++) {
+		DL_FOREACH(pairing->lists[list], pending) {
+			size_t i = 0;
+
+			while (i < ARRAY_SIZE(owners) && owners[i].count &&
+			       owners[i].who.id != pending->command.owner.id)
+				i++;
+			if (i == ARRAY_SIZE(owners))
+				continue;
+			owners[i].who = pending->command.owner;
+			if (++owners[i].count > best->count)
+				best = &owners[i];
+		}
+	}
+	*count = best->count;
+	return best->who;
+}

@@ -1,0 +1,61 @@
+/* Who runs on each CPU and who waits for one: slices, waits, busy time and steal time. */
+#pragma once
+
+#include "analyzer/trackers/tasks.h"
+#include "analyzer/trackers/timeline.h"
+
+#define SCHED_RECENT_SLICES 64
+
+struct cpu_figures {
+	uint64_t switches, observed_ns, busy_ns, steal_ns;
+};
+
+extern const struct rolling_shape cpu_shape;
+
+struct cpu {
+	bool seen, known, has_steal; /* known: tid is running, and has been since since_ns */
+	int32_t tid;
+	uint64_t since_ns;
+	uint64_t charged_ns; /* the figures are complete up to here */
+	struct rolling figures;
+	uint64_t slices;
+	struct {
+		int32_t tid;
+		uint32_t length_us;
+	} recent[SCHED_RECENT_SLICES];
+};
+
+/* A task with a part in GPU work waited for a CPU, which @holder had for most of that time. */
+struct cpu_wait {
+	const struct task *task;
+	uint64_t length_ns;
+	struct who holder; /* nobody, if the CPU was mostly idle */
+};
+
+struct sched {
+	struct cpu *cpus;
+	unsigned int cpu_count;
+	bool traced; /* switches are in this trace */
+	uint64_t blind_until_ns;
+	struct tasks *tasks;
+	const struct timeline *timeline;
+};
+
+void sched_init(struct sched *sched, struct tasks *tasks, const struct timeline *timeline);
+void sched_exit(struct sched *sched);
+
+/* True if it ended a wait that is worth a look, and filled @wait. */
+bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wait *wait);
+void sched_waking(struct sched *sched, const struct event *event);
+/* Takes LOSS, GAP, START and STEAL. */
+void sched_note(struct sched *sched, const struct event *event);
+/* Charges the slices that are still open, so that their time falls in the right slot. */
+void sched_settle(struct sched *sched);
+
+/* Time that is not yet in the figures. */
+uint64_t sched_cpu_open_ns(const struct sched *sched, const struct cpu *cpu);
+uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task);
+/* How long @task has now been waiting for a CPU; 0 if it is not known to be. */
+uint64_t sched_waiting_ns(const struct sched *sched, const struct task *task);
+/* Is a task that was woken at or after @since_ns still waiting for a CPU? */
+bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns);

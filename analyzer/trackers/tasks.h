@@ -1,0 +1,108 @@
+/* Threads: who they are, which process they belong to, and when an id passes to another. */
+#pragma once
+
+#include <string.h>
+
+#include "analyzer/rolling.h"
+#include "analyzer/trackers/anomalies.h"
+#include "shared/event.h"
+
+#define TASKS_MAX 65536
+#define TASKS_EXITED_MAX 1024
+#define TASK_CHAINS 65536
+#define TASK_PRIO_UNKNOWN INT16_MIN
+
+/* A thread or a process by value, which stays good after it has gone. An id of 0 is nobody. */
+struct who {
+	int32_t id;
+	uint32_t serial; /* tells apart the holders of one id */
+	char name[TASK_NAME_SIZE];
+};
+
+enum task_state {
+	TASK_UNSEEN,
+	TASK_RUNNING,
+	TASK_WAITING,
+	TASK_ASLEEP
+};
+
+struct task_figures {
+	struct histogram slice_ns, wait_ns;
+	uint64_t run_ns, waited_ns, ended[END_STATES];
+};
+
+extern const struct rolling_shape task_shape;
+
+struct task {
+	/* What a context switch touches comes first, to share a cache line. */
+	struct task *chain;
+	int32_t tid;
+	int16_t prio;
+	uint8_t state; /* enum task_state */
+	uint8_t end_state; /* enum end_state */
+	char name[TASK_NAME_SIZE];
+	uint64_t since_ns; /* in this state */
+	uint64_t spell_ns; /* when it was last woken from a sleep */
+	uint64_t spell_waited_ns; /* for a CPU, since then */
+	struct rolling figures;
+	uint64_t wait_end_ns, slept_ns; /* the end of its last wait, the start of its last sleep */
+	uint64_t gpu_ns; /* when it last had a part in a GPU command; 0 if never */
+	uint16_t cpu;
+	bool woken_early; /* while still on its CPU */
+	bool exited;
+
+	int32_t pid; /* 0 if unknown */
+	uint32_t serial, process_serial;
+	struct who holder; /* had the CPU during this spell's last long wait */
+	struct task *prev, *next; /* among the living or the exited, oldest first */
+};
+
+struct tasks {
+	struct task **chains; /* on the path of every event, hence not uthash */
+	struct task *living, *exited;
+	size_t count, exited_count;
+	uint32_t last_serial;
+	struct anomalies *anomalies;
+};
+
+void tasks_init(struct tasks *tasks, struct anomalies *anomalies);
+void tasks_exit(struct tasks *tasks);
+
+static inline struct task **tasks_chain(const struct tasks *tasks, int32_t tid)
+{
+	return &tasks->chains[((uint32_t)tid + ((uint32_t)tid >> 16) * 40503U) % TASK_CHAINS];
+}
+
+/* The present holder of @tid, or NULL. */
+static inline struct task *tasks_find(const struct tasks *tasks, int32_t tid)
+{
+	struct task *task = *tasks_chain(tasks, tid);
+
+	while (task && task->tid != tid)
+		task = task->chain;
+	return task;
+}
+
+/* A new holder for @tid. It may evict another task, so keep no pointer across this call. */
+struct task *tasks_create(struct tasks *tasks, int32_t tid);
+
+/* The task that an event shows to be alive. A dead one's id must have been reused. */
+static inline struct task *tasks_get(struct tasks *tasks, int32_t tid)
+{
+	struct task *task = tasks_find(tasks, tid);
+
+	return unlikely(!task || task->end_state == END_DEAD) ? tasks_create(tasks, tid) : task;
+}
+
+void tasks_mark_exited(struct tasks *tasks, struct task *task);
+/* Takes TASK_NEW, TASK_RENAME, TASK_EXEC, TASK_EXIT and THREAD. */
+void tasks_note(struct tasks *tasks, const struct event *event);
+
+struct who task_who(const struct task *task);
+/* The process that @task belongs to; itself, if that is unknown. */
+struct who tasks_process(const struct tasks *tasks, const struct task *task);
+
+static inline bool task_is_worker(const struct task *task)
+{
+	return !memcmp(task->name, "kworker/", strlen("kworker/"));
+}

@@ -1,0 +1,37 @@
+#include "analyzer/trackers/timeline.h"
+
+void timeline_note(struct timeline *timeline, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_LOSS:
+	case EVENT_GAP:
+		timeline->gaps++;
+		timeline->lost_by_pages += event->kind == EVENT_LOSS ? event->span.lost : 0;
+		/* Past the event's own time, even where the span has no length. */
+		timeline->loss_end_ns = MAX(MAX(timeline->loss_end_ns, event->time_ns + 1),
+					    MIN(event->span.until_ns, TIME_MAX_NS));
+		break;
+	case EVENT_START:
+		timeline->wall_start_ns =
+			excess(event->start.wall_ns, timeline_elapsed_ns(timeline));
+		timeline->has_heartbeat = true;
+		break;
+	case EVENT_HEARTBEAT:
+		timeline->has_heartbeat = true;
+		timeline->sign_of_life_ns = event->time_ns;
+		timeline->lost_by_kernel += event->heartbeat.lost;
+		break;
+	case EVENT_LATE:
+		timeline->late_from_ns = event->time_ns;
+		timeline->late_until_ns = event->span.until_ns;
+		break;
+	default:
+		break;
+	}
+}
+
+uint64_t timeline_overdue_silence_ns(const struct timeline *timeline, uint64_t until_ns)
+{
+	return excess(MIN(until_ns, timeline->late_until_ns),
+		      MAX(timeline->sign_of_life_ns, timeline->late_from_ns));
+}

@@ -1,0 +1,51 @@
+/*
+ * Where the trace stands in time, and which stretches of it cannot be trusted: lost events, our
+ * own blindness, and pauses of the whole VM. Every other tracker reads it.
+ */
+#pragma once
+
+#include "shared/event.h"
+#include "shared/util.h"
+
+struct timeline {
+	uint64_t start_ns, now_ns;
+	uint64_t slot_ns, slot; /* see rolling.h */
+	uint64_t wall_start_ns; /* 0 if unknown */
+
+	uint64_t loss_end_ns; /* of the latest loss or gap; in the future during one */
+	uint64_t pause_end_ns;
+	uint64_t sign_of_life_ns; /* the last event from any CPU, or heartbeat */
+	uint64_t late_from_ns, late_until_ns; /* the last time that our own timer was late */
+	bool started, has_heartbeat;
+
+	uint64_t events, gaps;
+	uint64_t lost_by_pages, lost_by_kernel;
+};
+
+static inline uint64_t timeline_elapsed_ns(const struct timeline *timeline)
+{
+	return timeline->now_ns - timeline->start_ns;
+}
+
+/* Were all events seen from @since_ns until now? */
+static inline bool timeline_whole_since(const struct timeline *timeline, uint64_t since_ns)
+{
+	return since_ns >= timeline->loss_end_ns;
+}
+
+/* From when on every event was seen and the VM ran. */
+static inline uint64_t timeline_trusted_ns(const struct timeline *timeline)
+{
+	return MAX(timeline->loss_end_ns, timeline->pause_end_ns);
+}
+
+/* A full page has no room for its count, and the kernel's counters are only known live. */
+static inline uint64_t timeline_lost_events(const struct timeline *timeline)
+{
+	return MAX(timeline->lost_by_pages, timeline->lost_by_kernel);
+}
+
+/* Takes LOSS, GAP, START, HEARTBEAT and LATE. */
+void timeline_note(struct timeline *timeline, const struct event *event);
+/* For how long, up to @until_ns, our timer was overdue while no CPU had an event. */
+uint64_t timeline_overdue_silence_ns(const struct timeline *timeline, uint64_t until_ns);

@@ -1,0 +1,12 @@
+/* All that is known of a trace so far. Rules and the snapshot read it, and never change it. */
+#pragma once
+
+#include "analyzer/trackers/gpu.h"
+
+struct trackers {
+	struct anomalies anomalies;
+	struct timeline timeline;
+	struct tasks tasks;
+	struct sched sched;
+	struct gpu gpu;
+};
