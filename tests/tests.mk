@@ -10,4 +10,26 @@ $(BUILD)/tests/unit/support.a: $(UNIT_SUPPORT)
 $(UNITS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS) -lcmocka
 
-.PHONY: units helpers
+# tests/load/NAME.c becomes $(BUILD)/tests/NAME. Since one of them is $(BUILD)/tests/load, their
+# objects cannot go in a directory of that name.
+HELPERS := $(patsubst tests/load/%.c,$(BUILD)/tests/%,$(wildcard tests/load/*.c))
+TEST_CPPFLAGS = $(call system_includes,libdrm)
+
+helpers: $(HELPERS)
+
+$(BUILD)/helpers/%.o: tests/load/%.c
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(TEST_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/tests/load: $(patsubst tests/load/%.c,$(BUILD)/helpers/%.o,$(wildcard tests/load/jobs/*.c))
+
+$(HELPERS): $(BUILD)/tests/%: $(BUILD)/helpers/%.o $(ARCHIVE)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $(filter %.o,$^) $(ARCHIVE) $(LIBS) \
+		$(shell $(PKG_CONFIG) --libs libdrm)
+
+# For scripts/lint.
+print-flags:
+	$(info $(ALL_CPPFLAGS) $(TEST_CPPFLAGS) $(ALL_CFLAGS))
+
+.PHONY: units helpers print-flags

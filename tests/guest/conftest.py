@@ -1,0 +1,53 @@
+"""Boots a guest for each scenario, once, and lets any number of tests look at what it left."""
+import functools
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+NO_SUCH_KERNEL = 69
+
+
+@pytest.fixture(scope="session", params=["6.1", "6.12"])
+def kernel(request):
+    """Runs the test on both kernels. To choose one: pytest -k '6.12'."""
+    return request.param
+
+
+@pytest.fixture(scope="session")
+def guest(tmp_path_factory, vgpumon_path):
+    """guest(scenario, kernel, ...) runs scenarios/SCENARIO.sh and returns its /job directory.
+
+    Other keywords are the long options of scripts/guest: gpu="3d", gpus=2, cpus=4, timeout=600,
+    append="lockdown=confidentiality", no_driver=True, no_tracefs=True, bare=True. A bare guest
+    has no bash, so its scenario is plain sh and does without lib.sh. The directory also holds
+    guest.out, which is what the scenario printed, and the kernel's console.log.
+    """
+
+    @functools.cache
+    def boot(scenario, kernel, options):
+        job = tmp_path_factory.mktemp(f"{scenario}-{kernel}-")
+        command = [ROOT / "scripts/guest", "--kernel", kernel, "--job", job,
+                   "--build", vgpumon_path.parent, "--console", job / "console.log"]
+        for name, value in options:
+            option = "--" + name.replace("_", "-")
+            command.append(option if value is True else f"{option}={value}")
+        command += ["sh" if "--bare" in command else "bash",
+                    f"/src/tests/guest/scenarios/{scenario}.sh"]
+        with open(job / "guest.out", "wb") as output:
+            return job, subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output,
+                                        stderr=output)
+
+    def run(scenario, kernel, gpu="2d", **options) -> Path:
+        chosen = {name: value for name, value in options.items() if value is not False}
+        job, status = boot(scenario, kernel, (("gpu", gpu), *sorted(chosen.items())))
+        output = (job / "guest.out").read_text(errors="replace")[-4000:]
+        if status == NO_SUCH_KERNEL:
+            pytest.skip(output)
+        if status:
+            pytest.fail(f"{scenario} on {kernel} ended with {status}; see {job}\n{output}",
+                        pytrace=False)
+        return job
+
+    return run
