@@ -62,15 +62,15 @@ vm_freeze() {
 	wait_until 60 test ! -e /host/freeze
 }
 
-# Prints all that a tracer could leave changed, for comparing before with after.
+# Prints all that a tracer could leave changed, for comparing before with after. The top buffer's
+# size is left out: on 6.1 it reads differently once any instance has been used.
 tracefs_state() {
 	local file
 
 	for file in tracing_on current_tracer trace_clock trace_options set_event dynamic_events \
-		buffer_size_kb buffer_percent tracing_cpumask saved_cmdlines_size; do
+		buffer_percent tracing_cpumask saved_cmdlines_size; do
 		echo "== $file"
-		# The first use of any instance allocates the top buffer on some kernels.
-		sed -E 's/^[0-9]+ \(expanded: ([0-9]+)\)$/\1/' "$TRACING/$file"
+		cat "$TRACING/$file"
 	done
 	echo "== instances"
 	ls "$TRACING/instances"
