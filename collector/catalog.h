@@ -39,7 +39,10 @@ const char *catalog_header_page(const struct catalog *catalog);
 /* The events that were learnt, in order; NULL past the last. */
 const struct catalog_format *catalog_format(const struct catalog *catalog, size_t index);
 
-/* Fills all of @event but its time and CPU. False if the record is too short for its format. */
+/*
+ * Fills all of @event but its time and CPU; names are padded with zeros. False if the record is
+ * too short for its format, or is a fact with an impossible value.
+ */
 bool catalog_decode(const struct catalog *catalog, const struct page_record *record,
 		    struct event *event);
 /* The inverse, for facts. Returns the record's size, at most CATALOG_FACT_MAX. */

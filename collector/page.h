@@ -5,6 +5,18 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "collector/bytes.h"
+#include "shared/event.h"
+#include "shared/util.h"
+
+#define PAGE_SIZE_MIN 256
+#define PAGE_SIZE_MAX MIB
+
+/* An entry opens with 5 bits of type and 27 of time. Types 1 to 28 are a length in words. */
+#define PAGE_TYPE_BITS 5
+#define PAGE_DELTA_BITS 27
+#define PAGE_TYPE_SHORT_MAX 28
+
 /* Where events/header_page puts things. */
 struct page_layout {
 	uint32_t size;
@@ -35,8 +47,39 @@ struct page_builder {
 
 /* 0, or -EBADMSG if the header cannot be right. */
 int page_walk_init(struct page_walk *walk, const struct page_layout *layout, const void *page);
+/* page_walk_next(), for every kind of entry. */
+int page_walk_any(struct page_walk *walk, struct page_record *record);
+
+static inline uint32_t page_entry_type(uint32_t word, bool big_endian)
+{
+	return big_endian ? word >> PAGE_DELTA_BITS : word & ((1U << PAGE_TYPE_BITS) - 1);
+}
+
+static inline uint32_t page_entry_delta(uint32_t word, bool big_endian)
+{
+	return big_endian ? word & ((1U << PAGE_DELTA_BITS) - 1) : word >> PAGE_TYPE_BITS;
+}
+
 /* 1 with a record, 0 at the end, or -EBADMSG. */
-int page_walk_next(struct page_walk *walk, struct page_record *record);
+static inline int page_walk_next(struct page_walk *walk, struct page_record *record)
+{
+	const uint8_t *at = walk->at;
+	uint32_t word, type;
+	uint64_t time_ns;
+
+	if (unlikely(walk->end - at < 4 + 4 * PAGE_TYPE_SHORT_MAX ||
+		     walk->layout->big_endian != HOST_BIG_ENDIAN))
+		return page_walk_any(walk, record);
+	word = (uint32_t)bytes_load(at, 4, HOST_BIG_ENDIAN);
+	type = page_entry_type(word, HOST_BIG_ENDIAN);
+	time_ns = walk->time_ns + page_entry_delta(word, HOST_BIG_ENDIAN);
+	if (unlikely(type - 1 >= PAGE_TYPE_SHORT_MAX || time_ns >= TIME_MAX_NS))
+		return page_walk_any(walk, record);
+	*record = (struct page_record){ time_ns, at + 4, 4 * type };
+	walk->time_ns = time_ns;
+	walk->at = at + 4 + record->size;
+	return 1;
+}
 
 /* Says in @page's header that @lost more events (0: some) went before it; the count if it fits. */
 void page_mark_loss(const struct page_layout *layout, void *page, uint64_t lost);

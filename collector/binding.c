@@ -1,0 +1,257 @@
+#include "collector/binding.h"
+
+#include <stdio.h>
+
+#include "shared/memory.h"
+
+static bool is_number(const struct format_field *place)
+{
+	return place->found && !place->dynamic && bytes_is_integer_size(place->size);
+}
+
+static bool is_usable(const struct schema_field *field, const struct format_field *place)
+{
+	if (field->type == FIELD_TEXT || field->type == FIELD_WORDS)
+		return place->found && (!place->dynamic || place->size == 4);
+	return is_number(place);
+}
+
+static bool is_plain(const struct schema_field *field, const struct format_field *place)
+{
+	if (field->type == FIELD_TEXT)
+		return !place->dynamic && place->size == TASK_NAME_SIZE;
+	/* A state is a long, of which only the low half matters. */
+	return place->size == 4 ||
+	       (field->type == FIELD_STATE && place->size == 8 && !HOST_BIG_ENDIAN);
+}
+
+static void find_field(struct binding *binding, const char *format, const char *name,
+		       struct format_field *place)
+{
+	*place = format_find_field(format, name);
+	binding->min_size = MAX(binding->min_size, place->offset + place->size);
+}
+
+const char *binding_init(struct binding *binding, const struct schema_event *schema,
+			 const char *format, bool big_endian)
+{
+	*binding = (struct binding){ .schema = schema, .big_endian = big_endian, .complete = true };
+	find_field(binding, format, "common_type", &binding->id);
+	find_field(binding, format, "common_pid", &binding->tid);
+	if (!is_number(&binding->id) || binding->id.size != 2)
+		return "common_type";
+	if (!is_number(&binding->tid))
+		return "common_pid";
+	binding->plain = big_endian == HOST_BIG_ENDIAN && binding->tid.size == 4;
+	for (size_t i = 0; schema->fields[i].name; i++) {
+		const struct schema_field *field = &schema->fields[i];
+		struct format_field *place = &binding->fields[i];
+
+		if (field->type == FIELD_UNUSED)
+			continue;
+		find_field(binding, format, field->name, place);
+		if (!place->found && field->optional)
+			binding->complete = false;
+		else if (!is_usable(field, place))
+			return field->name;
+		binding->plain &= is_plain(field, place);
+	}
+	task_state_learn(&binding->state_bits, format);
+	for (uint32_t state = 0; state < BINDING_STATES; state++)
+		binding->states[state] = (uint8_t)task_state_from_bits(&binding->state_bits, state);
+	return NULL;
+}
+
+static uint32_t end_state(const struct binding *binding, uint32_t state)
+{
+	if (unlikely(state >= BINDING_STATES))
+		return task_state_from_bits(&binding->state_bits, state);
+	return binding->states[state];
+}
+
+static uint64_t load_number(const struct format_field *place, const uint8_t *data, bool big_endian)
+{
+	uint64_t value = bytes_load(data + place->offset, place->size, big_endian);
+	uint64_t sign = UINT64_C(1) << (8 * place->size - 1);
+
+	return place->is_signed ? (value ^ sign) - sign : value;
+}
+
+static bool decode_array(const struct binding *binding, size_t index,
+			 const struct page_record *record, struct event *event)
+{
+	const struct schema_field *field = &binding->schema->fields[index];
+	const struct format_field *place = &binding->fields[index];
+	uint32_t offset = place->offset, size = place->size;
+
+	if (place->dynamic) {
+		uint32_t where =
+			(uint32_t)bytes_load(record->data + offset, 4, binding->big_endian);
+
+		offset = (where & 0xffff) + (place->relative ? offset + size : 0);
+		size = where >> 16;
+		if (offset + size > record->size)
+			return false;
+	}
+	if (field->type == FIELD_TEXT)
+		schema_set_text(event, field, record->data + offset, size);
+	else
+		schema_set_words(event, record->data + offset, size);
+	return true;
+}
+
+static __attribute__((noinline)) bool
+decode_any(const struct binding *binding, const struct page_record *record, struct event *event)
+{
+	const struct schema_field *field = binding->schema->fields;
+
+	schema_begin(event, binding->schema->kind,
+		     (int32_t)load_number(&binding->tid, record->data, binding->big_endian));
+	for (size_t i = 0; field->name; i++, field++) {
+		uint64_t value;
+
+		if (!binding->fields[i].found)
+			continue;
+		if (field->type == FIELD_TEXT || field->type == FIELD_WORDS) {
+			if (!decode_array(binding, i, record, event))
+				return false;
+			continue;
+		}
+		value = load_number(&binding->fields[i], record->data,
+				    binding->big_endian && field->type != FIELD_WIRE);
+		if (field->type == FIELD_STATE)
+			value = end_state(binding, (uint32_t)value);
+		schema_set_number(event, field, value);
+	}
+	return schema_finish(event, binding->complete);
+}
+
+/* All ones in the bytes of a little-endian word before its first zero byte. */
+static inline uint64_t before_zero(uint64_t word)
+{
+	uint64_t zeros =
+		(word - UINT64_C(0x0101010101010101)) & ~word & UINT64_C(0x8080808080808080);
+
+	return ((zeros & -zeros) >> 7) - 1;
+}
+
+/* Kernels leave the end of an earlier name behind the terminator. */
+static inline void copy_name(char *to, const uint8_t *from)
+{
+	uint64_t low = bytes_load(from, 8, false), high = bytes_load(from + 8, 8, false) << 8 >> 8;
+	uint64_t keep = before_zero(low);
+
+	low = htole64(low & keep);
+	high = htole64(high & before_zero(high) & -(keep >> 63));
+	memcpy(to, &low, 8);
+	memcpy(to + 8, &high, 8);
+}
+
+static inline int32_t plain_number(const uint8_t *data, const struct format_field *place)
+{
+	return (int32_t)bytes_load(data + place->offset, 4, HOST_BIG_ENDIAN);
+}
+
+bool binding_decode(const struct binding *binding, const struct page_record *record,
+		    struct event *event)
+{
+	const struct format_field *places = binding->fields;
+	enum event_kind kind = binding->schema->kind;
+	const uint8_t *data = record->data;
+
+	if (unlikely(record->size < binding->min_size))
+		return false;
+	if (!binding->plain || (kind != EVENT_SWITCH && kind != EVENT_WAKING))
+		return decode_any(binding, record, event);
+
+	/* These two are nearly all of a busy trace. */
+	memset((char *)event + offsetof(struct event, sw), 0,
+	       sizeof(*event) - offsetof(struct event, sw));
+	event->tid = plain_number(data, &binding->tid);
+	event->kind = (uint8_t)kind;
+	event->derived = false;
+	if (kind == EVENT_SWITCH) {
+		copy_name(event->sw.prev_name, data + places[0].offset);
+		event->sw.prev_tid = plain_number(data, &places[1]);
+		event->sw.prev_prio = plain_number(data, &places[2]);
+		event->sw.prev_state = end_state(binding, (uint32_t)plain_number(data, &places[3]));
+		copy_name(event->sw.next_name, data + places[4].offset);
+		event->sw.next_tid = plain_number(data, &places[5]);
+		event->sw.next_prio = plain_number(data, &places[6]);
+	} else {
+		copy_name(event->task.name, data + places[0].offset);
+		event->task.tid = plain_number(data, &places[1]);
+		event->task.prio = plain_number(data, &places[2]);
+		event->task.target_cpu = plain_number(data, &places[3]);
+	}
+	return true;
+}
+
+void binding_encode(const struct binding *binding, unsigned int id, const struct event *fact,
+		    uint8_t *record)
+{
+	const struct schema_field *field = binding->schema->fields;
+	bool big_endian = binding->big_endian;
+
+	memset(record, 0, binding->min_size);
+	bytes_store(record + binding->id.offset, binding->id.size, big_endian, id);
+	bytes_store(record + binding->tid.offset, binding->tid.size, big_endian,
+		    (uint32_t)fact->tid);
+	for (const struct format_field *place = binding->fields; field->name; field++, place++) {
+		const char *text = (const char *)fact + field->offset;
+
+		if (field->type == FIELD_TEXT)
+			memcpy(record + place->offset, text, strnlen(text, place->size - 1));
+		else
+			bytes_store(record + place->offset, place->size, big_endian,
+				    schema_number(fact, field));
+	}
+}
+
+static void print_declaration(FILE *out, const struct schema_field *field, unsigned int offset)
+{
+	bool is_signed = field->type == FIELD_SIGNED;
+
+	if (field->type == FIELD_TEXT)
+		fprintf(out, "\tfield:char %s[%u];", field->name, field->size);
+	else
+		fprintf(out, "\tfield:%c%u %s;", is_signed ? 's' : 'u', 8U * field->size,
+			field->name);
+	fprintf(out, "\toffset:%u;\tsize:%u;\tsigned:%d;\n", offset, field->size, is_signed);
+}
+
+static const char *conversion(const struct schema_field *field)
+{
+	if (field->type == FIELD_TEXT)
+		return "%s";
+	if (field->type == FIELD_SIGNED)
+		return "%d";
+	return field->size == 8 ? "%llu" : "%u";
+}
+
+char *binding_fact_format(const struct schema_event *schema, unsigned int id)
+{
+	const struct schema_field *field;
+	unsigned int offset = 8;
+	char *text = NULL;
+	size_t size;
+	FILE *out = memory_check(open_memstream(&text, &size));
+
+	fprintf(out,
+		"name: %s\nID: %u\nformat:\n"
+		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
+		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n",
+		schema->name, id);
+	for (field = schema->fields; field->name; offset += field->size, field++)
+		print_declaration(out, field, offset);
+	fputs("\nprint fmt: \"", out);
+	for (field = schema->fields; field->name; field++)
+		fprintf(out, "%s=%s%s", field->name, conversion(field), field[1].name ? " " : "\"");
+	for (field = schema->fields; field->name; field++)
+		fprintf(out, ", REC->%s", field->name);
+	fputc('\n', out);
+	fclose(out);
+	return memory_check(text);
+}

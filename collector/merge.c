@@ -1,0 +1,244 @@
+#include "collector/merge.h"
+
+#include <stdlib.h>
+
+#include "collector/schema.h"
+#include "shared/memory.h"
+
+/* The place in line of a stream with nothing to give: after every possible time. */
+#define DRY TIME_MAX_NS
+
+const char merge_unreadable[1];
+
+struct stream {
+	struct page_walk walk;
+	struct page_record record; /* the next one, if has_record */
+	uint64_t last_ns, lost;
+	uint32_t kinds;
+	uint16_t cpu;
+	bool has_record, has_loss, in_file;
+	struct page_layout layout;
+};
+
+struct node {
+	uint64_t time_ns;
+	size_t stream;
+};
+
+struct merge {
+	const struct catalog *catalog;
+	struct page_source source;
+	struct stream *streams;
+	/* A tournament: node n holds the earlier of 2n and 2n + 1, and stream s is leaves + s. */
+	struct node *tree;
+	size_t count, leaves;
+	uint64_t last_ns;
+	bool started, resumed;
+	struct merge_counters counters;
+};
+
+struct merge *merge_new(const struct catalog *catalog, unsigned int streams,
+			struct page_source source)
+{
+	struct merge *merge = memory_zeroed(1, sizeof(*merge));
+
+	*merge = (struct merge){ catalog, source, .count = streams, .leaves = 1, .resumed = true };
+	while (merge->leaves < streams)
+		merge->leaves *= 2;
+	merge->tree = memory_zeroed(2 * merge->leaves, sizeof(*merge->tree));
+	for (size_t i = 0; i < 2 * merge->leaves; i++)
+		merge->tree[i].time_ns = DRY;
+	merge->streams = memory_zeroed(streams, sizeof(*merge->streams));
+	for (unsigned int i = 0; i < streams; i++) {
+		merge->streams[i].layout = *catalog_layout(catalog);
+		merge->streams[i].cpu = (uint16_t)MIN(i, CPUS_MAX - 1);
+		merge->streams[i].kinds = UINT32_MAX;
+	}
+	return merge;
+}
+
+void merge_free(struct merge *merge)
+{
+	if (!merge)
+		return;
+	free(merge->streams);
+	free(merge->tree);
+	free(merge);
+}
+
+void merge_set_file_stream(struct merge *merge, unsigned int stream, unsigned int cpu,
+			   uint32_t page_size, uint32_t kinds)
+{
+	merge->streams[stream].cpu = (uint16_t)MIN(cpu, CPUS_MAX - 1);
+	merge->streams[stream].layout.size = page_size;
+	merge->streams[stream].kinds = kinds;
+	merge->streams[stream].in_file = true;
+}
+
+static void count_damage(struct merge *merge, const struct stream *stream, uint64_t *counter)
+{
+	if (!merge->counters.bad_pages && !merge->counters.bad_records) {
+		merge->counters.first_bad_stream = (unsigned int)(stream - merge->streams);
+		merge->counters.first_bad_ns = stream->last_ns;
+	}
+	++*counter;
+}
+
+/* 1 with a record, 0 if the page has none, or -EBADMSG. */
+static int open_page(struct merge *merge, struct stream *stream, const void *page)
+{
+	int error = page_walk_init(&stream->walk, &stream->layout, page);
+
+	merge->counters.pages++;
+	if (error)
+		return error;
+	stream->has_loss |= stream->walk.after_loss;
+	stream->lost += stream->walk.lost;
+	merge->counters.lost_events += stream->walk.lost;
+	return page_walk_next(&stream->walk, &stream->record);
+}
+
+/* Finds the stream's next record, after its page has ended with @result. */
+static void turn_page(struct merge *merge, struct stream *stream, int result)
+{
+	while (result <= 0) {
+		const void *page;
+
+		if (result < 0) {
+			count_damage(merge, stream, &merge->counters.bad_pages);
+			stream->has_loss = true;
+		}
+		page = merge->source.next(merge->source.context,
+					  (unsigned int)(stream - merge->streams));
+		if (!page)
+			break;
+		stream->has_loss |= page == merge_unreadable;
+		result = page == merge_unreadable ? 0 : open_page(merge, stream, page);
+	}
+	stream->has_record = result > 0;
+}
+
+static inline uint64_t place_in_line(const struct merge *merge, const struct stream *stream)
+{
+	if (unlikely(stream->has_loss))
+		return merge->last_ns;
+	return stream->has_record ? stream->record.time_ns : DRY;
+}
+
+/* Written with masks, because which stream comes next is what a branch predictor cannot learn. */
+static inline void replay(struct merge *merge, size_t stream)
+{
+	uint64_t time_ns = place_in_line(merge, &merge->streams[stream]);
+	struct node *tree = merge->tree;
+	size_t at = merge->leaves + stream;
+
+	for (; at > 1; at /= 2) {
+		struct node rival = tree[at ^ 1];
+		/* A rival on the left wins a tie. */
+		uint64_t beaten = -(uint64_t)(rival.time_ns < time_ns + (at & 1));
+
+		tree[at] = (struct node){ time_ns, stream };
+		time_ns = MIN(time_ns, rival.time_ns);
+		stream ^= (stream ^ rival.stream) & (size_t)beaten;
+	}
+	tree[1] = (struct node){ time_ns, stream };
+}
+
+static void refill(struct merge *merge)
+{
+	for (size_t i = 0; i < merge->count; i++) {
+		if (merge->streams[i].has_record)
+			continue;
+		turn_page(merge, &merge->streams[i], 0);
+		replay(merge, i);
+	}
+	merge->resumed = false;
+}
+
+/* A loss before any event has no time of its own, so it waits for the first event's. */
+static bool start(struct merge *merge, uint64_t watermark_ns)
+{
+	uint64_t first_ns = DRY;
+
+	for (size_t i = 0; i < merge->count; i++)
+		if (merge->streams[i].has_record)
+			first_ns = MIN(first_ns, merge->streams[i].record.time_ns);
+	if (first_ns > watermark_ns)
+		return false;
+	merge->last_ns = first_ns;
+	merge->started = true;
+	return true;
+}
+
+static void take_loss(struct merge *merge, struct stream *stream, struct event *event)
+{
+	uint64_t until_ns = stream->in_file ? TIME_MAX_NS : merge->last_ns;
+
+	if (stream->has_record)
+		until_ns = MAX(stream->record.time_ns, merge->last_ns);
+	schema_begin(event, EVENT_LOSS, 0);
+	event->derived = true;
+	event->span.until_ns = until_ns;
+	event->span.lost = stream->lost;
+	stream->has_loss = false;
+	stream->lost = 0;
+}
+
+/* False if the record gives no event. */
+static inline bool take_record(struct merge *merge, struct stream *stream, struct event *event)
+{
+	bool wanted = catalog_decode(merge->catalog, &stream->record, event);
+	int result;
+
+	stream->last_ns = stream->record.time_ns;
+	if (unlikely(!wanted))
+		count_damage(merge, stream, &merge->counters.bad_records);
+	else
+		wanted = stream->kinds >> event->kind & 1;
+	if (unlikely(stream->last_ns < merge->last_ns))
+		merge->counters.late_events++;
+	else
+		merge->last_ns = stream->last_ns;
+	result = page_walk_next(&stream->walk, &stream->record);
+	if (unlikely(result <= 0))
+		turn_page(merge, stream, result);
+	else /* With many CPUs, the page has left the cache by this stream's next turn. */
+		__builtin_prefetch(stream->walk.at + 64);
+	return wanted;
+}
+
+size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *events, size_t room)
+{
+	struct event *event = events;
+
+	watermark_ns = MIN(watermark_ns, DRY - 1);
+	if (merge->resumed)
+		refill(merge);
+	if ((!merge->started && !start(merge, watermark_ns)) || merge->last_ns > watermark_ns)
+		return 0;
+	while (event < events + room && merge->tree[1].time_ns <= watermark_ns) {
+		size_t index = merge->tree[1].stream;
+		struct stream *stream = &merge->streams[index];
+		bool given = true;
+
+		if (unlikely(stream->has_loss))
+			take_loss(merge, stream, event);
+		else
+			given = take_record(merge, stream, event);
+		event->time_ns = merge->last_ns;
+		event->cpu = stream->cpu;
+		event += given;
+		replay(merge, index);
+	}
+	return (size_t)(event - events);
+}
+
+void merge_resume(struct merge *merge)
+{
+	merge->resumed = true;
+}
+
+const struct merge_counters *merge_counters(const struct merge *merge)
+{
+	return &merge->counters;
+}

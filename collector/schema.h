@@ -1,0 +1,54 @@
+/*
+ * The events that vgpumon knows, and where each of their fields goes in a struct event. This one
+ * table drives the decoding of records, the parsing of text, and the formats of our own facts.
+ */
+#pragma once
+
+#include <stddef.h>
+
+#include "shared/event.h"
+
+#define SCHEMA_FIELDS_MAX 8
+#define SCHEMA_FACT_SYSTEM "vgpumon"
+
+enum field_type {
+	FIELD_UNSIGNED,
+	FIELD_SIGNED,
+	FIELD_HEX, /* printed in hexadecimal with no 0x */
+	FIELD_WIRE, /* copied from a virtio command, so little-endian on any machine */
+	FIELD_WORDS, /* the same, for an array: event.body */
+	FIELD_STATE, /* the kernel's task state */
+	FIELD_TEXT,
+	FIELD_UNUSED, /* listed only so that text can be split at it */
+};
+
+struct schema_field {
+	const char *name;
+	const char *label; /* what the kernel prints, where that is not the name */
+	enum field_type type;
+	uint8_t offset, size; /* in struct event */
+	bool optional;
+};
+
+/* Fields are in the order in which they are printed, and end at one with no name. */
+struct schema_event {
+	const char *system; /* NULL: any */
+	const char *name;
+	enum event_kind kind;
+	const struct schema_field *fields;
+};
+
+/* NULL past the last. */
+const struct schema_event *schema_at(size_t index);
+/* @name need not be terminated. A NULL @system matches any. */
+const struct schema_event *schema_find(const char *system, const char *name, size_t length);
+
+/* Zeroes all but the time and the CPU. */
+void schema_begin(struct event *event, enum event_kind kind, int32_t tid);
+void schema_set_number(struct event *event, const struct schema_field *field, uint64_t value);
+uint64_t schema_number(const struct event *event, const struct schema_field *field);
+void schema_set_text(struct event *event, const struct schema_field *field, const void *text,
+		     size_t size);
+void schema_set_words(struct event *event, const uint8_t *bytes, size_t size);
+/* @complete says that no optional field was missing. False if a value is impossible. */
+bool schema_finish(struct event *event, bool complete);
