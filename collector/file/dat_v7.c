@@ -117,6 +117,18 @@ static void read_options(struct dat_index *index, struct dat_cursor *cursor)
 	} while (id != DAT_OPTIONS);
 }
 
+/* trace-cmd ends a file with strings, after the last options. They hold nothing that we need. */
+static void check_ending(struct dat_index *index, uint64_t last_options)
+{
+	struct section section = section_at(index->input, last_options);
+	uint64_t offset = dat_cursor_take(&section.body, section.size).end;
+
+	section = section_at(index->input, offset);
+	if (offset < index->input->size && (section.body.failed || section.id == DAT_STRINGS) &&
+	    dat_cursor_take(&section.body, section.size).failed)
+		dat_input_broken(index->input, "its last section", offset, true);
+}
+
 static void read_option_chain(struct dat_index *index)
 {
 	uint64_t seen[OPTION_LISTS_MAX];
@@ -134,6 +146,8 @@ static void read_option_chain(struct dat_index *index)
 		}
 		if (!read_section(index, DAT_OPTIONS, "its options", read_options))
 			return;
+		if (!index->sections[DAT_OPTIONS])
+			check_ending(index, seen[count]);
 	}
 }
 

@@ -18,7 +18,7 @@ int dat_writer_open(struct dat_writer **writer, int fd, const struct catalog *ca
 int dat_writer_set_catalog(struct dat_writer *writer, const struct catalog *catalog);
 /* Pages that could not be written are marked, with their event count, on the stream's next. */
 int dat_writer_add(struct dat_writer *writer, unsigned int stream, const void *page);
-/* Puts every page added so far in the file. */
+/* Puts every page added so far in the file. Readers see a page only after this, or after close. */
 int dat_writer_flush(struct dat_writer *writer);
 /* Events in the pages that could not be written. */
 uint64_t dat_writer_dropped(const struct dat_writer *writer);
