@@ -43,11 +43,7 @@ int trace_file_open(struct trace_file **file, int fd, const void *head, size_t h
 			return problem_set(problem, -ENOTSUP, "the file is %s; read it with '%s'",
 					   wrappers[i].what, wrappers[i].remedy);
 	opened = memory_zeroed(1, sizeof(*opened));
-	opened->reader = &dat_reader;
-	if (!starts_with(head, head_size, DAT_MAGIC)) {
-		free(opened);
-		return problem_set(problem, -ENOMSG, "the file is not a trace.dat");
-	}
+	opened->reader = starts_with(head, head_size, DAT_MAGIC) ? &dat_reader : &text_reader;
 	error = opened->reader->open(&opened->state, fd, head, head_size, &opened->info, problem);
 	if (error)
 		trace_file_close(opened);
