@@ -5,6 +5,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 
+#include "analyzer/report/sheet.h"
+
 struct text_style {
 	unsigned int columns; /* at least 80 */
 	bool color;
@@ -13,3 +15,5 @@ struct text_style {
 };
 
 void report_text(FILE *out, const json_t *snapshot, const struct text_style *style);
+/* An empty sheet in that style, for the other reports that are text. */
+struct sheet report_sheet(const struct text_style *style);

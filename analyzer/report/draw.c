@@ -1,0 +1,252 @@
+#include "analyzer/report/draw.h"
+
+#include <string.h>
+
+#include "analyzer/report/plot.h"
+
+#define WIDEST_TEXT 48
+/* Text is not cut shorter than this to make room for a spare column. */
+#define NARROWEST_TEXT 23
+#define WIDEST_HISTOGRAM_BAR 60
+#define TICK_SPACING 10
+
+void draw_heading(struct sheet *sheet, const char *title, const char *remark)
+{
+	sheet_put(sheet, TONE_BOLD, title);
+	sheet_put(sheet, TONE_PLAIN, " ");
+	if (remark && *remark)
+		sheet_put(sheet, TONE_PLAIN, label_printf(" %s ", remark).s);
+	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, sheet_room(sheet));
+	sheet_newline(sheet);
+}
+
+void draw_section(struct sheet *sheet, const char *title, const char *remark)
+{
+	sheet_newline(sheet);
+	draw_heading(sheet, title, remark);
+}
+
+void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned int width)
+{
+	unsigned int filled = value_scale(share, 1, width);
+
+	sheet_repeat(sheet, tone, SYMBOL_FULL, filled);
+	sheet_repeat(sheet, TONE_DIM, SYMBOL_TRACK, width - filled);
+}
+
+void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width)
+{
+	double share = value_number(tally, "blame.host_share");
+	unsigned int host = value_scale(share, 1, width);
+
+	sheet_put(sheet, TONE_HOST, label_printf("host %4s ", value_format(share, UNIT_SHARE).s).s);
+	sheet_repeat(sheet, TONE_HOST, SYMBOL_FULL, host);
+	sheet_repeat(sheet, TONE_GUEST, isnan(share) ? SYMBOL_TRACK : SYMBOL_SHADE, width - host);
+	sheet_put(sheet, TONE_GUEST,
+		  label_printf(" guest %4s", value_label(tally, "blame.guest_share", UNIT_SHARE).s)
+			  .s);
+}
+
+void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned int line,
+		unsigned int height)
+{
+	static const wchar_t *const ramps[] = {
+		[CHARSET_ASCII] = L" _..::|##",
+		[CHARSET_CONSOLE] = L" __▄▄▄▄██",
+		[CHARSET_UNICODE] = L" ▁▂▃▄▅▆▇█",
+	};
+	/* Anything at all shows, or a rare stall would vanish beside the common case. */
+	unsigned int eighths = MAX(value_scale(share, 1, 8 * height), share > 0 ? 1U : 0U);
+	unsigned int below = 8 * (height - 1 - line);
+
+	sheet_glyph(sheet, tone, ramps[sheet->charset][MIN(excess(eighths, below), 8)]);
+}
+
+static void draw_bar(struct sheet *sheet, double share, unsigned int width)
+{
+	unsigned int eighths = MAX(value_scale(share, 1, 8 * width), 1);
+
+	if (sheet->charset != CHARSET_UNICODE)
+		eighths = (eighths + 7) / 8 * 8;
+	sheet_repeat(sheet, TONE_CYAN, SYMBOL_FULL, eighths / 8);
+	if (eighths % 8)
+		sheet_glyph(sheet, TONE_CYAN, L" ▏▎▍▌▋▊▉"[eighths % 8]);
+}
+
+void draw_histogram_rows(struct sheet *sheet, const json_t *dist, unsigned int most_rows)
+{
+	struct bins bins;
+
+	bins_fill(&bins, dist, 2 * most_rows);
+	for (unsigned int i = 0, used = 0; i < bins.count; i++) {
+		/* A run of empty bins takes one row. */
+		used += bins.counts[i] > 0 || (i && bins.counts[i - 1] > 0);
+		if (used > most_rows && bins.shift < 5) {
+			bins_fill(&bins, dist, bins.count - 1);
+			break;
+		}
+	}
+	for (unsigned int i = 0, next; i < bins.count; i = next) {
+		double count = bins.counts[i];
+
+		for (next = i + 1; count == 0 && next < bins.count && bins.counts[next] == 0;)
+			next++;
+		sheet_put(sheet, count > 0 ? TONE_PLAIN : TONE_DIM,
+			  label_printf("%9s - %7s %8s %5s  ",
+				       value_format(bins_edge_ns(&bins, i), UNIT_NS).s,
+				       value_format(bins_edge_ns(&bins, next), UNIT_NS).s,
+				       value_format(count, UNIT_COUNT).s,
+				       count > 0 ? value_format(count / bins.total, UNIT_SHARE).s :
+						   "")
+				  .s);
+		if (count > 0)
+			draw_bar(sheet, count / bins.peak,
+				 MIN(sheet_room(sheet), WIDEST_HISTOGRAM_BAR));
+		sheet_newline(sheet);
+	}
+}
+
+static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int bin_width)
+{
+	unsigned int width = bins->count * bin_width;
+	struct ticks ticks = ticks_logarithmic(
+		bins_edge_ns(bins, 0), bins_edge_ns(bins, bins->count), width / TICK_SPACING);
+
+	for (unsigned int i = 0; i < ticks.count; i++) {
+		unsigned int column = (unsigned int)(bins_position(bins, ticks.at[i]) * bin_width);
+		struct label label = value_format_round(ticks.at[i], UNIT_NS);
+
+		if (column < sheet->open.width || column + 1 + strlen(label.s) > sheet->columns)
+			continue;
+		sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, column - sheet->open.width);
+		sheet_glyph(sheet, TONE_DIM, sheet->charset == CHARSET_ASCII ? L'+' : L'┬');
+		sheet_put(sheet, TONE_PLAIN, label_printf("%s ", label.s).s);
+	}
+	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, (unsigned int)excess(width, sheet->open.width));
+	sheet_newline(sheet);
+}
+
+void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height)
+{
+	unsigned int bin_width;
+	struct bins bins;
+
+	bins_fill(&bins, dist, sheet->columns);
+	if (!bins.count)
+		return;
+	bin_width = MIN(MAX(sheet->columns / bins.count, 1), TICK_SPACING);
+	for (unsigned int line = 0; line < height; line++) {
+		for (unsigned int x = 0; x < bins.count * bin_width; x++)
+			draw_level(sheet, TONE_CYAN, bins.counts[x / bin_width] / bins.peak, line,
+				   height);
+		sheet_newline(sheet);
+	}
+	draw_axis(sheet, &bins, bin_width);
+}
+
+/* The width of the table with gaps of @gap, if no text column took more than @cap. */
+static unsigned int grid_span(const struct grid *grid, unsigned int gap, unsigned int cap)
+{
+	unsigned int span = 0;
+
+	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)
+		if (grid->widths[i])
+			span += MIN(grid->widths[i], cap) + (span ? gap : 0);
+	return span;
+}
+
+static bool grid_drop_spare(struct grid *grid)
+{
+	const struct column *columns = grid->rows->table->columns;
+	int sparest = -1;
+
+	for (int i = 0; i < TABLE_MAX_COLUMNS; i++)
+		if (grid->widths[i] && columns[i].spare && i != grid->sorted &&
+		    (sparest < 0 || columns[i].spare >= columns[sparest].spare))
+			sparest = i;
+	if (sparest >= 0)
+		grid->widths[sparest] = 0;
+	return sparest >= 0;
+}
+
+static unsigned int natural_width(const struct sheet *sheet, const struct rows *rows, size_t count,
+				  size_t index)
+{
+	/* Room for any usual value, so that columns keep still as the figures change. */
+	static const unsigned char usual[] = {
+		[UNIT_RATE] = 6, [UNIT_SHARE] = 4, [UNIT_NS] = 7, [UNIT_BYTE_RATE] = 0
+	};
+	unsigned int width = usual[rows->table->columns[index].unit];
+
+	for (size_t i = 0; i < MIN(count, rows->count); i++) {
+		unsigned int cell = sheet_measure(sheet, rows_cell(rows, &rows->at[i], index).s);
+
+		width = MAX(width, cell);
+	}
+	return MIN(width, WIDEST_TEXT);
+}
+
+struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t count, int sorted)
+{
+	struct grid grid = { .rows = rows, .sorted = sorted };
+	unsigned int cap = WIDEST_TEXT;
+
+	for (int i = 0; rows->table->columns[i].title; i++) {
+		unsigned int title = (unsigned int)strlen(rows->table->columns[i].title);
+		unsigned int cells = natural_width(sheet, rows, count, (size_t)i);
+
+		grid.widths[i] = cells || !rows->count ? MAX(cells, title + (i == sorted)) : 0;
+	}
+	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid))
+		;
+	grid.gap = grid_span(&grid, 2, cap) <= sheet->columns ? 2 : 1;
+	while (cap > 10 && grid_span(&grid, grid.gap, cap) > sheet->columns)
+		cap--;
+	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)
+		grid.widths[i] = MIN(grid.widths[i], cap);
+	return grid;
+}
+
+static void finish_line(struct sheet *sheet, unsigned int tone)
+{
+	sheet_pad(sheet, tone, sheet->columns);
+	sheet_newline(sheet);
+}
+
+void grid_header(struct sheet *sheet, const struct grid *grid, unsigned int tone)
+{
+	for (int i = 0; i < TABLE_MAX_COLUMNS; i++) {
+		const struct column *column = &grid->rows->table->columns[i];
+		unsigned int end = sheet->open.width + grid->widths[i];
+		bool sorted = i == grid->sorted;
+
+		if (!grid->widths[i])
+			continue;
+		if (!column_is_text(column))
+			sheet_pad(sheet, tone,
+				  (unsigned int)excess(end, strlen(column->title) + sorted));
+		sheet_put(sheet, tone, column->title);
+		sheet_repeat(sheet, tone, grid->ascending ? SYMBOL_UP : SYMBOL_DOWN, sorted);
+		sheet_pad(sheet, tone, end + grid->gap);
+	}
+	finish_line(sheet, tone);
+}
+
+void grid_row(struct sheet *sheet, const struct grid *grid, size_t index, unsigned int tone)
+{
+	const struct row *row = &grid->rows->at[index];
+
+	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++) {
+		const struct column *column = &grid->rows->table->columns[i];
+		bool alarm;
+
+		if (!grid->widths[i])
+			continue;
+		alarm = !tone && column_is_alarm(column) && rows_number(grid->rows, row, i) > 0;
+		(column_is_text(column) ? sheet_left : sheet_right)(
+			sheet, alarm ? TONE_RED | TONE_BOLD : tone, rows_cell(grid->rows, row, i).s,
+			grid->widths[i]);
+		sheet_repeat(sheet, tone, SYMBOL_SPACE, grid->gap);
+	}
+	finish_line(sheet, tone);
+}

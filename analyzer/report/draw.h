@@ -1,0 +1,37 @@
+/* Headings, bars, histograms and tables on a sheet. Those with a height finish their lines. */
+#pragma once
+
+#include "analyzer/report/sheet.h"
+#include "analyzer/report/table.h"
+
+/* A title, an optional remark, and a rule to the end of the line. */
+void draw_heading(struct sheet *sheet, const char *title, const char *remark);
+/* The same after an empty line. */
+void draw_section(struct sheet *sheet, const char *title, const char *remark);
+void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned int width);
+/* "host 80% ####= 20% guest" with a bar of @width, from a tally. */
+void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width);
+#define DRAW_SPLIT_WORDS 21
+
+/* One cell of a column @height lines tall and @share full, on line @line from the top. */
+void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned int line,
+		unsigned int height);
+
+/* A line for each range, with its count. */
+void draw_histogram_rows(struct sheet *sheet, const json_t *dist, unsigned int most_rows);
+/* Upright bars over an axis: @height lines and one more. */
+void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height);
+
+/* Which columns of a table fit a sheet, and how wide. */
+struct grid {
+	const struct rows *rows;
+	unsigned int widths[TABLE_MAX_COLUMNS]; /* 0 if left out */
+	unsigned int gap;
+	int sorted; /* the column to mark and to keep, or -1 */
+	bool ascending;
+};
+
+/* Sized for the first @count rows. */
+struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t count, int sorted);
+void grid_header(struct sheet *sheet, const struct grid *grid, unsigned int tone);
+void grid_row(struct sheet *sheet, const struct grid *grid, size_t index, unsigned int tone);

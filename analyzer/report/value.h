@@ -1,0 +1,60 @@
+/*
+ * Reading and wording a snapshot's values. A snapshot may come from a file, so anything may be
+ * missing or of the wrong type: that reads as unknown, which is NAN as a number and "-" as text.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <math.h>
+#include <stdbool.h>
+
+#include "shared/util.h"
+
+/* Views draw no more queues, or scanouts, than this one by one. */
+#define VALUE_MAX_DRAWN 64
+
+#define value_foreach_drawn(array, index, item)                                                 \
+	for ((index) = 0; (index) < VALUE_MAX_DRAWN && ((item) = json_array_get(array, index)); \
+	     (index)++)
+
+enum unit {
+	UNIT_TEXT,
+	UNIT_FLAG,
+	UNIT_ID,
+	UNIT_COUNT,
+	UNIT_RATE,
+	UNIT_SHARE,
+	UNIT_NS,
+	UNIT_MOMENT, /* ns since the start */
+	UNIT_BYTES,
+	UNIT_BYTE_RATE,
+};
+
+/* A short text, as a value: use it in place. */
+struct label {
+	char s[192];
+};
+
+/* Cuts what is too long at a whole character. */
+struct label label_printf(const char *format, ...) PRINTF_LIKE(1);
+
+/* @path is keys joined by dots; "" is @from itself. */
+const json_t *value_at(const json_t *from, const char *path);
+/* No figure is negative or beyond 64 bits, so such a one is unknown. */
+double value_number(const json_t *from, const char *path);
+/* 0 where unknown. */
+double value_amount(const json_t *from, const char *path);
+const char *value_string(const json_t *from, const char *path, const char *otherwise);
+bool value_is(const json_t *from, const char *path, const char *text);
+bool value_flag(const json_t *from, const char *path);
+size_t value_length(const json_t *from, const char *path);
+
+struct label value_format(double number, enum unit unit);
+struct label value_label(const json_t *from, const char *path, enum unit unit);
+/* For an axis: "1 ms" in place of "1.00 ms". */
+struct label value_format_round(double number, enum unit unit);
+/* "waited_ns": 1500 becomes "waited 1.50 us". */
+struct label value_named(const char *key, const json_t *value);
+
+/* How much of @size is filled by @part of @whole, from 0 to @size whatever they are. */
+unsigned int value_scale(double part, double whole, unsigned int size);
