@@ -40,6 +40,9 @@ $(BUILD)/%.o: %.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
+# Embedded with .incbin, which the compiler does not list as a dependency.
+$(BUILD)/analyzer/report/html.o: $(wildcard analyzer/report/html/report.*)
+
 include tests/tests.mk
 
 clean:

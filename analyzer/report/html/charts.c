@@ -1,0 +1,369 @@
+#include "analyzer/report/html/charts.h"
+
+#include "analyzer/report/html/markup.h"
+#include "analyzer/report/plot.h"
+
+/* In SVG units. */
+#define WIDTH 540.0
+#define HEIGHT 220.0
+#define LEFT 70.0
+#define RIGHT (WIDTH - 20)
+#define TOP 14.0
+#define BOTTOM (HEIGHT - 40)
+#define BAR_PITCH 34.0
+#define BAR_LEFT 110.0
+
+struct axis {
+	double low, high;
+	bool logarithmic;
+	enum unit unit;
+	const char *title;
+};
+
+/* From 0 at the low end to 1 at the high one. */
+static double axis_share(const struct axis *axis, double value)
+{
+	double share = axis->logarithmic ? log(value / axis->low) / log(axis->high / axis->low) :
+					   (value - axis->low) / (axis->high - axis->low);
+
+	return fmin(fmax(share, 0), 1);
+}
+
+static double x_at(double share)
+{
+	return LEFT + share * (RIGHT - LEFT);
+}
+
+static double y_at(const struct axis *axis, double value)
+{
+	return BOTTOM - axis_share(axis, value) * (BOTTOM - TOP);
+}
+
+static void begin_figure(FILE *out, const char *class, const char *title, const char *remark,
+			 double height)
+{
+	fprintf(out, "<figure class=\"%s\"><figcaption>", class);
+	markup_element(out, "b", NULL, title);
+	markup_element(out, "span", NULL, remark);
+	fprintf(out, "</figcaption>\n<svg viewBox=\"0 0 %g %g\" role=\"img\" aria-label=\"", WIDTH,
+		height);
+	markup_text(out, title);
+	fputs("\">\n", out);
+}
+
+static void write_text(FILE *out, const char *class, double x, double y, const char *text)
+{
+	fprintf(out, "<text class=\"%s\" x=\"%.1f\" y=\"%.1f\">", class, x, y);
+	markup_text(out, text);
+	fputs("</text>\n", out);
+}
+
+static void write_line(FILE *out, const char *class, double x1, double y1, double x2, double y2)
+{
+	fprintf(out, "<path class=\"%s\" d=\"M%.1f %.1fL%.1f %.1f\"/>\n", class, x1, y1, x2, y2);
+}
+
+static void write_box(FILE *out, const char *class, double left, double top, double right,
+		      double bottom, const char *tip)
+{
+	fprintf(out, "<rect class=\"%s\" x=\"%.1f\" y=\"%.1f\" width=\"%.1f\" height=\"%.1f\">",
+		class, left, top, fmax(right - left, 0), fmax(bottom - top, 0));
+	markup_element(out, "title", NULL, tip);
+	fputs("</rect>", out);
+}
+
+static void write_y_axis(FILE *out, const struct axis *axis)
+{
+	struct ticks ticks =
+		(axis->logarithmic ? ticks_logarithmic : ticks_linear)(axis->low, axis->high, 6);
+
+	for (unsigned int i = 0; i < ticks.count; i++) {
+		double y = y_at(axis, ticks.at[i]);
+
+		write_line(out, "grid", LEFT, y, RIGHT, y);
+		write_text(out, "tick end", LEFT - 6, y + 4,
+			   value_format_round(ticks.at[i], axis->unit).s);
+	}
+	fputs("<g transform=\"rotate(-90)\">", out);
+	write_text(out, "axis-title middle", -(TOP + BOTTOM) / 2, 11, axis->title);
+	fputs("</g>", out);
+}
+
+static void write_x_tick(FILE *out, double x, double y, double value, enum unit unit)
+{
+	write_line(out, "axis", x, y, x, y + 4);
+	write_text(out, "tick middle", x, y + 17,
+		   value > 0 ? value_format_round(value, unit).s : "0");
+}
+
+static void write_x_title(FILE *out, const char *title)
+{
+	write_line(out, "axis", LEFT, BOTTOM, RIGHT, BOTTOM);
+	write_text(out, "axis-title middle", x_at(0.5), HEIGHT - 4, title);
+}
+
+/* The time across a chart of the whole history. */
+struct timeline {
+	struct axis axis;
+	double step_ns;
+	size_t steps;
+};
+
+static struct timeline timeline_of(const struct scope *scope)
+{
+	const json_t *history = value_at(scope->snapshot, "history.whole");
+	struct timeline time = { .step_ns = value_amount(history, "step_ns"),
+				 .steps = history_steps(history) };
+
+	time.axis.low = fmax(scope_moment_ns(scope, history, "start_ns"), 0);
+	time.axis.high = time.axis.low + time.step_ns * (double)time.steps;
+	return time;
+}
+
+static double step_x(const struct timeline *time, double step)
+{
+	return x_at(step / (double)time->steps);
+}
+
+static struct label step_moment(const struct timeline *time, size_t step)
+{
+	return value_format(time->axis.low + time->step_ns * (double)step, UNIT_MOMENT);
+}
+
+static double step_value(const json_t *values, size_t step)
+{
+	return value_number(json_array_get(values, step), "");
+}
+
+/* The axis, and a mark above the chart for the span of each error and warning. */
+static void write_time(FILE *out, const struct scope *scope, const struct timeline *time)
+{
+	struct ticks ticks = ticks_linear(time->axis.low, time->axis.high, 8);
+	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
+	size_t i;
+
+	value_foreach_drawn(findings, i, finding) {
+		double from =
+			x_at(axis_share(&time->axis, scope_moment_ns(scope, finding, "time_ns")));
+		double to =
+			x_at(axis_share(&time->axis, scope_moment_ns(scope, finding, "last_ns")));
+		bool error = value_is(finding, "severity", "error");
+		double top = error ? 0 : 5;
+
+		if (error || value_is(finding, "severity", "warning"))
+			write_box(out, error ? "span error" : "span warning", from, top,
+				  fmax(to, from + 3), top + 4, value_string(finding, "rule", "-"));
+	}
+	for (i = 0; i < ticks.count; i++)
+		write_x_tick(out, x_at(axis_share(&time->axis, ticks.at[i])), BOTTOM, ticks.at[i],
+			     UNIT_NS);
+	write_x_title(out, "time since the start");
+}
+
+/* Broken at the empty steps; a lone step shows as a dot. */
+static void write_curve(FILE *out, const char *class, const struct timeline *time,
+			const struct axis *axis, const json_t *values)
+{
+	bool joined = false;
+
+	fprintf(out, "<path class=\"curve %s\" d=\"", class);
+	for (size_t i = 0; i < time->steps; i++) {
+		double value = step_value(values, i);
+
+		if (!isnan(value))
+			fprintf(out, "%c%.1f %.1f%s", joined ? 'L' : 'M',
+				step_x(time, (double)i + 0.5), y_at(axis, value),
+				joined ? "" : "h.1");
+		joined = !isnan(value);
+	}
+	fputs("\"/>\n", out);
+}
+
+static void write_step_tips(FILE *out, const struct timeline *time, const struct axis *axis,
+			    const json_t *series)
+{
+	for (size_t i = 0; i < time->steps; i++) {
+		double longest = step_value(value_at(series, "max_ns"), i);
+		double mean = step_value(value_at(series, "mean_ns"), i);
+		double count = step_value(value_at(series, "count"), i);
+
+		if (isnan(longest))
+			continue;
+		write_box(out, "reach", step_x(time, (double)i), y_at(axis, longest),
+			  step_x(time, (double)i + 1), BOTTOM,
+			  label_printf("at %s: count %s, mean %s, longest %s",
+				       step_moment(time, i).s, value_format(count, UNIT_COUNT).s,
+				       value_format(mean, UNIT_NS).s,
+				       value_format(longest, UNIT_NS).s)
+				  .s);
+	}
+}
+
+void chart_durations(FILE *out, const struct scope *scope, const char *title, const char *quantity,
+		     const json_t *series)
+{
+	struct axis axis = { INFINITY, 0, true, UNIT_NS, quantity };
+	struct timeline time = timeline_of(scope);
+
+	for (size_t i = 0; i < time.steps; i++) {
+		axis.low = fmin(axis.low, step_value(value_at(series, "mean_ns"), i));
+		axis.high = fmax(axis.high, step_value(value_at(series, "max_ns"), i));
+	}
+	if (axis.high < axis.low)
+		return;
+	axis.low = fmax(axis.low, 1000) / 2;
+	axis.high = fmax(axis.high * 1.5, axis.low * 4);
+	begin_figure(
+		out, "durations", title,
+		label_printf("steps of %s, logarithmic", value_format(time.step_ns, UNIT_NS).s).s,
+		HEIGHT);
+	write_y_axis(out, &axis);
+	write_step_tips(out, &time, &axis, series);
+	write_curve(out, "longest", &time, &axis, value_at(series, "max_ns"));
+	write_curve(out, "mean", &time, &axis, value_at(series, "mean_ns"));
+	write_time(out, scope, &time);
+	fputs("</svg><p class=\"legend\"><span class=\"mean\">mean</span>"
+	      "<span class=\"longest\">longest</span></p></figure>\n",
+	      out);
+}
+
+void chart_counts(FILE *out, const struct scope *scope, const char *title, const char *quantity,
+		  const json_t *counts)
+{
+	struct axis axis = { 0, 0, false, UNIT_COUNT, quantity };
+	struct timeline time = timeline_of(scope);
+
+	for (size_t i = 0; i < time.steps; i++)
+		axis.high = fmax(axis.high, step_value(counts, i));
+	if (axis.high == 0)
+		return;
+	begin_figure(out, "counts", title,
+		     label_printf("steps of %s", value_format(time.step_ns, UNIT_NS).s).s, HEIGHT);
+	write_y_axis(out, &axis);
+	for (size_t i = 0; i < time.steps; i++)
+		if (step_value(counts, i) > 0)
+			write_box(out, "bar step", step_x(&time, (double)i),
+				  y_at(&axis, step_value(counts, i)), step_x(&time, (double)i + 1),
+				  BOTTOM,
+				  label_printf("at %s: %s", step_moment(&time, i).s,
+					       value_format(step_value(counts, i), UNIT_COUNT).s)
+					  .s);
+	write_time(out, scope, &time);
+	fputs("</svg></figure>\n", out);
+}
+
+static void write_bins(FILE *out, const struct bins *bins, const struct axis *axis)
+{
+	for (unsigned int i = 0; i < bins->count; i++) {
+		if (bins->counts[i] == 0)
+			continue;
+		/* A lone outlier must stay visible. */
+		write_box(out, "bar", x_at((double)i / bins->count) + 0.4,
+			  fmin(y_at(axis, bins->counts[i]), BOTTOM - 2.5),
+			  x_at((i + 1.0) / bins->count) - 0.4, BOTTOM,
+			  label_printf("%s to %s: %s",
+				       value_format(bins_edge_ns(bins, i), UNIT_NS).s,
+				       value_format(bins_edge_ns(bins, i + 1), UNIT_NS).s,
+				       value_format(bins->counts[i], UNIT_COUNT).s)
+				  .s);
+	}
+}
+
+static double bins_x(const struct bins *bins, double ns)
+{
+	return x_at(bins_position(bins, ns) / bins->count);
+}
+
+void chart_histogram(FILE *out, const struct scope *scope, const char *title, const char *quantity,
+		     const char *counted, const json_t *dist)
+{
+	struct axis axis = { 0, 0, false, UNIT_COUNT, counted };
+	double p50_x, p99_x;
+	struct ticks ticks;
+	struct bins bins;
+
+	bins_fill(&bins, dist, 64);
+	if (!bins.count)
+		return;
+	axis.high = bins.peak;
+	begin_figure(out, "histogram", title, words_percentiles(scope, dist).s, HEIGHT);
+	write_y_axis(out, &axis);
+	write_bins(out, &bins, &axis);
+	p50_x = bins_x(&bins, value_number(dist, "p50"));
+	p99_x = bins_x(&bins, value_number(dist, "p99"));
+	write_line(out, "marker", p50_x, TOP - 2, p50_x, BOTTOM);
+	write_text(out, "tick end", p50_x, TOP - 5, "p50");
+	write_line(out, "marker", p99_x, TOP - 2, p99_x, BOTTOM);
+	write_text(out, "tick", p99_x, TOP - 5, "p99");
+	ticks = ticks_logarithmic(bins_edge_ns(&bins, 0), bins_edge_ns(&bins, bins.count), 8);
+	for (unsigned int i = 0; i < ticks.count; i++)
+		write_x_tick(out, bins_x(&bins, ticks.at[i]), BOTTOM, ticks.at[i], UNIT_NS);
+	write_x_title(out, label_printf("%s, logarithmic", quantity).s);
+	fputs("</svg></figure>\n", out);
+}
+
+static const struct {
+	const char *path, *class, *name;
+} parts[] = {
+	{ "blame.host_ns", "host", "with the host" },
+	{ "blame.worker_ns", "worker", "guest: reply worker waiting for a CPU" },
+	{ "blame.handling_ns", "handling", "guest: reply handling" },
+};
+
+static double split_total_ns(const json_t *queue)
+{
+	double total_ns = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
+		total_ns += value_amount(queue, parts[i].path);
+	return total_ns;
+}
+
+static void write_split(FILE *out, const struct scope *scope, const json_t *queue, double top)
+{
+	double left = BAR_LEFT;
+
+	write_text(out, "name end", BAR_LEFT - 8, top + 16, words_queue(scope, queue).s);
+	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
+		double share = value_amount(queue, parts[i].path) / split_total_ns(queue);
+		double right = left + share * (RIGHT - BAR_LEFT);
+
+		write_box(out, parts[i].class, left, top, right, top + 24,
+			  label_printf("%s: %s", parts[i].name,
+				       value_label(queue, parts[i].path, UNIT_NS).s)
+				  .s);
+		if (share > 0.09)
+			write_text(out, "inside middle", (left + right) / 2, top + 16,
+				   value_format(share, UNIT_SHARE).s);
+		left = right;
+	}
+}
+
+void chart_blame(FILE *out, const struct scope *scope)
+{
+	const json_t *queues = value_at(scope->view, "queues"), *queue;
+	double bottom = 0, top = 4;
+	size_t i;
+
+	value_foreach_drawn(queues, i, queue)
+		bottom += split_total_ns(queue) > 0 ? BAR_PITCH : 0;
+	if (bottom == 0)
+		return;
+	begin_figure(out, "blame", "Where the latency went", "", bottom + 40);
+	value_foreach_drawn(queues, i, queue) {
+		if (split_total_ns(queue) == 0)
+			continue;
+		write_split(out, scope, queue, top);
+		top += BAR_PITCH;
+	}
+	write_line(out, "axis", BAR_LEFT, bottom, RIGHT, bottom);
+	for (int quarter = 0; quarter <= 4; quarter++)
+		write_x_tick(out, BAR_LEFT + quarter * (RIGHT - BAR_LEFT) / 4, bottom,
+			     quarter / 4.0, UNIT_SHARE);
+	write_text(out, "axis-title middle", (BAR_LEFT + RIGHT) / 2, bottom + 36,
+		   "share of the summed latency");
+	fputs("</svg><p class=\"legend\">", out);
+	for (i = 0; i < ARRAY_SIZE(parts); i++)
+		markup_element(out, "span", parts[i].class, parts[i].name);
+	fputs("</p></figure>\n", out);
+}

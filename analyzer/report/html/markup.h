@@ -1,0 +1,13 @@
+/* Text and tables as HTML. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analyzer/report/table.h"
+
+/* Safe between tags and in a quoted attribute. Nothing from a snapshot is written any other way. */
+void markup_text(FILE *out, const char *text);
+/* @class may be NULL. Nothing is written if @text is empty. */
+void markup_element(FILE *out, const char *tag, const char *class, const char *text);
+/* With its heading and note; nothing if it has no rows. */
+void markup_table(FILE *out, const struct scope *scope, const struct table *table);
