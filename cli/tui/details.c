@@ -1,0 +1,149 @@
+#include "cli/tui/details.h"
+
+#include "analyzer/report/plot.h"
+#include "cli/tui/graph.h"
+
+#define TALLEST_HISTOGRAM 10
+
+/* With its heading, in no more than @lines. */
+static void add_histogram(struct sheet *sheet, const struct scope *scope, const char *title,
+			  const json_t *dist, unsigned int lines)
+{
+	if (value_amount(dist, "count") == 0 || !lines)
+		return;
+	draw_heading(sheet, title, words_percentiles(scope, dist).s);
+	if (lines > 2)
+		draw_histogram(sheet, dist, MIN(lines - 2, TALLEST_HISTOGRAM));
+}
+
+static void add_heat(struct sheet *sheet, const struct graph *graph, const char *title,
+		     const char *remark, const json_t *series, unsigned int lines)
+{
+	if (sheet->count + 3 > lines || !(graph_peak(graph, value_at(series, "count")) > 0))
+		return;
+	draw_heading(sheet, title, remark);
+	graph_heat(sheet, graph, series, lines - (unsigned int)sheet->count - 1);
+}
+
+static struct graph heat_graph(const struct sheet *sheet, const struct scope *scope)
+{
+	return graph_of(scope, (unsigned int)excess(sheet->columns, GRAPH_HEAT_MARGIN));
+}
+
+/* An empty line, if there is room to spare. Returns the lines that are left. */
+static unsigned int begin(struct sheet *sheet, unsigned int lines)
+{
+	if (lines > 12)
+		sheet_newline(sheet);
+	return (unsigned int)excess(lines, sheet->count);
+}
+
+void details_command_type(struct sheet *sheet, const struct scope *scope, const struct row *row,
+			  unsigned int lines)
+{
+	const char *fencing = value_flag(row->item, "fenced") ? "fenced" : "unfenced";
+	struct graph graph = heat_graph(sheet, scope);
+
+	add_histogram(sheet, scope, value_string(row->item, "type", "-"),
+		      value_at(row->item, "latency_ns"), begin(sheet, lines) * 9 / 20);
+	add_heat(
+		sheet, &graph, "Latency over time",
+		label_printf("all %s commands on %s", fencing, words_queue(scope, row->parent).s).s,
+		value_at(history_queue(graph.history, row->parent), fencing), lines);
+}
+
+void details_frames(struct sheet *sheet, const struct scope *scope, const struct row *row,
+		    unsigned int lines)
+{
+	struct graph graph = heat_graph(sheet, scope);
+
+	add_histogram(sheet, scope, "Frame time", value_at(row->item, "frame_ns"),
+		      begin(sheet, lines) * 9 / 20);
+	add_heat(sheet, &graph, "Frame time over time", NULL,
+		 value_at(history_scanout(graph.history, row->item), "frames"), lines);
+}
+
+void details_command(struct sheet *sheet, const struct scope *scope, const struct row *row,
+		     unsigned int lines)
+{
+	const json_t *command = row->item;
+	struct label identity = words_queue(scope, command);
+	static const char *const ids[] = { "seqno", "fence", "context", "resource" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
+		if (!isnan(value_number(command, ids[i])))
+			words_append(&identity,
+				     label_printf("%s %s", ids[i],
+						  value_label(command, ids[i], UNIT_ID).s)
+					     .s);
+	draw_section(sheet, value_string(command, "type", "-"), NULL);
+	section_field(sheet, "Command", TONE_PLAIN, identity.s);
+	section_field(sheet, "Owner", TONE_PLAIN,
+		      label_printf("%s, queued by %s",
+				   words_owner(scope, value_at(command, "owner")).s,
+				   words_owner(scope, value_at(command, "submitter")).s)
+			      .s);
+	section_field(sheet, "Reply", TONE_PLAIN,
+		      label_printf("%s after %s", value_string(command, "reply", "-"),
+				   value_label(command, "latency_ns", UNIT_NS).s)
+			      .s);
+	section_field(sheet, "Time", TONE_PLAIN, words_split(scope, command).s);
+	section_field(sheet, "Held up", TONE_YELLOW, words_cause(scope, command).s);
+}
+
+void details_tally(struct sheet *sheet, const struct scope *scope, const struct row *row,
+		   unsigned int lines)
+{
+	begin(sheet, lines);
+	draw_heading(sheet, "Host or guest", NULL);
+	draw_split(sheet, row->item, sheet->columns / 2);
+	sheet_newline(sheet);
+	sheet_wrap(sheet, TONE_PLAIN, words_split(scope, row->item).s);
+	lines = (unsigned int)excess(lines, sheet->count) / 2;
+	add_histogram(sheet, scope, "Unfenced", value_at(row->item, "unfenced_ns"), lines);
+	add_histogram(sheet, scope, "Fenced", value_at(row->item, "fenced_ns"), lines);
+}
+
+void details_process(struct sheet *sheet, const struct scope *scope, const struct row *row,
+		     unsigned int lines)
+{
+	struct rows threads = rows_gather(scope, &table_tasks);
+	size_t kept = 0;
+	struct grid grid;
+
+	for (size_t i = 0; i < threads.count; i++) {
+		const json_t *pid = value_at(threads.at[i].item, "pid");
+
+		if (json_equal(json_is_integer(pid) ? pid : value_at(threads.at[i].item, "tid"),
+			       value_at(row->item, "pid")))
+			threads.at[kept++] = threads.at[i];
+	}
+	threads.count = MIN(kept, excess(lines, 3));
+	grid = grid_fit(sheet, &threads, threads.count, -1);
+	if (threads.count) {
+		draw_section(sheet,
+			     label_printf("Threads of %s", words_owner(scope, row->item).s).s,
+			     NULL);
+		grid_header(sheet, &grid, TONE_DIM);
+	}
+	for (size_t i = 0; i < threads.count; i++)
+		grid_row(sheet, &grid, i, TONE_PLAIN);
+	rows_free(&threads);
+}
+
+void details_task(struct sheet *sheet, const struct scope *scope, const struct row *row,
+		  unsigned int lines)
+{
+	json_t *states = (json_t *)value_at(row->item, "end_states"), *count;
+	struct label text = { "" };
+	const char *state;
+
+	json_object_foreach(states, state, count)
+		if (value_amount(count, "") > 0)
+			words_append(&text, value_named(state, count).s);
+	begin(sheet, lines);
+	section_field(sheet, "Left as", TONE_PLAIN, text.s);
+	lines = (unsigned int)excess(lines, sheet->count) / 2;
+	add_histogram(sheet, scope, "Wait for a CPU", value_at(row->item, "wait_ns"), lines);
+	add_histogram(sheet, scope, "Slice", value_at(row->item, "slice_ns"), lines);
+}

@@ -1,0 +1,262 @@
+#include "cli/tui/overview.h"
+
+#include "analyzer/report/plot.h"
+#include "cli/tui/graph.h"
+
+#define NAME_WIDTH 11
+#define FIGURES_WIDTH 25
+#define PEAK_WIDTH 8
+#define GRAPH_COLUMN (NAME_WIDTH + FIGURES_WIDTH)
+
+struct layout {
+	unsigned int graph_lines;
+	unsigned int list_lines; /* of findings, of CPUs and of processes */
+	bool spaced;
+	bool brief; /* a queue's rate and depth share a line */
+};
+
+/* The first that fits is used. */
+static const struct layout layouts[] = {
+	{ 4, 8, true, false },	{ 3, 6, true, false },	{ 2, 5, true, false },
+	{ 2, 3, true, false },	{ 1, 5, true, false },	{ 1, 3, true, false },
+	{ 1, 3, false, false }, { 1, 2, false, false }, { 1, 2, false, true },
+	{ 1, 1, false, true },
+};
+
+struct overview {
+	struct sheet *sheet;
+	const struct scope *scope;
+	const struct layout *layout;
+	struct graph graph;
+	bool has_axis;
+};
+
+static void gap(const struct overview *overview)
+{
+	if (overview->layout->spaced)
+		sheet_newline(overview->sheet);
+}
+
+/* A name, figures, and the history of @values; @unit says what its peak is shown as. */
+static void graph_row(const struct overview *overview, const char *name, const char *figures,
+		      const json_t *values, enum unit unit)
+{
+	static const unsigned int tones[] = {
+		[UNIT_COUNT] = TONE_BLUE, [UNIT_RATE] = TONE_GREEN, [UNIT_NS] = TONE_YELLOW
+	};
+	unsigned int height = overview->layout->graph_lines;
+	double peak = graph_peak(&overview->graph, values);
+	struct sheet *sheet = overview->sheet;
+
+	if (unit == UNIT_RATE)
+		peak *= 1e9 / value_number(overview->graph.history, "step_ns");
+	for (unsigned int line = 0; line < height; line++) {
+		if (line + 1 == height) {
+			sheet_left(sheet, TONE_DIM, label_printf("  %s", name).s, NAME_WIDTH);
+			sheet_left(sheet, TONE_PLAIN, figures, FIGURES_WIDTH);
+		}
+		sheet_pad(sheet, TONE_PLAIN, GRAPH_COLUMN);
+		graph_line(sheet, &overview->graph, tones[unit], values, line, height);
+		if (!line)
+			sheet_right(sheet, TONE_DIM, value_format(peak, unit).s, PEAK_WIDTH);
+		sheet_newline(sheet);
+	}
+}
+
+static void durations_row(const struct overview *overview, const char *name, const json_t *dist,
+			  const json_t *series)
+{
+	if (value_amount(dist, "count") > 0 ||
+	    graph_peak(&overview->graph, value_at(series, "max_ns")) > 0)
+		graph_row(overview, name,
+			  label_printf("p50 %-7s  p99 %s", value_label(dist, "p50", UNIT_NS).s,
+				       value_label(dist, "p99", UNIT_NS).s)
+				  .s,
+			  value_at(series, "max_ns"), UNIT_NS);
+}
+
+static void end_heading(struct overview *overview)
+{
+	struct sheet *sheet = overview->sheet;
+
+	sheet_put(sheet, TONE_PLAIN, " ");
+	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, sheet_room(sheet));
+	sheet_newline(sheet);
+}
+
+static void draw_time_axis(struct overview *overview)
+{
+	if (overview->has_axis)
+		return;
+	overview->has_axis = true;
+	sheet_pad(overview->sheet, TONE_PLAIN, GRAPH_COLUMN);
+	graph_axis(overview->sheet, &overview->graph);
+	sheet_right(overview->sheet, TONE_DIM, "peak", PEAK_WIDTH);
+	sheet_newline(overview->sheet);
+}
+
+static void put_alarm(struct sheet *sheet, const char *name, const json_t *item, const char *path)
+{
+	if (value_amount(item, path) > 0)
+		sheet_put(sheet, TONE_RED | TONE_BOLD,
+			  label_printf("  %s %s", name, value_label(item, path, UNIT_COUNT).s).s);
+}
+
+static void draw_queue(struct overview *overview, const json_t *queue)
+{
+	const json_t *past = history_queue(overview->graph.history, queue);
+	struct label rate = value_label(queue, "rate", UNIT_RATE);
+	struct label depth = value_label(queue, "in_flight", UNIT_COUNT);
+	struct sheet *sheet = overview->sheet;
+	bool idle = value_amount(queue, "queued") + value_amount(queue, "in_flight") == 0 &&
+		    !(graph_peak(&overview->graph, value_at(past, "queued")) > 0);
+
+	sheet_left(sheet, TONE_BOLD, words_queue(overview->scope, queue).s, 16);
+	if (!isnan(value_number(queue, "blame.host_share"))) {
+		sheet_put(sheet, TONE_PLAIN, " ");
+		draw_split(sheet, queue, sheet->columns / 4);
+	} else if (idle) {
+		sheet_put(sheet, TONE_DIM, " idle");
+	} else if (value_is(queue, "pairing", "none")) {
+		sheet_put(sheet, TONE_DIM, " this kernel traces no replies on it");
+	}
+	put_alarm(sheet, "errors", queue, "errors");
+	end_heading(overview);
+	if (idle)
+		return;
+	if (overview->layout->brief)
+		rate = label_printf("%-7s depth %s", rate.s, depth.s);
+	graph_row(overview, "rate", rate.s, value_at(past, "queued"), UNIT_RATE);
+	if (!overview->layout->brief && !value_is(queue, "pairing", "none"))
+		graph_row(overview, "depth",
+			  label_printf("%s now, %s at most", depth.s,
+				       value_label(queue, "depth_max", UNIT_COUNT).s)
+				  .s,
+			  value_at(past, "depth_max"), UNIT_COUNT);
+	durations_row(overview, "unfenced", value_at(queue, "unfenced_ns"),
+		      value_at(past, "unfenced"));
+	durations_row(overview, "fenced", value_at(queue, "fenced_ns"), value_at(past, "fenced"));
+	section_oldest(sheet, overview->scope, queue);
+}
+
+static void draw_scanout(struct overview *overview, const json_t *scanout)
+{
+	const json_t *past = value_at(history_scanout(overview->graph.history, scanout), "frames");
+	struct sheet *sheet = overview->sheet;
+
+	sheet_put(sheet, TONE_BOLD, words_scanout(overview->scope, scanout).s);
+	sheet_put(sheet, TONE_PLAIN,
+		  label_printf("  %s frames/s", value_label(scanout, "rate", UNIT_COUNT).s).s);
+	if (value_string(scanout, "process", NULL))
+		sheet_put(sheet, TONE_PLAIN,
+			  label_printf(" from %s", words_owner(overview->scope, scanout).s).s);
+	put_alarm(sheet, "late", scanout, "late");
+	end_heading(overview);
+	durations_row(overview, "frame", value_at(scanout, "frame_ns"), past);
+}
+
+static void draw_devices(struct overview *overview)
+{
+	const json_t *queues = value_at(overview->scope->view, "queues"), *item;
+	const json_t *scanouts = value_at(overview->scope->view, "scanouts");
+	size_t i;
+
+	value_foreach_drawn(queues, i, item) {
+		if (i)
+			gap(overview);
+		draw_time_axis(overview);
+		draw_queue(overview, item);
+	}
+	value_foreach_drawn(scanouts, i, item) {
+		gap(overview);
+		draw_scanout(overview, item);
+	}
+}
+
+static void draw_findings(const struct overview *overview)
+{
+	const json_t *findings = value_at(overview->scope->snapshot, "findings");
+	size_t count = json_array_size(findings), shown = 0;
+
+	/* Those that still hold come first. */
+	for (int active = 1; active >= 0; active--)
+		for (size_t i = 0; i < count && shown < overview->layout->list_lines; i++)
+			if (value_flag(json_array_get(findings, i), "active") == active) {
+				section_finding_line(overview->sheet, json_array_get(findings, i));
+				shown++;
+			}
+}
+
+static void list_busiest(struct sheet *sheet, const struct scope *scope, const struct table *table,
+			 const char *title, unsigned int lines)
+{
+	struct rows rows = rows_gather(scope, table);
+	struct grid grid;
+
+	rows_sort(&rows, table_width(table) - 1, false);
+	grid = grid_fit(sheet, &rows, lines, -1);
+	if (rows.count)
+		draw_heading(sheet, title, NULL);
+	for (size_t i = 0; i < MIN(rows.count, lines); i++) {
+		sheet_put(sheet, TONE_PLAIN, "  ");
+		grid_row(sheet, &grid, i, TONE_PLAIN);
+	}
+	rows_free(&rows);
+}
+
+static void draw_processes(const struct overview *overview)
+{
+	static const struct table on_gpu = {
+		.list = "queues",
+		.sublist = "processes",
+		.columns = { { "", "", UNIT_TEXT, 0, words_owner },
+			     { "", "^", UNIT_TEXT, 1, words_queue_brief },
+			     { "", "rate", UNIT_RATE, 0, NULL } },
+	};
+	static const struct table on_cpu = {
+		.list = "sched.processes",
+		.columns = { { "", "", UNIT_TEXT, 0, words_owner },
+			     { "", "cpu_share", UNIT_SHARE, 0, NULL } },
+	};
+	struct sheet *sheet = overview->sheet;
+	unsigned int half = sheet->columns / 2, lines = overview->layout->list_lines;
+	struct sheet left = sheet_make((unsigned int)excess(half, 2), sheet->charset);
+	struct sheet right = sheet_make(sheet->columns - half, sheet->charset);
+
+	list_busiest(&left, overview->scope, &on_cpu, "Busiest on the CPUs", lines);
+	list_busiest(&right, overview->scope, &on_gpu, "Busiest on the GPU", lines);
+	for (size_t i = 0; i < MAX(left.count, right.count); i++) {
+		sheet_copy(sheet, &left, i);
+		sheet_pad(sheet, TONE_PLAIN, left.count ? half : 0);
+		sheet_copy(sheet, &right, i);
+		sheet_newline(sheet);
+	}
+	sheet_free(&left);
+	sheet_free(&right);
+}
+
+static void draw_all(struct sheet *sheet, const struct scope *scope, const struct layout *layout)
+{
+	struct overview overview = { .sheet = sheet, .scope = scope, .layout = layout };
+
+	overview.graph =
+		graph_of(scope, (unsigned int)excess(sheet->columns, GRAPH_COLUMN + PEAK_WIDTH));
+	gap(&overview);
+	section_status(sheet, scope);
+	sheet_wrap(sheet, TONE_BOLD, words_verdict(scope));
+	draw_findings(&overview);
+	draw_devices(&overview);
+	gap(&overview);
+	section_cpus(sheet, scope, layout->list_lines);
+	draw_processes(&overview);
+}
+
+void overview_draw(struct sheet *sheet, const struct scope *scope, unsigned int lines)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
+		sheet_free(sheet);
+		draw_all(sheet, scope, &layouts[i]);
+		if (sheet->count <= lines)
+			return;
+	}
+}

@@ -1,0 +1,8 @@
+/* The pages that are read from top to bottom. */
+#pragma once
+
+#include "analyzer/report/sections.h"
+
+void page_findings(struct sheet *sheet, const struct scope *scope, const char *filter);
+void page_health(struct sheet *sheet, const struct scope *scope);
+void page_help(struct sheet *sheet);

@@ -1,0 +1,151 @@
+#include "cli/tui/screen.h"
+
+#include <string.h>
+
+#include "cli/tui/listing.h"
+#include "cli/tui/overview.h"
+#include "cli/tui/pages.h"
+
+static const char *const page_names[] = { "Overview",  "Commands", "Processes",
+					  "Transfers", "Findings", "Health" };
+
+bool screen_can_filter(const struct screen *screen)
+{
+	return listing_count(screen->page) || screen->page == PAGE_FINDINGS;
+}
+
+static void draw_tabs(const struct screen *screen, struct sheet *sheet, const struct scope *scope)
+{
+	struct label span = label_printf("%s %s", screen->window ? "last" : "all",
+					 value_label(scope->view, "duration_ns", UNIT_NS).s);
+	const char *kernel = value_string(scope->snapshot, "source.kernel", NULL);
+	struct label longer =
+		label_printf("vgpumon on Linux %s, %s", kernel ? kernel : "-", span.s);
+
+	for (unsigned int i = 0; i < ARRAY_SIZE(page_names); i++) {
+		unsigned int current = i == screen->page ? TONE_CYAN | TONE_REVERSE | TONE_BOLD : 0;
+
+		sheet_put(sheet, current ? current : TONE_CYAN, label_printf(" %u ", i + 1).s);
+		sheet_put(sheet, current, page_names[i]);
+		sheet_repeat(sheet, current, SYMBOL_SPACE, sheet->columns >= 100);
+	}
+	if (screen->paused) {
+		sheet_pad(sheet, TONE_PLAIN,
+			  (unsigned int)excess(sheet->columns, strlen(" PAUSED ")));
+		sheet_put(sheet, TONE_YELLOW | TONE_REVERSE | TONE_BOLD, " PAUSED ");
+	} else if (screen->snapshot) {
+		bool roomy = kernel && sheet_measure(sheet, longer.s) < sheet_room(sheet);
+
+		sheet_right(sheet, TONE_DIM, roomy ? longer.s : span.s, sheet_room(sheet));
+	}
+	sheet_newline(sheet);
+}
+
+static void draw_key(struct sheet *sheet, const char *key, const char *action)
+{
+	sheet_put(sheet, TONE_CYAN | TONE_REVERSE | TONE_BOLD, key);
+	sheet_put(sheet, TONE_PLAIN, label_printf(" %s  ", action).s);
+}
+
+static void draw_keys(const struct screen *screen, struct sheet *sheet)
+{
+	if (screen->editing) {
+		sheet_put(sheet, TONE_BOLD, "Filter: ");
+		sheet_put(sheet, TONE_PLAIN, screen->places[screen->page].filter);
+		sheet_put(sheet, TONE_REVERSE, " ");
+		sheet_put(sheet, TONE_PLAIN, "   ");
+		draw_key(sheet, "Enter", "Keep");
+		draw_key(sheet, "Esc", "Clear");
+		return;
+	}
+	if (listing_count(screen->page)) {
+		draw_key(sheet, "t", "Table");
+		draw_key(sheet, "s", "Sort");
+	} else {
+		draw_key(sheet, "1-6", "Page");
+	}
+	if (screen_can_filter(screen))
+		draw_key(sheet, "/", "Filter");
+	if (screen->live)
+		draw_key(sheet, "p", screen->paused ? "Resume" : "Pause");
+	draw_key(sheet, "w", screen->window ? "Total" : "Window");
+	draw_key(sheet, "d", "Snapshot");
+	draw_key(sheet, "?", screen->page == PAGE_HELP ? "Back" : "Help");
+	draw_key(sheet, "q", "Quit");
+}
+
+static void draw_foot(const struct screen *screen, struct sheet *foot)
+{
+	const char *filter = screen->places[screen->page].filter;
+
+	if (*screen->notice.s)
+		sheet_wrap(foot, TONE_YELLOW | TONE_BOLD, screen->notice.s);
+	if (*filter && !screen->editing) {
+		sheet_put(foot, TONE_YELLOW, label_printf("Filter: %s  (Esc clears it)", filter).s);
+		sheet_newline(foot);
+	}
+	draw_keys(screen, foot);
+	sheet_newline(foot);
+}
+
+static void draw_body(struct screen *screen, struct sheet *body, const struct scope *scope,
+		      unsigned int lines)
+{
+	struct place *place = &screen->places[screen->page];
+
+	if (screen->page == PAGE_HELP)
+		page_help(body);
+	else if (!screen->snapshot)
+		sheet_wrap(body, TONE_DIM, "Waiting for the first figures...");
+	else if (screen->page == PAGE_OVERVIEW)
+		overview_draw(body, scope, lines);
+	else if (screen->page == PAGE_FINDINGS)
+		page_findings(body, scope, place->filter);
+	else if (screen->page == PAGE_HEALTH)
+		page_health(body, scope);
+	else
+		listing_draw(body, scope, screen->page, place, lines);
+}
+
+/* A page with a table scrolls that; any other scrolls as a whole. */
+static void place_body(struct screen *screen, struct sheet *sheet, const struct sheet *body,
+		       unsigned int lines)
+{
+	struct cursor *cursor = &screen->places[screen->page].cursors[0];
+	bool scrolls = !listing_count(screen->page);
+	size_t first = 0;
+
+	if (scrolls) {
+		cursor->position = MAX(MIN(cursor->position, (long)body->count - (long)lines), 0);
+		first = (size_t)cursor->position;
+	}
+	for (unsigned int i = 0; i < lines; i++) {
+		if (scrolls && i + 1 == lines && first + lines < body->count) {
+			sheet_repeat(sheet, TONE_CYAN, SYMBOL_DOWN, 1);
+			sheet_put(sheet, TONE_CYAN,
+				  label_printf(" %zu more lines", body->count - first - i).s);
+		} else {
+			sheet_copy(sheet, body, first + i);
+		}
+		sheet_newline(sheet);
+	}
+}
+
+void screen_draw(struct screen *screen, struct sheet *sheet, unsigned int lines)
+{
+	struct scope scope = scope_of(screen->snapshot, screen->window);
+	struct sheet body = sheet_make(sheet->columns, sheet->charset), foot = body;
+	unsigned int body_lines;
+
+	draw_tabs(screen, sheet, &scope);
+	draw_foot(screen, &foot);
+	body_lines = (unsigned int)excess(lines, 1 + foot.count);
+	draw_body(screen, &body, &scope, body_lines);
+	place_body(screen, sheet, &body, body_lines);
+	for (size_t i = 0; sheet->count < lines; i++) {
+		sheet_copy(sheet, &foot, i);
+		sheet_newline(sheet);
+	}
+	sheet_free(&body);
+	sheet_free(&foot);
+}

@@ -1,0 +1,42 @@
+/* The process's one terminal, through ncurses. The threading is as in tui.h. */
+#pragma once
+
+#include "analyzer/report/sheet.h"
+
+/* Keys beyond the bytes. */
+enum key {
+	PRESS_NONE = -1,
+	PRESS_ESCAPE = 27,
+	PRESS_UP = 0x1000,
+	PRESS_DOWN,
+	PRESS_LEFT,
+	PRESS_RIGHT,
+	PRESS_PAGE_UP,
+	PRESS_PAGE_DOWN,
+	PRESS_HOME,
+	PRESS_END,
+	PRESS_BACK_TAB,
+	PRESS_BACKSPACE,
+	PRESS_ENTER,
+	PRESS_HELP,
+	PRESS_OTHER,
+};
+
+/* False, with the terminal untouched, if it cannot address the cursor. */
+bool terminal_open(void);
+void terminal_close(void);
+void terminal_abandon(void);
+void terminal_suspend(void);
+void terminal_resume(void);
+void terminal_resize(void);
+/* At the next paint, sends every cell and not only the changed ones. */
+void terminal_invalidate(void);
+
+/* An empty sheet as wide as the terminal, which the caller frees. */
+struct sheet terminal_sheet(void);
+unsigned int terminal_lines(void);
+void terminal_paint(const struct sheet *sheet);
+
+/* A byte or an enum key, without waiting. */
+int terminal_key(void);
+bool terminal_is_gone(void);

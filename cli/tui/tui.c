@@ -1,0 +1,124 @@
+#include "cli/tui/tui.h"
+
+#include <stdlib.h>
+
+#include "cli/tui/keys.h"
+#include "cli/tui/terminal.h"
+#include "shared/clock.h"
+#include "shared/memory.h"
+
+#define NOTICE_NS (8 * NS_PER_S)
+#define CONTROL_L 0x0c
+
+struct tui {
+	struct screen screen;
+	json_t *newest, *shown; /* a reference to each; they differ while paused */
+	uint64_t notice_ns;
+};
+
+/* Also brings the screen's cursors within range, so it must follow each key. */
+static struct sheet compose(struct tui *tui)
+{
+	struct sheet sheet = terminal_sheet();
+
+	if (!tui->screen.paused && tui->shown != tui->newest) {
+		json_decref(tui->shown);
+		tui->shown = json_incref(tui->newest);
+		tui->screen.snapshot = tui->shown;
+	}
+	if (clock_now_ns() - tui->notice_ns > NOTICE_NS)
+		*tui->screen.notice.s = '\0';
+	screen_draw(&tui->screen, &sheet, terminal_lines());
+	return sheet;
+}
+
+static void redraw(struct tui *tui)
+{
+	struct sheet sheet = compose(tui);
+
+	terminal_paint(&sheet);
+	sheet_free(&sheet);
+}
+
+struct tui *tui_open(bool live)
+{
+	struct tui *tui;
+
+	if (!terminal_open())
+		return NULL;
+	tui = memory_zeroed(1, sizeof(*tui));
+	tui->screen.live = live;
+	tui->screen.window = live;
+	redraw(tui);
+	return tui;
+}
+
+void tui_close(struct tui *tui)
+{
+	if (!tui)
+		return;
+	terminal_close();
+	json_decref(tui->newest);
+	json_decref(tui->shown);
+	free(tui);
+}
+
+void tui_abandon(void)
+{
+	terminal_abandon();
+}
+
+void tui_show(struct tui *tui, json_t *snapshot)
+{
+	json_t *previous = tui->newest;
+
+	tui->newest = json_incref(snapshot);
+	json_decref(previous);
+	redraw(tui);
+}
+
+void tui_notice(struct tui *tui, const char *text)
+{
+	tui->screen.notice = label_printf("%s", text);
+	tui->notice_ns = clock_now_ns();
+	redraw(tui);
+}
+
+enum tui_request tui_input(struct tui *tui)
+{
+	enum tui_request request = TUI_NOTHING;
+	int key;
+
+	/* Keys after a request stay unread, and standard input polls ready for them again. */
+	while (request == TUI_NOTHING && (key = terminal_key()) != PRESS_NONE) {
+		struct sheet sheet;
+
+		request = keys_press(&tui->screen, key, terminal_lines());
+		if (key == CONTROL_L)
+			terminal_invalidate();
+		*tui->screen.notice.s = '\0';
+		sheet = compose(tui);
+		sheet_free(&sheet);
+	}
+	if (terminal_is_gone())
+		return TUI_QUIT;
+	redraw(tui);
+	return request;
+}
+
+void tui_resize(struct tui *tui)
+{
+	terminal_resize();
+	redraw(tui);
+}
+
+void tui_suspend(struct tui *tui)
+{
+	terminal_suspend();
+}
+
+void tui_resume(struct tui *tui)
+{
+	terminal_resume();
+	redraw(tui);
+}
