@@ -1,0 +1,82 @@
+"""Headless Chromium, driven by the DevTools protocol over a pair of pipes."""
+import json
+import os
+import select
+import subprocess
+
+from viewing import need
+
+FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
+         "--disable-background-networking", "--disable-component-update",
+         "--remote-debugging-pipe", "--window-size=1280,900"]
+
+
+class Browser:
+    def __init__(self, profile):
+        flags = FLAGS + [f"--user-data-dir={profile}"] + ["--no-sandbox"] * (os.geteuid() == 0)
+        # Chromium reads commands from descriptor 3 and answers on 4.
+        self.process = subprocess.Popen(
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 </dev/null >&2', "sh", need("chromium"), *flags],
+            stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, bufsize=0)
+        self.unread, self.events, self.last_id, self.session = b"", [], 0, {}
+        target = self.call("Target.createTarget", url="about:blank")
+        self.session = self.call("Target.attachToTarget", flatten=True, **target)
+        for domain in "Page", "Runtime", "Network", "Log":
+            self.call(f"{domain}.enable")
+
+    def close(self):
+        # It exits when its commands end.
+        self.process.stdin.close()
+        self.process.wait(60)
+        self.process.stdout.close()
+
+    def receive(self):
+        while b"\0" not in self.unread:
+            assert select.select([self.process.stdout], [], [], 120)[0], "Chromium is silent"
+            more = self.process.stdout.read(1 << 20)
+            assert more, "Chromium has exited"
+            self.unread += more
+        text, self.unread = self.unread.split(b"\0", 1)
+        message = json.loads(text)
+        if "method" in message:
+            self.events.append(message)
+        return message
+
+    def call(self, method, **params):
+        self.last_id += 1
+        request = {"id": self.last_id, "method": method, "params": params, **self.session}
+        self.process.stdin.write(json.dumps(request).encode() + b"\0")
+        while (message := self.receive()).get("id") != self.last_id:
+            pass
+        assert "error" not in message, message
+        return message["result"]
+
+    def seen(self, *methods):
+        return [event["params"] for event in self.events if event["method"] in methods]
+
+    def open(self, path, scheme="light", script=True):
+        self.call("Emulation.setScriptExecutionDisabled", value=not script)
+        self.call("Emulation.setEmulatedMedia",
+                  features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.call("Page.setLifecycleEventsEnabled", enabled=True)
+        self.events.clear()
+        loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
+        while not any(event["name"] == "load" and event["loaderId"] == loader
+                      for event in self.seen("Page.lifecycleEvent")):
+            self.receive()
+
+    def evaluate(self, expression):
+        result = self.call("Runtime.evaluate", expression=expression, returnByValue=True)
+        assert "exceptionDetails" not in result, result
+        return result["result"].get("value")
+
+    def each(self, selector, expression="e.textContent"):
+        return self.evaluate(
+            f"Array.from(document.querySelectorAll({json.dumps(selector)}), e => {expression})")
+
+    def complaints(self):
+        return self.seen("Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled",
+                         "Page.javascriptDialogOpening")
+
+    def requests(self):
+        return [event["request"]["url"] for event in self.seen("Network.requestWillBeSent")]

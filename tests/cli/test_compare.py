@@ -1,0 +1,96 @@
+"""--compare, on recordings and on made-up distributions whose difference is known."""
+import collections
+import math
+import random
+import re
+
+import pytest
+
+from viewing import FIXTURES, run, save, snapshot_of
+
+
+@pytest.fixture
+def compare(vgpumon, tmp_path):
+    def outcome(old, new, *options):
+        result = run(vgpumon, *options, "--compare", save(old, tmp_path / "old.json"),
+                     save(new, tmp_path / "new.json"), status=None)
+        assert result.returncode == (3 if result.stdout.startswith("REGRESSION") else 0)
+        assert "REGRESSION" in result.stdout.splitlines()[0]
+        return result.returncode, result.stdout
+    return outcome
+
+
+def dist(values):
+    values = sorted(values)
+    buckets = collections.Counter()
+    for value in values:
+        width = 1 << (value.bit_length() - 6)
+        buckets[value // width * width, (value // width + 1) * width] += 1
+    return {"count": len(values), "max": values[-1],
+            **{f"p{p}": values[math.ceil(len(values) * p / 100) - 1] for p in (50, 90, 99)},
+            "buckets": [[*edges, count] for edges, count in buckets.items()]}
+
+
+def made_up(count, median_ms=1, seed=0, findings=(), errors=0):
+    dice = random.Random(seed)
+    latency = dist(int(dice.lognormvariate(math.log(median_ms * 1e6), 0.5)) for _ in range(count))
+    queue = {"device": 0, "queue": "control", "queued": count, "answered": count, "errors": errors,
+             "rate": count / 10, "unfenced_ns": latency}
+    return {"format": "vgpumon-snapshot", "version": 1, "total": {"queues": [queue]},
+            "findings": [{"rule": rule, "severity": severity, "count": 1}
+                         for severity, rule in findings]}
+
+
+def mark(report, figure):
+    return re.search(rf"^{figure} .*?([A-Za-z]*)$", report, re.M)[1]
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FIXTURES.glob("*.dat")))
+def test_nothing_differs_from_itself(vgpumon, compare, name):
+    status, report = compare(*[snapshot_of(vgpumon, name)] * 2, "--tolerance", 0)
+    assert status == 0
+    assert not re.search(r"  (worse|better|changed|new|gone)$", report, re.M)
+
+
+def test_a_hang_is_a_regression_and_its_end_is_not(vgpumon, compare):
+    healthy, hang = snapshot_of(vgpumon, "flip-6.12"), snapshot_of(vgpumon, "gpu-hang-6.12")
+    status, report = compare(healthy, hang)
+    assert status == 3 and mark(report, "error host-stall") == "REGRESSION"
+    assert mark(compare(hang, healthy)[1], "error host-stall") == "gone"
+
+
+def test_samples_of_one_distribution_do_not_regress(compare):
+    for seed, count in enumerate([5, 30, 100, 300, 1000, 10000] * 4):
+        assert compare(made_up(count, seed=seed), made_up(count, seed=100 + seed),
+                       "--tolerance", 0)[0] == 0
+
+
+def test_the_same_change_counts_only_with_enough_samples(compare):
+    status, report = compare(made_up(20), made_up(20, 1.5, seed=1))
+    assert (status, mark(report, "unfenced p50")) == (0, "")
+    status, report = compare(made_up(20000), made_up(20000, 1.5, seed=1))
+    assert (status, mark(report, "unfenced p50")) == (3, "REGRESSION")
+
+
+def test_tolerance_lets_a_real_change_pass_but_still_marks_it(compare):
+    status, report = compare(made_up(20000), made_up(20000, 1.5), "--tolerance", 60)
+    assert (status, mark(report, "unfenced p50")) == (0, "worse")
+
+
+def test_faster_is_better_and_a_rate_has_no_sign(compare):
+    status, report = compare(made_up(20000), made_up(5000, 0.5))
+    assert (status, mark(report, "unfenced p50"), mark(report, "rate")) == (0, "better", "changed")
+
+
+def test_more_errors_regress(compare):
+    status, report = compare(made_up(5000, errors=5), made_up(5000, errors=500))
+    assert (status, mark(report, "errors")) == (3, "REGRESSION")
+
+
+@pytest.mark.parametrize("severity, status", [("error", 3), ("warning", 3), ("advice", 0)])
+def test_a_new_finding_regresses_unless_it_is_advice(compare, severity, status):
+    assert compare(made_up(100), made_up(100, findings=[(severity, "rule")]))[0] == status
+
+
+def test_it_says_when_there_was_nothing_to_compare(compare):
+    assert "no latency in common" in compare(made_up(100), {**made_up(1), "total": {}})[1]

@@ -1,0 +1,161 @@
+"""The metrics and alert rules, through promtool, node_exporter and Prometheus itself."""
+import contextlib
+import json
+import re
+import socket
+import subprocess
+import urllib.parse
+import urllib.request
+
+import pytest
+
+from viewing import (ODD_NAMES, ROOT, control_queue, hostile_snapshot, need, recording, run, save,
+                     snapshot_of, wait_for)
+
+RULES = ROOT / "scripts/packaging/vgpumon.rules.yml"
+
+
+def promtool(*arguments, text=None):
+    result = subprocess.run([need("promtool"), *arguments], input=text, capture_output=True,
+                            text=True, timeout=120)
+    assert result.returncode == 0, result.stdout + result.stderr
+
+
+def metrics_of(vgpumon, source):
+    return run(vgpumon, "--prometheus", "-", source).stdout
+
+
+def samples(text):
+    pairs = [line.rsplit(" ", 1) for line in text.splitlines() if not line.startswith("#")]
+    assert len(dict(pairs)) == len(pairs), "a series appears twice"
+    return {series: float(value) for series, value in pairs}
+
+
+@pytest.mark.parametrize("name", ["flip-6.1", "gpu-hang-6.12", "transfers-6.12", "two-gpus-6.12",
+                                  "lost-events-6.12", ODD_NAMES])
+def test_promtool_passes_the_metrics_and_each_is_documented(vgpumon, name):
+    text = metrics_of(vgpumon, recording(name))
+    promtool("check", "metrics", text=text)
+    manual = (ROOT / "docs/metrics.md").read_text()
+    assert len(samples(text)) > 100
+    assert [name for name in re.findall(r"# TYPE vgpumon_(\w+)", text)
+            if f"`{name}`" not in manual] == []
+
+
+def test_hostile_strings_stay_inside_their_labels(vgpumon, tmp_path):
+    text = metrics_of(vgpumon, save(hostile_snapshot(vgpumon), tmp_path / "hostile.json"))
+    promtool("check", "metrics", text=text)
+    assert "<img src=x" in text and text.replace("\n", "").isprintable()
+
+
+def test_labels_are_bounded(vgpumon, tmp_path):
+    snapshot = snapshot_of(vgpumon, ODD_NAMES)
+    control_queue(snapshot)["commands"] = [
+        {"type": f"0x{code:04x}", "fenced": False, "latency_ns": {"count": 2, "sum": 1}}
+        for code in range(0x500, 0x564)]
+    text = metrics_of(vgpumon, save(snapshot, tmp_path / "saved.json"))
+    assert set(re.findall(r'(\w+)="', text)) <= {
+        "device", "queue", "fenced", "le", "type", "phase", "scanout", "cpu", "direction", "rule",
+        "severity", "status", "generator", "kernel"}
+    assert samples(text)['vgpumon_command_type_answered_total{device="virtio0",queue="control",'
+                         'type="other",fenced="false"}'] == 200
+
+
+def test_known_work_is_counted_in_base_units(vgpumon):
+    values = samples(metrics_of(vgpumon, recording("transfers-6.12")))
+    assert values['vgpumon_transfers_total{direction="from_host"}'] == 25
+    assert values['vgpumon_transfer_bytes_total{direction="from_host"}'] == 25 * 1024 * 1024 * 4
+
+
+def test_the_timestamp_is_the_end_of_the_snapshot(vgpumon, tmp_path):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    snapshot["source"].update(wall_start_ns=1700000000 * 10**9, start_ns=10**9, end_ns=61 * 10**9)
+    values = samples(metrics_of(vgpumon, save(snapshot, tmp_path / "saved.json")))
+    assert values["vgpumon_last_update_timestamp_seconds"] == 1700000060
+
+
+def test_the_rules_are_valid_and_use_documented_metrics():
+    promtool("check", "rules", RULES)
+    names = set(re.findall(r"\bvgpumon_(\w+?)(?:_bucket|_count)?\b", RULES.read_text()))
+    manual = (ROOT / "docs/metrics.md").read_text()
+    assert {name for name in names if f"`{name}`" not in manual} == set()
+
+
+def alerts_at_25_minutes(series, alerts):
+    return {"interval": "1m",
+            "input_series": [{"series": f"vgpumon_{name}", "values": values}
+                             for name, values in series.items()],
+            "promql_expr_test": [{
+                "expr": 'count by (alertname) (ALERTS{alertstate="firing"})', "eval_time": "25m",
+                "exp_samples": [{"labels": f'{{alertname="{alert}"}}', "value": 1}
+                                for alert in alerts]}]}
+
+
+def test_each_alert_fires_on_its_trouble_and_not_otherwise(tmp_path):
+    stall = 'findings_total{rule="host-stall",severity="error"}'
+    bucket = 'command_latency_seconds_bucket{fenced="false",le="%s"}'
+    fast = {bucket % "0.05": "0+600x30", bucket % "0.5": "0+600x30", bucket % "+Inf": "0+600x30",
+            'command_latency_seconds_count{fenced="false"}': "0+600x30"}
+    healthy = {**fast, stall: "1x30", "frames_total": "0+3600x30", "late_frames_total": "0+6x30",
+               "trace_gaps_total": "1x30", "last_update_timestamp_seconds": "0+60x30"}
+    troubles = [
+        ("VirtioGpuError", {stall: "_x20 1x10"}),
+        ("VirtioGpuError", {stall: "1x20 2x10"}),
+        ("VirtioGpuWarning", {'findings_active{rule="ring-full",severity="warning"}': "1x30"}),
+        ("VirtioGpuSlowCommands", {bucket % "0.05": "0+300x30"}),
+        ("VirtioGpuLateFrames", {"late_frames_total": "0+600x30"}),
+        ("VgpumonLosingEvents", {"trace_gaps_total": "0+1x30"}),
+        ("VgpumonStale", {"last_update_timestamp_seconds": "60x30"}),
+    ]
+    tests = [alerts_at_25_minutes({**healthy, **series}, [alert]) for alert, series in troubles]
+    promtool("test", "rules", save({"rule_files": [str(RULES)],
+                                    "tests": tests + [alerts_at_25_minutes(healthy, [])]},
+                                   tmp_path / "tests.yml"))
+
+
+@contextlib.contextmanager
+def server(log, program, *arguments):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = "127.0.0.1:%d" % free.getsockname()[1]
+    with open(log, "w") as output, subprocess.Popen(
+            [need(program), f"--web.listen-address={address}", *arguments],
+            stdout=output, stderr=output) as process:
+        try:
+            wait_for(lambda: "Listening on" in log.read_text(), log.read_text)
+            yield address
+        finally:
+            process.kill()
+
+
+def query(address, expression):
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    url = f"http://{address}/api/v1/query?" + urllib.parse.urlencode({"query": expression})
+    with direct.open(url, timeout=60) as response:
+        return [float(row["value"][1]) for row in json.load(response)["data"]["result"]]
+
+
+def test_prometheus_agrees_with_the_snapshot(vgpumon, tmp_path):
+    run(vgpumon, "--prometheus", tmp_path / "vgpumon.prom", recording("gpu-hang-6.12"))
+    latency = control_queue(snapshot_of(vgpumon, "gpu-hang-6.12"))["unfenced_ns"]
+    series = 'vgpumon_command_latency_seconds_%s{queue="control",fenced="false"}'
+    log = tmp_path / "prometheus.log"
+    with server(tmp_path / "exporter.log", "prometheus-node-exporter", "--collector.textfile",
+                "--collector.disable-defaults",
+                f"--collector.textfile.directory={tmp_path}") as exporter:
+        config = save({"global": {"scrape_interval": "200ms", "evaluation_interval": "200ms"},
+                       "rule_files": [str(RULES)],
+                       "scrape_configs": [{"job_name": "node",
+                                           "static_configs": [{"targets": [exporter]}]}]},
+                      tmp_path / "prometheus.yml")
+        with server(log, "prometheus", f"--config.file={config}",
+                    f"--storage.tsdb.path={tmp_path}/data") as prometheus:
+            wait_for(lambda: "Server is ready" in log.read_text(), log.read_text)
+            wait_for(lambda: query(prometheus, 'ALERTS{alertname="VirtioGpuError",'
+                                               'rule="host-stall"}'), log.read_text)
+            assert query(prometheus, "node_textfile_scrape_error") == [0]
+            assert query(prometheus, series % "count") == [latency["count"]]
+            assert query(prometheus, series % "sum") == [pytest.approx(latency["sum"] / 1e9)]
+            for key, share in ("p50", 0.5), ("p99", 0.99):
+                [seconds] = query(prometheus, f"histogram_quantile({share}, {series % 'bucket'})")
+                # No bucket is wider than a factor of 1.5.
+                assert 1 / 1.5 <= seconds * 1e9 / latency[key] <= 1.5

@@ -1,0 +1,73 @@
+"""Saved snapshots: good ones show as their recording did, and bad ones are refused or survived."""
+import json
+import random
+
+import pytest
+
+from viewing import recording, run, save, snapshot_of
+
+ABSURD = [None, -1, 0, 2**63 - 1, -2**63, 1e308, 1e-300, 0.5, "", "x" * 300, True, [], {}, [[]],
+          [None] * 3]
+
+
+@pytest.mark.parametrize("form", [[], ["--html", "-"], ["--prometheus", "-"], ["--json", "-"]])
+def test_a_snapshot_shows_as_its_recording_did(vgpumon, tmp_path, form):
+    source, saved = recording("gpu-hang-6.12"), tmp_path / "saved.json"
+    run(vgpumon, "--json", saved, source)
+    assert run(vgpumon, *form, saved).stdout == run(vgpumon, *form, source).stdout != ""
+
+
+def test_a_snapshot_from_an_editor_reads_like_a_clean_one(vgpumon, tmp_path):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    edited = tmp_path / "edited.txt"
+    edited.write_text("\n" + json.dumps(snapshot, indent=2, sort_keys=True) + "\n",
+                      encoding="utf-8-sig", newline="\r\n")
+    assert run(vgpumon, edited).stdout == run(vgpumon, save(snapshot, tmp_path / "clean")).stdout
+
+
+@pytest.mark.parametrize("text, complaint", [
+    ('{"format": "vgpumon-snapshot", "version": 7, "total": {}}', "format version 7"),
+    ('{"format": "vgpumon-snapshot", "version": "1", "total": {}}', 'no valid "version"'),
+    ('{"format": "vgpumon-snapshot", "version": 1}', 'no valid "total"'),
+    ('{"name": "package"}', "not a snapshot"),
+    ('{"time_ns": 1}\n{"time_ns": 2}\n', "not one snapshot"),
+    ('{"format": "vgpumon-snapshot", "version": 1, "total": {"que', "cut short"),
+    ('{"a":' * 5000, "damaged"),
+], ids=lambda value: value[:24])
+def test_other_json_is_refused_by_name(vgpumon, tmp_path, text, complaint):
+    (tmp_path / "other.json").write_text(text)
+    result = run(vgpumon, tmp_path / "other.json", status=1)
+    assert complaint in result.stderr and result.stdout == ""
+
+
+def test_a_file_over_the_limit_is_refused(vgpumon, tmp_path):
+    with open(tmp_path / "huge.json", "w") as file:
+        file.write('{"format": "vgpumon-snapshot",' + " " * 65536)
+        file.truncate((64 << 20) + 1)
+    assert "limit of 64 MiB" in run(vgpumon, tmp_path / "huge.json", status=1).stderr
+
+
+def damaged(value, chance, dice):
+    if dice.random() < chance:
+        return dice.choice(ABSURD)
+    if isinstance(value, list):
+        return [damaged(item, chance, dice) for item in value]
+    if isinstance(value, dict):
+        return {key: damaged(item, chance, dice) for key, item in value.items()
+                if dice.random() >= chance}
+    return value
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_missing_keys_wrong_types_and_absurd_numbers_are_survived(vgpumon, tmp_path, seed):
+    dice = random.Random(seed)
+    snapshot = snapshot_of(vgpumon, ["gpu-hang-6.12", "transfers-6.12", "kmscube-6.1"][seed % 3])
+    good = save(snapshot, tmp_path / "good.json")
+    for part in (snapshot[key] for key in ("total", "window", "history", "objects", "source")):
+        part.update({key: damaged(item, 0.01 * (seed + 1), dice) for key, item in part.items()})
+    snapshot["findings"] = damaged(snapshot["findings"], 0.1, dice)
+    bad = save(snapshot, tmp_path / "bad.json")
+    assert "About this report" in run(vgpumon, bad).stdout
+    assert run(vgpumon, "--html", "-", bad).stdout.endswith("</html>\n")
+    assert "vgpumon_info" in run(vgpumon, "--prometheus", "-", bad).stdout
+    assert run(vgpumon, "--compare", good, bad, status=None).returncode in (0, 3)

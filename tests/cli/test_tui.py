@@ -1,0 +1,205 @@
+"""The full-screen view, in tmux."""
+import json
+import os
+import re
+import shlex
+import signal
+from pathlib import Path
+
+import pytest
+
+from tmux import Terminal
+from viewing import (ODD_NAMES, hostile_snapshot, recording, save, snapshot_of, wait_for,
+                     with_strings)
+
+COLOUR = re.compile(r"\x1b\[(\d+;)*[34][0-8][;m]")
+
+
+@pytest.fixture
+def terminal(tmp_path_factory):
+    # Not tmp_path, which can be too long for a socket's name.
+    shell = Terminal(tmp_path_factory.mktemp("tui"))
+    yield shell
+    shell.close()
+
+
+@pytest.fixture
+def browse(vgpumon, terminal):
+    def start(source, environment=""):
+        path = recording(source) if isinstance(source, str) else source
+        terminal.type(f"{environment} " + shlex.join([str(vgpumon), "--browse", str(path)]))
+        return terminal.expect("Busiest", "Quit")
+    return start
+
+
+def expect_restored(terminal, modes):
+    terminal.until(lambda screen: screen.rstrip().endswith("prompt>") and "Quit" not in screen)
+    assert terminal.modes() == modes
+    assert [terminal.state(name) for name in ("alternate_on", "cursor_flag", "keypad_flag")] == [
+        "0", "1", "0"]
+
+
+def table_rows(screen):
+    """The rows of the table that has the selection."""
+    return re.split(r"\n\n|\n[^\n]*──", screen)[0].splitlines()[3:]
+
+
+def test_the_first_screen_of_a_healthy_run_fits_80x24(browse):
+    screen = browse("flip-6.12")
+    for part in ("HEALTHY", r"virtio0 control +host +\d+%.* guest", r"rate +[\d.]+/s .*[▁-█]",
+                 r"depth +0 now", r"unfenced +p50 .* p99 .*[▁-█]", "virtio0 cursor",
+                 r"[\d.]+ frames/s", "CPU 1", r"load \(\d+\)"):
+        assert re.search(part, screen), screen
+    assert "Quit" in screen.splitlines()[23] and "more lines" not in screen
+
+
+@pytest.mark.parametrize("name, words", [("gpu-hang-6.12", ["ERROR", "host-stall", "ring-full"]),
+                                         ("cpu-hog-6.12", ["WARNING", "guest-delay", "hog"]),
+                                         ("two-gpus-6.12", ["virtio0 control", "virtio1 control"])])
+def test_the_first_screen_says_why(browse, name, words):
+    screen = browse(name)
+    assert all(word in screen for word in words) and "more lines" not in screen, screen
+
+
+def test_keys_reach_every_page(browse, terminal):
+    browse("gpu-hang-6.12")
+    for key, *texts in [("2", "[Types]", "p99", "Latency over time"), ("t", "[Slowest]", "Reply"),
+                        ("Tab", "[Processes]", "Threads of"), ("t", "Wait for a CPU"),
+                        ("Right", "TRANSFER_TO_HOST_2D", "includes queueing"),
+                        ("5", "host-stall", "Try"), ("6", "Losses"), ("?", "Keys", "Terms"),
+                        ("?", "Losses"), ("Tab", "ERROR"), ("Left", "Losses"), ("w", "last ")]:
+        terminal.keys(key)
+        assert "Quit" in terminal.expect(*texts).splitlines()[23]
+
+
+def test_the_histogram_follows_the_selection(browse, terminal):
+    browse("flip-6.12")
+    terminal.keys("2")
+    for row in table_rows(terminal.expect("[Types]"))[:3]:
+        name = re.search("[A-Z][A-Z_23]{5,}", row)[0]
+        terminal.expect(f"\n{name}  p50 ")
+        terminal.keys("Down")
+
+
+def test_sorting_and_filtering(browse, terminal):
+    def ids(screen):
+        return [int(row.split()[0]) for row in table_rows(screen)]
+
+    browse("cpu-hog-6.12")
+    terminal.keys("3")
+    assert "hog" in table_rows(terminal.expect("CPU▼"))[0]
+    terminal.keys("S", "S", "S")
+    falling = ids(terminal.expect("PID▼"))
+    terminal.keys("r")
+    rising = ids(terminal.expect("PID▲"))
+    assert len(rising) > 4 and rising == sorted(rising) and falling == sorted(falling)[::-1]
+    terminal.keys("/", "H", "o", "q", "BSpace", "g", "Enter")
+    rows = table_rows(terminal.expect("Filter: Hog  (Esc"))
+    assert [row.split()[1] for row in rows] == ["hog", "hog"]
+    terminal.keys("Escape")
+    assert ids(terminal.until(lambda screen: "Filter: " not in screen)) == rising
+
+
+def test_a_key_saves_a_snapshot(browse, terminal):
+    browse("flip-6.12")
+    terminal.keys("d")
+    terminal.expect(".json")
+    [path] = Path(terminal.state("pane_current_path")).glob("*.json")
+    assert json.loads(path.read_text())["format"] == "vgpumon-snapshot"
+
+
+def test_it_follows_resizes(browse, terminal):
+    small = browse("flip-6.12")
+    terminal.resize(140, 50)
+    large = terminal.until(lambda screen: "Quit" in screen.splitlines()[-1])
+    assert max(map(len, large.splitlines())) == 140
+    assert sum(bool(line) for line in large.splitlines()) > 30
+    terminal.resize(12, 3)
+    terminal.until(lambda screen: "Page" in screen.splitlines()[-1])
+    terminal.resize(80, 24)
+    terminal.until(lambda screen: screen == small)
+
+
+@pytest.mark.parametrize("end", ["q", "C-c", signal.SIGTERM])
+def test_every_exit_restores_the_terminal(browse, terminal, end):
+    modes = terminal.modes()
+    browse("flip-6.12")
+    assert terminal.modes() != modes and terminal.state("cursor_flag") == "0"
+    if isinstance(end, str):
+        terminal.keys(end)
+    else:
+        os.kill(foreground_pid(terminal), end)
+    expect_restored(terminal, modes)
+
+
+def foreground_pid(terminal):
+    status = Path(f"/proc/{terminal.state('pane_pid')}/stat").read_text()
+    pid = int(status.rpartition(")")[2].split()[5])
+    assert pid > 1
+    return pid
+
+
+def test_suspending_restores_the_terminal_and_resuming_redraws(browse, terminal):
+    modes = terminal.modes()
+    before = browse("flip-6.12")
+    for _ in range(2):
+        terminal.keys("C-z")
+        expect_restored(terminal, modes)
+        terminal.type("fg")
+        terminal.until(lambda screen: screen == before)
+    terminal.keys("Right")
+    terminal.expect("[Types]")
+
+
+def test_it_ends_when_the_terminal_goes(browse, terminal):
+    terminal.type("trap '' HUP")
+    browse("flip-6.12")
+    command_line = Path(f"/proc/{foreground_pid(terminal)}/cmdline")
+    terminal.tmux("new-window", "cat", ";", "kill-window", "-t", ":0")
+
+    def has_ended():
+        try:
+            return not command_line.read_bytes()
+        except OSError:
+            return True
+    wait_for(has_ended)
+
+
+@pytest.mark.parametrize("environment, coloured", [("", True), ("NO_COLOR=1", False)])
+def test_no_color(browse, terminal, environment, coloured):
+    browse("gpu-hang-6.12", environment)
+    assert bool(COLOUR.search(terminal.screen(styled=True))) == coloured
+
+
+def test_with_no_terminfo_it_prints_text(vgpumon, terminal):
+    terminal.type("TERM=no-such-terminal " +
+                  shlex.join([str(vgpumon), "--browse", str(recording("flip-6.12"))]))
+    terminal.expect("About this report", "\nprompt>")
+
+
+@pytest.mark.parametrize("locale, name", [("C.UTF-8", "画面"), ("C", "\\xe7\\x94\\xbb")])
+def test_names_are_wide_or_ascii_by_the_locale(vgpumon, browse, terminal, tmp_path, locale, name):
+    snapshot = with_strings(snapshot_of(vgpumon, "flip-6.12"),
+                            lambda _, old: "画面" if old == "load" else old)
+    screens = browse(save(snapshot, tmp_path / "wide.json"), f"LC_ALL={locale}")
+    terminal.keys("2")
+    screens += terminal.expect("Latency over time")
+    terminal.keys("3", "/", *"画", "Enter")
+    screens += terminal.expect(name, "Esc clears")
+    assert screens.isascii() == (locale == "C")
+    if locale != "C":
+        header, row = terminal.screen().splitlines()[2:4]
+        assert len(row) + 2 == len(header)
+
+
+def test_recorded_names_stay_text(browse, terminal):
+    browse(ODD_NAMES)
+    terminal.keys("3", "/", "r", "e", "d", "Enter")
+    terminal.expect("\\x1b[31mred\\x1b[2J", "1 Overview")
+
+
+def test_every_string_of_a_saved_snapshot_stays_text(vgpumon, browse, terminal, tmp_path):
+    terminal.resize(200, 60)
+    browse(save(hostile_snapshot(vgpumon), tmp_path / "hostile.json"))
+    terminal.keys("5")
+    terminal.expect("Evidence", "%n\\x1b[2J\\xc2\\x9b", "1 Overview", "Quit")

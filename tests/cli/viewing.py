@@ -1,0 +1,78 @@
+"""What the tests of the views share."""
+import copy
+import functools
+import json
+import os
+import shutil
+import subprocess
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+FIXTURES = ROOT / "tests/fixtures"
+ODD_NAMES = "instance-odd-names-6.12"
+# Markup, quotes, a format, terminal controls (7-bit and 8-bit), a direction mark, a template slot.
+HOSTILE = "</td></title><img src=x onerror=alert(1)>\"'\\%n\x1b[2J\x9b\u202e\n{{script}}"
+
+
+def recording(name):
+    return FIXTURES / f"{name}.dat"
+
+
+def need(program):
+    return shutil.which(program) or pytest.skip(f"{program} is not installed")
+
+
+def run(vgpumon, *arguments, status=0, locale="C.UTF-8"):
+    result = subprocess.run([vgpumon, *map(str, arguments)], capture_output=True, timeout=120,
+                            stdin=subprocess.DEVNULL, env={**os.environ, "LC_ALL": locale})
+    assert status is None or result.returncode == status, result.stderr
+    return subprocess.CompletedProcess(result.args, result.returncode, result.stdout.decode(),
+                                       result.stderr.decode())
+
+
+@functools.cache
+def analysed(vgpumon, name):
+    return json.loads(run(vgpumon, "--json", "-", recording(name)).stdout)
+
+
+def snapshot_of(vgpumon, name):
+    return copy.deepcopy(analysed(vgpumon, name))
+
+
+def save(snapshot, path):
+    path.write_text(json.dumps(snapshot))
+    return path
+
+
+def control_queue(snapshot):
+    return next(queue for queue in snapshot["total"]["queues"] if queue["queue"] == "control")
+
+
+def with_strings(value, replace, keep=("format",)):
+    """A copy in which replace(key, string) has been applied to every string."""
+    if isinstance(value, list):
+        return [replace(None, item) if isinstance(item, str) else with_strings(item, replace)
+                for item in value]
+    if isinstance(value, dict):
+        return {key: replace(key, item) if isinstance(item, str) and key not in keep
+                else with_strings(item, replace) for key, item in value.items()}
+    return value
+
+
+def hostile_snapshot(vgpumon):
+    """A hang in which every string, and a key that is shown, is an attack."""
+    snapshot = with_strings(snapshot_of(vgpumon, "gpu-hang-6.12"), lambda _, old: old + HOSTILE)
+    snapshot["findings"][0]["evidence"][HOSTILE] = 1
+    return snapshot
+
+
+def wait_for(probe, describe=lambda: "it never happened"):
+    """Polls until probe() gives something true. The limit only ends a test that has failed."""
+    deadline = time.monotonic() + 60
+    while not (result := probe()):
+        assert time.monotonic() < deadline, describe()
+        time.sleep(0.02)
+    return result

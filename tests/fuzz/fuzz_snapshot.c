@@ -1,0 +1,78 @@
+/* Loads any bytes as a saved snapshot, and draws every view of what loads. */
+#include <assert.h>
+#include <fcntl.h>
+#include <locale.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "analyzer/report/compare.h"
+#include "analyzer/report/html.h"
+#include "analyzer/report/json.h"
+#include "analyzer/report/prometheus.h"
+#include "cli/tui/keys.h"
+#include "cli/tui/listing.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void write_reports(const json_t *snapshot, size_t variant)
+{
+	struct text_style style = { .columns = 80 + variant % 60, .unicode = variant & 1 };
+	char *text = NULL;
+	size_t size;
+	FILE *out = open_memstream(&text, &size);
+
+	report_text(out, snapshot, &style);
+	style.periodic = true;
+	report_text(out, snapshot, &style);
+	report_html(out, snapshot);
+	report_prometheus(out, snapshot);
+	report_json(out, snapshot);
+	if (report_compare(out, snapshot, snapshot, 0, &style))
+		abort();
+	fclose(out);
+	assert(strlen(text) == size && !strpbrk(text, "\033\r\b\a\x7f"));
+	free(text);
+}
+
+static void draw_screen(struct screen *screen, size_t variant)
+{
+	struct sheet sheet = sheet_make(1 + variant % 131, (enum charset)(variant % 3));
+	unsigned int lines = 1 + variant % 47;
+
+	screen_draw(screen, &sheet, lines);
+	assert(sheet.count == lines);
+	for (size_t i = 0; i < sheet.count; i++)
+		assert(sheet.lines[i].width <= sheet.columns);
+	sheet_free(&sheet);
+}
+
+static void draw_pages(const json_t *snapshot, size_t variant)
+{
+	struct screen screen = { .snapshot = snapshot, .window = variant & 2 };
+
+	for (screen.page = 0; screen.page < PAGE_COUNT; screen.page++) {
+		for (unsigned int i = 0; i < MAX(listing_count(screen.page), 1); i++) {
+			keys_press(&screen, "jsGr"[variant % 4], 24);
+			draw_screen(&screen, variant);
+			keys_press(&screen, 't', 24);
+		}
+	}
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int nothing_more = open("/dev/null", O_RDONLY);
+	struct problem problem;
+	json_t *snapshot;
+
+	setlocale(LC_CTYPE, "C.UTF-8");
+	snapshot_sniff(data, size);
+	if (!snapshot_load(&snapshot, nothing_more, data, size, &problem)) {
+		write_reports(snapshot, size);
+		draw_pages(snapshot, size);
+		json_decref(snapshot);
+	}
+	close(nothing_more);
+	return 0;
+}
