@@ -76,7 +76,7 @@ def test_the_timestamp_is_the_end_of_the_snapshot(vgpumon, tmp_path):
 
 def test_the_rules_are_valid_and_use_documented_metrics():
     promtool("check", "rules", RULES)
-    names = set(re.findall(r"\bvgpumon_(\w+?)(?:_bucket|_count)?\b", RULES.read_text()))
+    names = set(re.findall(r"(?<!:)vgpumon_(\w+?)(?:_bucket|_count)?\b", RULES.read_text()))
     manual = (ROOT / "docs/metrics.md").read_text()
     assert {name for name in names if f"`{name}`" not in manual} == set()
 
