@@ -10,10 +10,10 @@
 
 /* The Makefile names the same files, so that a change to one rebuilds this. */
 #define EMBED(name, file)                                               \
-	extern const char name[];                                       \
 	__asm__(".pushsection .rodata\n.global " #name "\n" #name ":\n" \
 		".incbin \"analyzer/report/html/" file "\"\n.byte 0\n.popsection")
 
+extern const char html_template[], html_style[], html_script[];
 EMBED(html_template, "report.html");
 EMBED(html_style, "report.css");
 EMBED(html_script, "report.js");
