@@ -212,11 +212,3 @@ void analysis_finish(struct analysis *analysis)
 		rules_tick(&analysis->rules);
 	gpu_list_open(&analysis->trackers.gpu);
 }
-
-bool analysis_found(const struct analysis *analysis, enum severity severity)
-{
-	for (const struct finding *at = analysis->rules.findings; at; at = at->hh.next)
-		if (at->severity >= severity)
-			return true;
-	return false;
-}

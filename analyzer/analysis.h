@@ -36,5 +36,3 @@ void analysis_free(struct analysis *analysis);
 void analysis_feed(struct analysis *analysis, const struct event *events, size_t count);
 /* No more events will come. Snapshots can still be taken. */
 void analysis_finish(struct analysis *analysis);
-/* Has any finding been at least this grave? */
-bool analysis_found(const struct analysis *analysis, enum severity severity);

@@ -8,6 +8,7 @@
 #define AS_POINT(id, name, tag, counter) { name, tag, counter },
 const struct metatrace_point metatrace_points[META_IDS] = { METATRACE_POINTS(AS_POINT) };
 uint32_t metatrace_enabled;
+uint64_t metatrace_enabled_ns;
 
 static const char *const tag_names[] = { "reader", "decode", "trackers", "rules", "output" };
 
@@ -44,6 +45,7 @@ int metatrace_enable(const char *tags)
 		tags += length;
 	} while (*tags++);
 	metatrace_enabled = enabled;
+	metatrace_enabled_ns = clock_now_ns();
 	return 0;
 }
 

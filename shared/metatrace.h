@@ -53,6 +53,8 @@ struct metatrace_total {
 extern const struct metatrace_point metatrace_points[META_IDS];
 /* Bit n is set if id n is on. Written only by metatrace_enable(). */
 extern uint32_t metatrace_enabled;
+/* When that was. */
+extern uint64_t metatrace_enabled_ns;
 
 /* @tags is "all" or a list such as "reader,rules". Call before any thread starts. 0 or -EINVAL. */
 int metatrace_enable(const char *tags);

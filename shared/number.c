@@ -19,18 +19,19 @@ static const char *parse_prefix(const char *text, double *value)
 	return length && end == text + length ? end : NULL;
 }
 
-int number_parse_real(const char *text, double max, double *value)
+int number_parse_percent(const char *text, double max, double *value)
 {
 	const char *rest = parse_prefix(text, value);
 
-	return rest && !*rest && *value <= max ? 0 : -EINVAL;
+	return rest && (!*rest || !strcmp(rest, "%")) && *value <= max ? 0 : -EINVAL;
 }
 
 int number_parse_count(const char *text, uint64_t max, uint64_t *value)
 {
 	double real;
+	const char *rest = parse_prefix(text, &real);
 
-	if (number_parse_real(text, (double)max, &real) || real != floor(real))
+	if (!rest || *rest || real > (double)max || real != floor(real))
 		return -EINVAL;
 	*value = (uint64_t)real;
 	return 0;

@@ -143,6 +143,7 @@ static void find_owner(struct gpu *gpu, const struct device *device, const struc
 {
 	const struct object *context =
 		objects_find(&device->objects, OBJECT_CONTEXT, command->context);
+	const struct task *master = tasks_find(gpu->sched->tasks, device->master.pid);
 	struct task *leader;
 
 	if (submitter->tid && !task_is_worker(submitter)) {
@@ -154,9 +155,9 @@ static void find_owner(struct gpu *gpu, const struct device *device, const struc
 	} else if (context && context->creator.id) {
 		command->basis = OWNER_CONTEXT;
 		command->owner = context->creator;
-	} else if (device->master.id && is_display_work(command)) {
+	} else if (master && !master->exited && is_display_work(command)) {
 		command->basis = OWNER_MASTER;
-		command->owner = device->master;
+		command->owner = tasks_process(gpu->sched->tasks, master);
 	}
 	/* A compositor may leave all its queueing to workers, and its waits still cost frames. */
 	leader = tasks_find(gpu->sched->tasks, command->owner.id);
@@ -257,20 +258,16 @@ static void note_device(struct gpu *gpu, const struct event_device *fact)
 		return;
 	doubt_device(device, MIN(fact->until_ns, TIME_MAX_NS));
 	probes_drop_all(&gpu->probes);
-	device->master = (struct who){ 0 };
+	device->master.pid = 0;
 	gpu->stuck[device->index].seen_ns = 0;
 }
 
 static void note_master(struct gpu *gpu, const struct event_master *fact)
 {
 	struct device *device = device_get(gpu, fact->device);
-	const struct task *task = tasks_find(gpu->sched->tasks, fact->pid);
 
-	if (!device)
-		return;
-	device->master =
-		task ? tasks_process(gpu->sched->tasks, task) : (struct who){ .id = fact->pid };
-	memcpy(device->master.name, fact->name, TASK_NAME_SIZE);
+	if (device)
+		device->master = *fact;
 }
 
 void gpu_note(struct gpu *gpu, const struct event *event)
@@ -350,4 +347,18 @@ bool gpu_awaits_reply(const struct gpu *gpu)
 				   true))
 			return true;
 	return false;
+}
+
+const struct device *gpu_next_device(const struct gpu *gpu, const struct device *after)
+{
+	const struct device *next = NULL;
+
+	for (unsigned int i = 0; i < gpu->device_count; i++) {
+		const struct device *device = gpu->devices[i];
+
+		if ((!after || device->number > after->number) &&
+		    (!next || device->number < next->number))
+			next = device;
+	}
+	return next;
 }

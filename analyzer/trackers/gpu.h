@@ -14,7 +14,7 @@ struct device {
 	struct queue queues[GPU_QUEUES];
 	struct objects objects;
 	struct frames frames;
-	struct who master;
+	struct event_master master;
 };
 
 struct stuck_task {
@@ -64,3 +64,5 @@ void gpu_tick(struct gpu *gpu);
 void gpu_list_open(const struct gpu *gpu);
 /* Is the host holding a command that it should answer soon? */
 bool gpu_awaits_reply(const struct gpu *gpu);
+/* In the order of their numbers: the first for NULL, and NULL after the last. */
+const struct device *gpu_next_device(const struct gpu *gpu, const struct device *after);

@@ -1,0 +1,53 @@
+/* What the files that build a snapshot share. Each function returns a new reference. */
+#pragma once
+
+#include "analyzer/snapshot/snapshot.h"
+
+/* The stretch of time that a view covers. */
+struct view {
+	const struct trackers *trackers;
+	struct snapshot_detail detail;
+	uint64_t first_slot, start_ns, duration_ns;
+};
+
+enum dist_buckets {
+	BUCKETS_NONE,
+	BUCKETS_COARSE,
+	BUCKETS_FINE
+};
+
+/* Takes over @value. */
+static inline void put(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new_nocheck(object, key, value);
+}
+
+/* Each is null for what is not known: UNKNOWN, an id of 0, an empty name, a share of nothing. */
+json_t *value_count(uint64_t count);
+json_t *value_id(int64_t id);
+json_t *value_text(const char *bytes);
+json_t *value_share(uint64_t part, uint64_t whole);
+json_t *value_rate(uint64_t count, uint64_t duration_ns);
+
+json_t *value_dist(const struct histogram *histogram, enum dist_buckets buckets);
+json_t *value_split(const struct split *split);
+/* Adds "pid", and the name under @name_key. */
+void put_process(json_t *object, const struct who *process, const char *name_key);
+/* Sorts by the number under @key, the largest first, and keeps the order of equals. */
+void rows_sort(json_t *rows, const char *key);
+
+static inline enum dist_buckets view_minor_buckets(const struct view *view)
+{
+	return view->detail.minor_buckets ? BUCKETS_COARSE : BUCKETS_NONE;
+}
+
+json_t *part_sched(const struct view *view);
+json_t *part_queues(const struct view *view);
+json_t *part_ranking(const struct view *view, const struct ranking *ranking);
+json_t *part_transfers(const struct view *view);
+json_t *part_creations(const struct view *view);
+json_t *part_scanouts(const struct view *view);
+json_t *part_verdict(const struct view *view, const struct rules *rules);
+json_t *part_findings(const struct rules *rules);
+json_t *part_objects(const struct trackers *trackers);
+json_t *part_history(const struct trackers *trackers);

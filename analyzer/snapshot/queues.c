@@ -1,0 +1,220 @@
+#include "analyzer/snapshot/parts.h"
+
+/* Which of a queue's commands a tally covers. */
+struct selection {
+	struct tally_key (*key_of)(const struct command *command); /* NULL: all */
+	struct tally_key key;
+};
+
+static uint64_t count_in_flight(const struct pairing *pairing, const struct selection *selection)
+{
+	const struct pending *pending;
+	uint64_t count = 0;
+
+	if (pairing->mode == PAIRING_NONE)
+		return UNKNOWN;
+	if (!selection->key_of)
+		return pairing->in_flight;
+	for (int list = 0; list < PENDING_ASIDE; list++) {
+		DL_FOREACH(pairing->lists[list], pending) {
+			struct tally_key key = selection->key_of(&pending->command);
+
+			count += key.id == selection->key.id && key.serial == selection->key.serial;
+		}
+	}
+	return count;
+}
+
+static json_t *blame_value(const struct tally_figures *sum, uint64_t latency_ns)
+{
+	struct split split = sum->split;
+	json_t *blame;
+
+	if (!sum->ring_known)
+		split.ring_ns = UNKNOWN;
+	if (!sum->worker_known)
+		split.worker_ns = UNKNOWN;
+	blame = value_split(&split);
+	put(blame, "host_share", value_share(split.host_ns, latency_ns));
+	put(blame, "guest_share", value_share(latency_ns - split.host_ns, latency_ns));
+	return blame;
+}
+
+static json_t *command_rows(const struct view *view, const struct tally *tally, uint64_t latency_ns,
+			    enum dist_buckets buckets)
+{
+	json_t *rows = json_array();
+
+	for (const struct tally_row *at = tally->rows; at < tally->rows + tally->row_count; at++) {
+		struct tally_figures sum = { 0 };
+
+		rolling_collect(&at->figures, &tally_shape, view->first_slot, &sum);
+		if (sum.latency_ns.count)
+			json_array_append_new(
+				rows,
+				json_pack("{ss sb so so so}", "type", gpu_command_name(at->type).s,
+					  "fenced", at->fenced, "errors", value_count(sum.errors),
+					  "time_share",
+					  value_share(sum.latency_ns.sum, MAX(latency_ns, 1)),
+					  "latency_ns", value_dist(&sum.latency_ns, buckets)));
+		rolling_release(&tally_shape, &sum);
+	}
+	rows_sort(rows, "time_share");
+	return rows;
+}
+
+/* False, having added nothing, if it is only a part of the queue and had no part in this view. */
+static bool put_tally(json_t *row, const struct view *view, const struct queue *queue,
+		      const struct tally *tally, const struct selection *selection)
+{
+	enum dist_buckets buckets = selection->key_of ? view_minor_buckets(view) : BUCKETS_FINE;
+	uint64_t in_flight = count_in_flight(&queue->pairing, selection), answered, latency_ns;
+	struct tally_figures sum = { 0 }, by_fencing[2] = { 0 };
+	bool wanted;
+
+	for (const struct tally_row *at = tally->rows; at < tally->rows + tally->row_count; at++) {
+		rolling_count(&at->figures, &tally_shape, view->first_slot, &sum);
+		rolling_collect(&at->figures, &tally_shape, view->first_slot,
+				&by_fencing[at->fenced]);
+	}
+	answered = by_fencing[0].latency_ns.count + by_fencing[1].latency_ns.count;
+	latency_ns = by_fencing[0].latency_ns.sum + by_fencing[1].latency_ns.sum;
+	wanted = !selection->key_of || sum.queued || answered || known_or_zero(in_flight);
+	if (wanted) {
+		put(row, "queued", value_count(sum.queued));
+		put(row, "rate", value_rate(sum.queued, view->duration_ns));
+		put(row, "answered", value_count(answered));
+		put(row, "errors", value_count(sum.errors));
+		put(row, "in_flight", value_count(in_flight));
+		put(row, "blame", blame_value(&sum, latency_ns));
+		put(row, "unfenced_ns", value_dist(&by_fencing[0].latency_ns, buckets));
+		put(row, "fenced_ns", value_dist(&by_fencing[1].latency_ns, buckets));
+		put(row, "commands", command_rows(view, tally, latency_ns, buckets));
+	}
+	rolling_release(&tally_shape, &by_fencing[0]);
+	rolling_release(&tally_shape, &by_fencing[1]);
+	return wanted;
+}
+
+static json_t *group_rows(const struct view *view, const struct queue *queue, bool contexts)
+{
+	const struct tally_group *group = contexts ? queue->contexts : queue->processes;
+	struct selection selection = { .key_of = contexts ? tally_context_key : tally_process_key };
+	json_t *rows = json_array();
+
+	for (; group; group = group->hh.next) {
+		json_t *row = json_object();
+
+		if (contexts) {
+			put(row, "id", json_integer(group->key.id));
+			put(row, "name", value_text(group->context_name));
+			put_process(row, &group->owner, "process");
+		} else {
+			put_process(row, &group->owner, "name");
+			put(row, "inferred", json_boolean(group->inferred));
+		}
+		selection.key = group->key;
+		if (put_tally(row, view, queue, &group->tally, &selection))
+			json_array_append(rows, row);
+		json_decref(row);
+	}
+	rows_sort(rows, "queued");
+	return rows;
+}
+
+static json_t *oldest_value(const struct view *view, const struct pairing *pairing)
+{
+	const struct timeline *timeline = &view->trackers->timeline;
+	const struct command *oldest = pairing_oldest(pairing, false);
+	json_t *row;
+
+	if (!oldest)
+		return json_null();
+	row = snapshot_command(oldest, timeline);
+	put(row, "age_ns", value_count(timeline->now_ns - oldest->queued_ns));
+	return row;
+}
+
+static void put_ring(json_t *row, const struct view *view, const struct queue *queue)
+{
+	const struct pairing *pairing = &queue->pairing;
+	uint64_t lowest = pairing->free;
+	struct queue_figures sum = { 0 };
+	json_t *replies = json_array();
+
+	rolling_collect(&queue->figures, &queue_shape, view->first_slot, &sum);
+	if (sum.free.count)
+		lowest = MIN(lowest, sum.free.min);
+	for (unsigned int i = 0; i < queue->reply_code_count; i++)
+		if (sum.replies[i])
+			json_array_append_new(replies,
+					      json_pack("{ss so}", "reply",
+							gpu_reply_name(queue->reply_codes[i]).s,
+							"count", value_count(sum.replies[i])));
+	put(row, "unpaired", value_count(sum.unpaired));
+	put(row, "depth_max",
+	    value_count(pairing->mode == PAIRING_NONE ? UNKNOWN :
+							MAX(sum.depth.max, pairing->in_flight)));
+	put(row, "free",
+	    pairing->mode == PAIRING_EXACT ? json_pack("{so so}", "now", value_count(pairing->free),
+						       "lowest", value_count(lowest)) :
+					     json_null());
+	put(row, "oldest", oldest_value(view, pairing));
+	put(row, "replies", replies);
+	rolling_release(&queue_shape, &sum);
+}
+
+static json_t *queue_row(const struct view *view, const struct device *device, unsigned int index)
+{
+	static const char *const pairings[] = { "exact", "inferred", "none" };
+	const struct queue *queue = &device->queues[index];
+	json_t *row = json_pack("{si ss ss}", "device", device->number, "queue",
+				gpu_queue_name(index), "pairing", pairings[queue->pairing.mode]);
+
+	put_tally(row, view, queue, &queue->all, &(struct selection){ 0 });
+	put_ring(row, view, queue);
+	put(row, "processes", group_rows(view, queue, false));
+	put(row, "contexts", group_rows(view, queue, true));
+	return row;
+}
+
+json_t *part_queues(const struct view *view)
+{
+	const struct device *device = NULL;
+	json_t *rows = json_array();
+
+	while ((device = gpu_next_device(&view->trackers->gpu, device)))
+		for (unsigned int index = 0; index < GPU_QUEUES; index++)
+			if (device->queues[index].seen)
+				json_array_append_new(rows, queue_row(view, device, index));
+	return rows;
+}
+
+json_t *part_scanouts(const struct view *view)
+{
+	const struct device *device = NULL;
+	json_t *rows = json_array();
+
+	while ((device = gpu_next_device(&view->trackers->gpu, device))) {
+		for (unsigned int i = 0; i < device->frames.count; i++) {
+			const struct scanout *scanout = &device->frames.scanouts[i];
+			struct frame_figures sum = { 0 };
+			json_t *row = json_object();
+
+			rolling_collect(&scanout->figures, &frame_shape, view->first_slot, &sum);
+			put(row, "device", json_integer(device->number));
+			put(row, "scanout",
+			    scanout->id < 0 ? json_null() : json_integer(scanout->id));
+			put(row, "resource",
+			    value_id(scanout->resource_known ? scanout->resource : 0));
+			put_process(row, &scanout->owner, "process");
+			put(row, "frames", value_count(sum.frames));
+			put(row, "rate", value_rate(sum.frames, view->duration_ns));
+			put(row, "late", value_count(sum.late));
+			put(row, "frame_ns", value_dist(&sum.frame_ns, BUCKETS_FINE));
+			json_array_append_new(rows, row);
+			rolling_release(&frame_shape, &sum);
+		}
+	}
+	return rows;
+}

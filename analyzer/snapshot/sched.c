@@ -1,0 +1,174 @@
+#include <stdlib.h>
+
+#include "analyzer/snapshot/parts.h"
+
+/* A thread's or a process's sums; for a process, task is any of its threads. */
+struct usage {
+	const struct task *task;
+	uint64_t run_ns, waited_ns, switches, threads;
+};
+
+static json_t *cpu_row(const struct view *view, unsigned int number, uint64_t *switches)
+{
+	const struct sched *sched = &view->trackers->sched;
+	const struct cpu *cpu = &sched->cpus[number];
+	uint64_t open_ns = sched_cpu_open_ns(sched, cpu), steal_ns;
+	struct cpu_figures sum = { .observed_ns = open_ns, .busy_ns = cpu->tid ? open_ns : 0 };
+	json_t *row = json_object();
+
+	rolling_count(&cpu->figures, &cpu_shape, view->first_slot, &sum);
+	*switches += sum.switches;
+	steal_ns = cpu->has_steal ? sum.steal_ns : UNKNOWN;
+	if (!sched->traced)
+		sum.switches = sum.busy_ns = UNKNOWN;
+	put(row, "cpu", json_integer(number));
+	put(row, "switches", value_count(sum.switches));
+	put(row, "switch_rate", value_rate(sum.switches, view->duration_ns));
+	put(row, "observed_ns", value_count(sum.observed_ns));
+	put(row, "busy_ns", value_count(sum.busy_ns));
+	put(row, "busy_share", value_share(sum.busy_ns, sum.observed_ns));
+	put(row, "steal_ns", value_count(steal_ns));
+	put(row, "steal_share", value_share(steal_ns, view->duration_ns));
+	return row;
+}
+
+static size_t measure_list(const struct view *view, const struct task *list, struct usage *usages)
+{
+	size_t count = 0;
+
+	for (const struct task *task = list; task; task = task->next) {
+		struct task_figures sum = { .run_ns = sched_task_open_ns(&view->trackers->sched,
+									 task) };
+		uint64_t switches = 0;
+
+		rolling_count(&task->figures, &task_shape, view->first_slot, &sum);
+		for (int state = 0; state < END_STATES; state++)
+			switches += sum.ended[state];
+		if (switches || sum.run_ns || sum.waited_ns)
+			usages[count++] =
+				(struct usage){ task, sum.run_ns, sum.waited_ns, switches, 1 };
+	}
+	return count;
+}
+
+static int by_run_time(const void *a, const void *b)
+{
+	const struct usage *x = a, *y = b;
+
+	if (x->run_ns != y->run_ns)
+		return x->run_ns > y->run_ns ? -1 : 1;
+	return x->task->serial < y->task->serial ? -1 : 1;
+}
+
+static uint64_t process_key(const struct usage *usage)
+{
+	const struct task *task = usage->task;
+
+	return (uint64_t)task->process_serial << 32 | (uint32_t)(task->pid ? task->pid : task->tid);
+}
+
+static int by_process(const void *a, const void *b)
+{
+	if (process_key(a) != process_key(b))
+		return process_key(a) < process_key(b) ? -1 : 1;
+	return by_run_time(a, b);
+}
+
+static void put_usage(json_t *row, const struct view *view, const struct usage *usage)
+{
+	put(row, "run_ns", value_count(usage->run_ns));
+	put(row, "cpu_share", value_share(usage->run_ns, MAX(view->duration_ns, 1)));
+	put(row, "switches", value_count(usage->switches));
+}
+
+static json_t *task_row(const struct view *view, const struct usage *usage)
+{
+	static const char *const state_names[END_STATES] = { "runnable", "preempted", "sleeping",
+							     "blocked",	 "idle",      "stopped",
+							     "dead" };
+	json_t *row = json_object(), *states = json_object();
+	const struct task *task = usage->task;
+	struct task_figures sum = { 0 };
+
+	rolling_collect(&task->figures, &task_shape, view->first_slot, &sum);
+	for (int state = 0; state < END_STATES; state++)
+		put(states, state_names[state], value_count(sum.ended[state]));
+	put(row, "tid", json_integer(task->tid));
+	put(row, "pid", value_id(task->pid));
+	put(row, "name", task->name[0] ? value_text(task->name) : json_string(""));
+	put(row, "priority",
+	    task->prio == TASK_PRIO_UNKNOWN ? json_null() : json_integer(task->prio));
+	put(row, "exited", json_boolean(task->exited));
+	put_usage(row, view, usage);
+	put(row, "end_states", states);
+	put(row, "slice_ns", value_dist(&sum.slice_ns, view_minor_buckets(view)));
+	put(row, "wait_ns", value_dist(&sum.wait_ns, view_minor_buckets(view)));
+	rolling_release(&task_shape, &sum);
+	return row;
+}
+
+static json_t *process_row(const struct view *view, const struct usage *usage)
+{
+	struct who process = tasks_process(&view->trackers->tasks, usage->task);
+	json_t *row = json_object();
+
+	put_process(row, &process, "name");
+	put(row, "threads", value_count(usage->threads));
+	put_usage(row, view, usage);
+	put(row, "waited_ns", value_count(usage->waited_ns));
+	return row;
+}
+
+/* Turns threads' usages into their processes', in place. */
+static size_t group_by_process(struct usage *usages, size_t count)
+{
+	size_t groups = 0;
+
+	qsort(usages, count, sizeof(*usages), by_process);
+	for (size_t i = 0; i < count; i++) {
+		if (!groups || process_key(&usages[groups - 1]) != process_key(&usages[i])) {
+			usages[groups++] = usages[i];
+			continue;
+		}
+		usages[groups - 1].run_ns += usages[i].run_ns;
+		usages[groups - 1].waited_ns += usages[i].waited_ns;
+		usages[groups - 1].switches += usages[i].switches;
+		usages[groups - 1].threads++;
+	}
+	return groups;
+}
+
+static json_t *busiest(const struct view *view, struct usage *usages, size_t count,
+		       json_t *(*make_row)(const struct view *, const struct usage *))
+{
+	json_t *rows = json_array();
+
+	qsort(usages, count, sizeof(*usages), by_run_time);
+	for (size_t i = 0; i < MIN(count, view->detail.tasks); i++)
+		json_array_append_new(rows, make_row(view, &usages[i]));
+	return rows;
+}
+
+json_t *part_sched(const struct view *view)
+{
+	const struct trackers *trackers = view->trackers;
+	struct usage *usages = memory_resize(NULL, trackers->tasks.count, sizeof(*usages));
+	json_t *part = json_object(), *cpus = json_array();
+	size_t count = measure_list(view, trackers->tasks.living, usages);
+	uint64_t switches = 0;
+
+	count += measure_list(view, trackers->tasks.exited, usages + count);
+	for (unsigned int cpu = 0; cpu < trackers->sched.cpu_count; cpu++)
+		if (trackers->sched.cpus[cpu].seen)
+			json_array_append_new(cpus, cpu_row(view, cpu, &switches));
+	if (!trackers->sched.traced)
+		switches = UNKNOWN;
+	put(part, "switches", value_count(switches));
+	put(part, "switch_rate", value_rate(switches, view->duration_ns));
+	put(part, "cpus", cpus);
+	put(part, "tasks", busiest(view, usages, count, task_row));
+	put(part, "tasks_omitted", value_count(excess(count, view->detail.tasks)));
+	put(part, "processes", busiest(view, usages, group_by_process(usages, count), process_row));
+	free(usages);
+	return part;
+}

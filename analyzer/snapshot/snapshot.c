@@ -1,0 +1,142 @@
+#include "analyzer/report/json.h"
+#include "analyzer/snapshot/parts.h"
+#include "shared/metatrace.h"
+
+static json_t *view_value(const struct analysis *analysis, struct snapshot_detail detail,
+			  uint64_t first_slot)
+{
+	const struct timeline *timeline = &analysis->trackers.timeline;
+	uint64_t start_ns = timeline->start_ns + first_slot * timeline->slot_ns;
+	struct view view = { &analysis->trackers, detail, first_slot, start_ns,
+			     timeline->now_ns - start_ns };
+	json_t *value = json_object();
+
+	put(value, "start_ns", value_count(view.start_ns));
+	put(value, "duration_ns", value_count(view.duration_ns));
+	put(value, "verdict", part_verdict(&view, &analysis->rules));
+	put(value, "queues", part_queues(&view));
+	put(value, "scanouts", part_scanouts(&view));
+	put(value, "slowest", part_ranking(&view, &analysis->trackers.gpu.slowest));
+	put(value, "transfers", part_transfers(&view));
+	put(value, "creations", part_creations(&view));
+	put(value, "sched", part_sched(&view));
+	return value;
+}
+
+static void note_limits(json_t *notes, const struct trackers *trackers)
+{
+	const struct gpu *gpu = &trackers->gpu;
+	const struct device *device = NULL;
+	bool inferred = false;
+
+	while ((device = gpu_next_device(gpu, device)))
+		inferred |= device->queues[GPU_CONTROL].pairing.mode == PAIRING_INFERRED;
+	if (inferred)
+		json_array_append_new(
+			notes, json_string("This kernel's events have no seqno (it came in Linux "
+					   "6.3): unfenced commands are paired by order, and free "
+					   "descriptors and cursor replies are unknown."));
+	if (gpu->device_count && !gpu->probed)
+		json_array_append_new(
+			notes,
+			json_sprintf(
+				"Sizes, resources, context names, waits for ring space and the "
+				"owners of flips are unknown without the cmd_body probe: %s.",
+				gpu->unprobed_reason[0] ? text_name(gpu->unprobed_reason).s :
+							  "this trace has no record of it"));
+	if (!trackers->sched.traced)
+		json_array_append_new(
+			notes,
+			json_string("Without scheduler events, CPU figures are unknown, and the "
+				    "reply worker's wait for a CPU counts as the host's time."));
+}
+
+static json_t *source_value(const struct trackers *trackers, const struct snapshot_source *source)
+{
+	const struct timeline *timeline = &trackers->timeline;
+	json_t *value = json_object(), *notes = json_array();
+
+	for (size_t i = 0; i < ARRAY_SIZE(source->notes); i++)
+		if (source->notes[i] && *source->notes[i])
+			json_array_append_new(notes, value_text(source->notes[i]));
+	note_limits(notes, trackers);
+	put(value, "kind", json_string(source->live ? "live" : "file"));
+	put(value, "kernel", value_text(source->kernel));
+	put(value, "path", value_text(source->path));
+	put(value, "start_ns", value_count(timeline->start_ns));
+	put(value, "end_ns", value_count(timeline->now_ns));
+	put(value, "wall_start_ns",
+	    value_count(timeline->wall_start_ns ? timeline->wall_start_ns : UNKNOWN));
+	put(value, "sched", json_boolean(trackers->sched.traced));
+	put(value, "probe", json_boolean(trackers->gpu.probed));
+	put(value, "complete", json_boolean(source->complete));
+	put(value, "notes", notes);
+	return value;
+}
+
+static json_t *metatrace_value(void)
+{
+	struct metatrace_total totals[META_IDS];
+	uint64_t overruns;
+	json_t *stages;
+
+	if (!metatrace_enabled)
+		return json_null();
+	overruns = metatrace_summary(totals);
+	stages = json_array();
+	for (int id = 0; id < META_IDS; id++) {
+		const struct metatrace_point *point = &metatrace_points[id];
+
+		if (metatrace_on(id))
+			json_array_append_new(
+				stages,
+				json_pack("{si ss ss sb so so so}", "id", id, "name", point->name,
+					  "tag", metatrace_tag_name(point->tag), "counter",
+					  point->counter, "count", value_count(totals[id].count),
+					  "sum", value_count(totals[id].sum), "max",
+					  value_count(totals[id].max)));
+	}
+	return json_pack("{so so}", "overruns", value_count(overruns), "stages", stages);
+}
+
+#define PUT_ANOMALY(name) put(counters, #name, value_count(trackers->anomalies.name));
+
+static json_t *health_value(const struct trackers *trackers, const struct snapshot_source *source)
+{
+	json_t *value = json_object(), *counters = json_object();
+
+	ANOMALIES(PUT_ANOMALY)
+	put(value, "events", value_count(trackers->timeline.events));
+	put(value, "lost_events", value_count(timeline_lost_events(&trackers->timeline)));
+	put(value, "gaps", value_count(trackers->timeline.gaps));
+	put(value, "late_events", value_count(source->late_events));
+	put(value, "skipped_events", value_count(source->skipped_events));
+	put(value, "pages", value_count(source->pages));
+	put(value, "bad_pages", value_count(source->bad_pages));
+	put(value, "unread_lines", value_count(source->unread_lines));
+	put(value, "counters", counters);
+	put(value, "self", source->self ? source->self : json_null());
+	put(value, "metatrace", metatrace_value());
+	return value;
+}
+
+json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_source *source,
+		       struct snapshot_detail detail)
+{
+	uint64_t begin_ns = metatrace_begin(META_SNAPSHOT);
+	const struct trackers *trackers = &analysis->trackers;
+	uint64_t window_slot = excess(trackers->timeline.slot + 1, ROLLING_SLOTS);
+	json_t *snapshot = json_pack("{ss si ss}", "format", SNAPSHOT_FORMAT, "version",
+				     SNAPSHOT_VERSION, "generator", "vgpumon " VGPUMON_VERSION);
+
+	put(snapshot, "source", source_value(trackers, source));
+	put(snapshot, "health", health_value(trackers, source));
+	put(snapshot, "findings", part_findings(&analysis->rules));
+	put(snapshot, "total", view_value(analysis, detail, ROLLING_ALL));
+	put(snapshot, "window", view_value(analysis, detail, window_slot));
+	put(snapshot, "objects", part_objects(trackers));
+	if (detail.history)
+		put(snapshot, "history", part_history(trackers));
+	metatrace_end(META_SNAPSHOT, begin_ns);
+	return snapshot;
+}

@@ -1,0 +1,138 @@
+/* The findings, and the one line that sums them up. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyzer/snapshot/parts.h"
+
+static json_t *evidence_value(const struct sighting *sighting)
+{
+	json_t *evidence = json_object();
+
+	for (size_t i = 0; i < EVIDENCE_MAX && sighting->evidence[i].name; i++) {
+		double value = sighting->evidence[i].value;
+
+		put(evidence, sighting->evidence[i].name,
+		    value == floor(value) && value < 0x1p63 ? json_integer((json_int_t)value) :
+							      json_real(value));
+	}
+	return evidence;
+}
+
+json_t *snapshot_finding(const struct finding *finding)
+{
+	const struct rule *rule = rule_table[finding->key.rule];
+	const struct sighting *shown = &finding->shown;
+	json_t *row = json_object(), *task = shown->task.id ? json_object() : json_null();
+
+	if (shown->task.id)
+		put_process(task, &shown->task, "name");
+	put(row, "rule", json_string(rule->name));
+	put(row, "severity", json_string(severity_name(finding->severity)));
+	put(row, "count", value_count(finding->count));
+	put(row, "message", value_text(finding->message));
+	put(row, "advice", json_string(shown->advice ? shown->advice : rule->advice));
+	put(row, "blame", value_text(side_name(shown->side)));
+	put(row, "folded", value_count(finding->folded));
+	put(row, "time_ns", value_count(finding->first_ns));
+	put(row, "last_ns", value_count(finding->last_ns));
+	put(row, "active", json_boolean(finding->active));
+	put(row, "device",
+	    shown->subject.device < 0 ? json_null() : json_integer(shown->subject.device));
+	put(row, "command",
+	    shown->command ? json_string(gpu_command_name(shown->command).s) : json_null());
+	put(row, "seqno", value_count(shown->has_seqno ? shown->seqno : UNKNOWN));
+	put(row, "task", task);
+	put(row, "evidence", evidence_value(shown));
+	return row;
+}
+
+json_t *part_findings(const struct rules *rules)
+{
+	const struct finding *sorted[FINDINGS_MAX];
+	json_t *rows = json_array();
+	size_t count = 0;
+
+	for (const struct finding *at = rules->findings; at; at = at->hh.next)
+		sorted[count++] = at;
+	qsort(sorted, count, sizeof(const struct finding *), findings_compare);
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(rows, snapshot_finding(sorted[i]));
+	return rows;
+}
+
+static const struct finding *main_problem(const struct view *view, const struct rules *rules)
+{
+	const struct finding *worst = NULL;
+
+	for (const struct finding *at = rules->findings; at; at = at->hh.next)
+		if (at->severity > SEVERITY_ADVICE &&
+		    (at->active || at->last_ns >= view->start_ns) &&
+		    (!worst || findings_compare(&at, &worst) < 0))
+			worst = at;
+	return worst;
+}
+
+static uint64_t count_replies(const struct view *view)
+{
+	const struct device *device = NULL;
+	struct queue_figures sum = { 0 };
+	uint64_t replies = 0;
+
+	while ((device = gpu_next_device(&view->trackers->gpu, device)))
+		for (int queue = 0; queue < GPU_QUEUES; queue++)
+			rolling_count(&device->queues[queue].figures, &queue_shape,
+				      view->first_slot, &sum);
+	for (size_t i = 0; i < QUEUE_REPLY_CODES; i++)
+		replies += sum.replies[i];
+	return replies;
+}
+
+static void put_text(json_t *verdict, const struct view *view, const struct rules *rules)
+{
+	static const char *const whose[] = { "", "Host: ", "Guest: " };
+	const struct finding *problem = main_problem(view, rules);
+	size_t checked = json_array_size(json_object_get(verdict, "checked"));
+	uint64_t answered = count_replies(view);
+	const char *status = "unknown";
+	char text[512];
+
+	if (problem) {
+		bool over = !problem->active && rule_table[problem->key.rule]->nature == RULE_STATE;
+
+		status = severity_name(problem->severity);
+		snprintf(text, sizeof(text), "%s%s%s", whose[problem->shown.side], problem->message,
+			 over ? " (ended)" : "");
+	} else if (!view->trackers->gpu.device_count) {
+		snprintf(text, sizeof(text), "No virtio-gpu was seen, so there is none to judge");
+	} else if (!answered) {
+		snprintf(text, sizeof(text), "%s",
+			 gpu_awaits_reply(&view->trackers->gpu) ?
+				 "Commands are open, and none has been answered yet" :
+				 "Idle: the GPU had no work, so there is nothing to judge");
+	} else if (!checked) {
+		snprintf(text, sizeof(text), "Nothing was checked: every rule is off");
+	} else {
+		status = "healthy";
+		snprintf(text, sizeof(text),
+			 "Healthy as far as the guest can see: %zu rules checked %" PRIu64
+			 " replies",
+			 checked, answered);
+	}
+	put(verdict, "status", json_string(status));
+	put(verdict, "blame", value_text(problem ? side_name(problem->shown.side) : NULL));
+	put(verdict, "text", value_text(text));
+}
+
+json_t *part_verdict(const struct view *view, const struct rules *rules)
+{
+	json_t *verdict = json_pack("{s[] s[]}", "checked", "unchecked");
+
+	for (int id = 0; id < RULE_COUNT; id++)
+		json_array_append_new(json_object_get(verdict, rules_can_check(rules, id) ?
+								       "checked" :
+								       "unchecked"),
+				      json_string(rule_table[id]->name));
+	put_text(verdict, view, rules);
+	return verdict;
+}

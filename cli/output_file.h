@@ -1,0 +1,43 @@
+/*
+ * Files that root writes, perhaps in a directory that others can write too. Each is made under a
+ * fresh name and renamed into place: no reader sees half of one, a failure leaves the last good
+ * one, and a link at the path is replaced, never followed. Every call may block.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "shared/problem.h"
+
+enum output_access {
+	OUTPUT_PRIVATE, /* it names processes */
+	OUTPUT_PUBLIC,
+};
+
+struct output_file {
+	int fd;
+	const char *path; /* the caller's */
+	char *temporary; /* NULL once in place, and for "-", devices and pipes */
+};
+
+/* Could @path be written? Changes nothing there. */
+int output_check(const char *path, struct problem *problem);
+/* Is it a directory, and not one that somebody else's link leads to? */
+bool output_is_directory(const char *path);
+/* Is it "-", a device or a pipe, which is written in place? */
+bool output_is_stream(const char *path);
+
+int output_open(struct output_file *file, const char *path, enum output_access access,
+		struct problem *problem);
+int output_write(struct output_file *file, const void *data, size_t size, struct problem *problem);
+/* Puts it in place, and leaves it open. */
+int output_publish(struct output_file *file, struct problem *problem);
+/* Removes it, unless it was published. */
+void output_close(struct output_file *file);
+
+/* All of the above, for a file that is already in memory. */
+int output_save(const char *path, enum output_access access, const void *data, size_t size,
+		struct problem *problem);
+/* Words the failure to write @path. Returns @error. */
+int output_problem(const char *path, int error, struct problem *problem);

@@ -1,0 +1,51 @@
+/* vgpumon --compare OLD NEW */
+#include <errno.h>
+
+#include "analyzer/report/compare.h"
+#include "analyzer/report/json.h"
+#include "cli/input.h"
+#include "cli/output_file.h"
+#include "cli/reports.h"
+#include "cli/run.h"
+#include "cli/say.h"
+
+static json_t *load(const char *path)
+{
+	json_t *snapshot = NULL;
+	struct problem problem;
+	struct input input;
+	int error = input_open(&input, path, &problem);
+
+	if (!error && !snapshot_sniff(input.head, input.head_size))
+		error = problem_set(&problem, -EINVAL,
+				    "not a snapshot; make one of a recording with vgpumon --json "
+				    "OUT.json FILE");
+	if (!error)
+		error = snapshot_load(&snapshot, input.fd, input.head, input.head_size, &problem);
+	if (error)
+		say("%s: %s", input.name, problem.text);
+	input_close(&input);
+	return snapshot;
+}
+
+enum exit_status run_compare(const struct options *options)
+{
+	json_t *before = load(options->inputs[0]),
+	       *after = before ? load(options->inputs[1]) : NULL;
+	struct text_style style = reports_style(false);
+	enum exit_status status = STATUS_FAILED;
+	struct problem problem;
+
+	if (after) {
+		bool worse =
+			report_compare(stdout, before, after, options->tolerance_percent, &style);
+
+		if (fflush(stdout) && output_problem("-", -errno, &problem) != -EPIPE)
+			say("%s", problem.text);
+		else
+			status = worse ? STATUS_FOUND : STATUS_DONE;
+	}
+	json_decref(before);
+	json_decref(after);
+	return status;
+}

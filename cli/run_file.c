@@ -1,0 +1,213 @@
+/* vgpumon FILE: a recording is analysed, and a saved snapshot is shown again. */
+#include <errno.h>
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "analyzer/report/json.h"
+#include "cli/input.h"
+#include "cli/reports.h"
+#include "cli/run.h"
+#include "cli/say.h"
+#include "cli/session.h"
+#include "cli/signals.h"
+#include "collector/file/trace_file.h"
+#include "shared/metatrace.h"
+
+#define PROGRESS_AFTER_NS (500 * NS_PER_MS)
+#define PROGRESS_EVERY_NS (100 * NS_PER_MS)
+
+struct replay {
+	const struct options *options;
+	struct trace_file *file;
+	struct session session;
+	char unread_note[320];
+	uint64_t next_progress_ns;
+	bool progress_shown;
+};
+
+static json_t *take_snapshot(struct replay *replay, const char *damage, bool complete)
+{
+	const struct trace_file_info *info = trace_file_info(replay->file);
+	struct snapshot_source source = {
+		.complete = complete,
+		.kernel = info->kernel,
+		.path = replay->options->inputs[0],
+		.notes = { damage, info->warning, replay->unread_note },
+		.late_events = info->counters.late_events,
+		.skipped_events = info->counters.bad_records,
+		.pages = info->counters.pages,
+		.bad_pages = info->counters.bad_pages,
+		.unread_lines = info->unread_lines,
+	};
+
+	if (info->unread_lines)
+		snprintf(replay->unread_note, sizeof(replay->unread_note),
+			 "%" PRIu64 " line%s could not be read; the first is %s",
+			 info->unread_lines, info->unread_lines == 1 ? "" : "s",
+			 info->first_unread_line);
+	return snapshot_build(replay->session.analysis, &source, SNAPSHOT_WHOLE);
+}
+
+static void clear_progress(struct replay *replay)
+{
+	if (replay->progress_shown)
+		fprintf(stderr, "\r%60s\r", "");
+	replay->progress_shown = false;
+}
+
+static void attend(struct replay *replay)
+{
+	const struct trace_file_info *info = trace_file_info(replay->file);
+	struct text events =
+		text_quantity((double)replay->session.analysis->trackers.timeline.events);
+
+	if (signals_take().snapshot) {
+		json_t *snapshot = take_snapshot(replay, "The file was still being read.", false);
+
+		clear_progress(replay);
+		reports_snapshot(snapshot, replay->options);
+		json_decref(snapshot);
+	}
+	if (replay->options->quiet || !isatty(STDERR_FILENO))
+		return;
+	replay->progress_shown = true;
+	if (info->bytes)
+		fprintf(stderr, "\rvgpumon: %3.0f%% read, %s events   ",
+			100 * (double)MIN(info->bytes_read, info->bytes) / (double)info->bytes,
+			events.s);
+	else
+		fprintf(stderr, "\rvgpumon: %s read, %s events   ", text_bytes(info->bytes_read).s,
+			events.s);
+}
+
+/* What the options do without is left as a mere sign of life. */
+static void mute(const struct options *options, struct event *events, size_t count)
+{
+	for (struct event *event = events; event < events + count; event++) {
+		if (options->no_sched && event->kind == EVENT_START)
+			event->start.sched = false;
+		else if (options->no_probe && event->kind == EVENT_PROBE)
+			event->probe = (struct event_probe){ .reason = "--no-probe was given" };
+		else if (event->kind == EVENT_GPU_BODY ?
+				 options->no_probe :
+				 options->no_sched && (event->kind == EVENT_SWITCH ||
+						       event->kind == EVENT_WAKING))
+			event->kind = EVENT_OTHER;
+	}
+}
+
+static size_t count_within(const struct replay *replay, const struct event *events, size_t count)
+{
+	const struct timeline *timeline = &replay->session.analysis->trackers.timeline;
+	uint64_t start_ns = timeline->started ? timeline->start_ns : events[0].time_ns;
+
+	while (replay->options->duration_ns && count &&
+	       events[count - 1].time_ns - start_ns > replay->options->duration_ns)
+		count--;
+	return count;
+}
+
+/* False if --duration ended it first. */
+static bool feed_all(struct replay *replay)
+{
+	struct event events[SESSION_BATCH];
+
+	replay->next_progress_ns = clock_now_ns() + PROGRESS_AFTER_NS;
+	for (;;) {
+		uint64_t begin_ns = metatrace_begin(META_MERGE);
+		size_t count = trace_file_read(replay->file, events, ARRAY_SIZE(events)), wanted;
+
+		metatrace_end(META_MERGE, begin_ns);
+		if (!count)
+			return true;
+		if (replay->options->no_probe || replay->options->no_sched)
+			mute(replay->options, events, count);
+		wanted = count_within(replay, events, count);
+		session_feed(&replay->session, events, wanted);
+		if (wanted < count)
+			return false;
+		if (clock_now_ns() >= replay->next_progress_ns) {
+			attend(replay);
+			replay->next_progress_ns = clock_now_ns() + PROGRESS_EVERY_NS;
+		}
+	}
+}
+
+/* The snapshot may be set even on failure: it then holds what was intact. */
+static int analyse(const struct options *options, struct input *input, json_t **snapshot)
+{
+	struct replay replay = { .options = options };
+	struct problem problem;
+	int error =
+		trace_file_open(&replay.file, input->fd, input->head, input->head_size, &problem);
+	int stream_error = 0;
+
+	if (!error) {
+		session_init(&replay.session, options, trace_file_info(replay.file)->kernel);
+		error = feed_all(&replay) ? trace_file_verdict(replay.file, &problem) : 0;
+		clear_progress(&replay);
+		session_end(&replay.session);
+		if (error != -ENOMSG)
+			*snapshot = take_snapshot(&replay, error ? problem.text : NULL, !error);
+		if (*snapshot && *trace_file_info(replay.file)->warning)
+			say("%s: %s", input->name, trace_file_info(replay.file)->warning);
+		if (*snapshot && *replay.unread_note)
+			say("%s: %s", input->name, replay.unread_note);
+		stream_error = session_exit(&replay.session, *snapshot);
+		trace_file_close(replay.file);
+	}
+	if (error)
+		say("%s: %s", input->name, problem.text);
+	return error ? error : stream_error;
+}
+
+static int load(const struct options *options, struct input *input, json_t **snapshot)
+{
+	struct problem problem;
+	int error;
+
+	if (options->perfetto || options->commands)
+		error = problem_set(&problem, -EINVAL,
+				    "a snapshot has no events for --perfetto or --commands; give a "
+				    "recording (--record makes one)");
+	else
+		error = snapshot_load(snapshot, input->fd, input->head, input->head_size, &problem);
+	if (error)
+		say("%s: %s", input->name, problem.text);
+	return error;
+}
+
+static bool show(const struct options *options, json_t *snapshot)
+{
+	bool failed = reports_final(snapshot, options, false);
+
+	failed |= reports_final(snapshot, options, true) != 0;
+	if (signals_take().snapshot)
+		reports_snapshot(snapshot, options);
+	if (!options->stdout_taken && !(options->browse && run_browse(options, snapshot)))
+		failed |= reports_text(snapshot, false) != 0;
+	return !failed;
+}
+
+enum exit_status run_file(const struct options *options)
+{
+	json_t *snapshot = NULL;
+	enum exit_status status;
+	struct problem problem;
+	struct input input;
+	bool failed;
+
+	if (reports_check(options))
+		return STATUS_FAILED;
+	if (input_open(&input, options->inputs[0], &problem)) {
+		say("%s: %s", input.name, problem.text);
+		return STATUS_FAILED;
+	}
+	failed = snapshot_sniff(input.head, input.head_size) ? load(options, &input, &snapshot) :
+							       analyse(options, &input, &snapshot);
+	input_close(&input);
+	failed |= snapshot && !show(options, snapshot);
+	status = session_status(options, snapshot, failed);
+	json_decref(snapshot);
+	return status;
+}

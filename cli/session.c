@@ -1,0 +1,136 @@
+#include "cli/session.h"
+
+#include <stdlib.h>
+
+#include "analyzer/report/perfetto.h"
+#include "shared/metatrace.h"
+
+static void on_event(void *context, const struct event *event)
+{
+	perfetto_event(((struct session *)context)->perfetto, event);
+}
+
+static void on_step(void *context, const struct gpu_step *step)
+{
+	perfetto_step(((struct session *)context)->perfetto, step);
+}
+
+static void write_line(struct session *session, const struct command *command)
+{
+	json_t *row = snapshot_command(command, &session->analysis->trackers.timeline);
+	char *line = memory_check(json_dumps(row, JSON_COMPACT | JSON_REAL_PRECISION(9)));
+	struct sink sink = stream_sink(&session->commands);
+	size_t length = strlen(line);
+
+	line[length] = '\n';
+	sink.write(sink.context, line, length + 1);
+	free(line);
+	json_decref(row);
+}
+
+static void on_command(void *context, const struct command *command)
+{
+	struct session *session = context;
+
+	if (session->commands.path)
+		write_line(session, command);
+	if (session->perfetto)
+		perfetto_command(session->perfetto, command);
+}
+
+static void on_finding(void *context, const struct finding *finding)
+{
+	struct session *session = context;
+
+	if (session->perfetto)
+		perfetto_finding(session->perfetto, finding);
+	if (session->finding)
+		session->finding(session->context, finding);
+}
+
+void session_init(struct session *session, const struct options *options, const char *kernel)
+{
+	struct analysis_listener listener = { .event = options->perfetto ? on_event : NULL,
+					      .step = options->perfetto ? on_step : NULL,
+					      .command = on_command,
+					      .finding = on_finding,
+					      .context = session };
+
+	*session = (struct session){ .analysis = analysis_new(&options->analysis, &listener),
+				     .live = options->mode == MODE_LIVE };
+	if (options->commands)
+		stream_init(&session->commands, options->commands, session->live);
+	if (options->perfetto) {
+		stream_init(&session->perfetto_stream, options->perfetto, session->live);
+		session->perfetto = perfetto_new(stream_sink(&session->perfetto_stream),
+						 &session->analysis->trackers, kernel);
+	}
+}
+
+static void export_metatrace(struct session *session)
+{
+	struct metatrace_record discarded[64];
+
+	if (session->perfetto)
+		perfetto_metatrace(session->perfetto, session->metatrace_offset_ns);
+	else /* the summary has them already, and an overrun should mean that an export missed some
+	      */
+		while (metatrace_take(discarded, ARRAY_SIZE(discarded)))
+			continue;
+}
+
+void session_feed(struct session *session, const struct event *events, size_t count)
+{
+	/* A file's events are from another time, so our own work is laid beside their start. */
+	if (count && !session->live && !session->analysis->trackers.timeline.started)
+		session->metatrace_offset_ns = (int64_t)(events[0].time_ns - metatrace_enabled_ns);
+	analysis_feed(session->analysis, events, count);
+	if (unlikely(metatrace_enabled))
+		export_metatrace(session);
+}
+
+void session_flush(struct session *session)
+{
+	if (session->perfetto)
+		perfetto_flush(session->perfetto);
+	stream_flush(&session->perfetto_stream);
+	stream_flush(&session->commands);
+}
+
+void session_end(struct session *session)
+{
+	analysis_finish(session->analysis);
+	if (session->perfetto) {
+		export_metatrace(session);
+		perfetto_finish(session->perfetto);
+		session->perfetto = NULL;
+	}
+	session_flush(session);
+}
+
+int session_exit(struct session *session, bool keep)
+{
+	int commands = stream_finish(&session->commands, keep);
+	int perfetto = stream_finish(&session->perfetto_stream, keep);
+
+	analysis_free(session->analysis);
+	return commands ? commands : perfetto;
+}
+
+enum exit_status session_status(const struct options *options, const json_t *snapshot, bool failed)
+{
+	const json_t *finding;
+	size_t index;
+
+	if (failed)
+		return STATUS_FAILED;
+	json_array_foreach(json_object_get(snapshot, "findings"), index, finding) {
+		const char *name = json_string_value(json_object_get(finding, "severity"));
+
+		for (int severity = options->fail_on;
+		     options->fails_on && name && severity <= SEVERITY_ERROR; severity++)
+			if (!strcmp(name, severity_name(severity)))
+				return STATUS_FOUND;
+	}
+	return STATUS_DONE;
+}

@@ -1,0 +1,111 @@
+#include "cli/stream.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/say.h"
+#include "shared/memory.h"
+
+#define CHUNK_BYTES (64 * KIB)
+#define QUEUED_MAX_BYTES (16 * MIB)
+
+struct stream_chunk {
+	struct job job;
+	struct stream *stream;
+	size_t size, room;
+	char data[];
+};
+
+static void note_error(struct stream *stream, int error, const struct problem *problem)
+{
+	stream->error = error;
+	if (error && error != -EPIPE)
+		say("%s", problem->text);
+}
+
+/* After a failure the file may end inside a record, so nothing more can follow. */
+static void write_chunk(struct job *job)
+{
+	struct stream_chunk *chunk = (struct stream_chunk *)job;
+	struct stream *stream = chunk->stream;
+	struct problem problem;
+	int error = 0;
+
+	if (stream->error)
+		return;
+	if (!stream->opened) {
+		stream->opened = true;
+		error = output_open(&stream->file, stream->path, OUTPUT_PRIVATE, &problem);
+		if (!error && stream->outlet)
+			error = output_publish(&stream->file, &problem);
+	}
+	if (!error)
+		error = output_write(&stream->file, chunk->data, chunk->size, &problem);
+	note_error(stream, error, &problem);
+}
+
+static void start_chunk(struct stream *stream, size_t room)
+{
+	stream->chunk = memory_resize(NULL, 1, sizeof(*stream->chunk) + room);
+	*stream->chunk = (struct stream_chunk){ { NULL, room, write_chunk }, stream, 0, room };
+}
+
+void stream_flush(struct stream *stream)
+{
+	struct stream_chunk *chunk = stream->chunk;
+
+	if (!chunk)
+		return;
+	stream->chunk = NULL;
+	if (!stream->outlet)
+		write_chunk(&chunk->job);
+	else if (outlet_submit(stream->outlet, &chunk->job))
+		return;
+	else if (!stream->dropped_chunks++)
+		say("%s is not keeping up, so it will have gaps; choose a faster disk or reader",
+		    stream->path);
+	free(chunk);
+}
+
+void stream_init(struct stream *stream, const char *path, bool live)
+{
+	*stream = (struct stream){ .path = path, .file.fd = -1 };
+	if (live)
+		stream->outlet = outlet_new("vgpumon-stream", QUEUED_MAX_BYTES);
+	start_chunk(stream, 0);
+	stream_flush(stream);
+}
+
+static void append(void *context, const void *data, size_t size)
+{
+	struct stream *stream = context;
+
+	if (stream->chunk && size > stream->chunk->room - stream->chunk->size)
+		stream_flush(stream);
+	if (!stream->chunk)
+		start_chunk(stream, MAX(size, CHUNK_BYTES));
+	memcpy(stream->chunk->data + stream->chunk->size, data, size);
+	stream->chunk->size += size;
+}
+
+struct sink stream_sink(struct stream *stream)
+{
+	return (struct sink){ append, stream };
+}
+
+int stream_finish(struct stream *stream, bool keep)
+{
+	struct problem problem;
+
+	if (!stream->path)
+		return 0;
+	stream_flush(stream);
+	outlet_free(stream->outlet);
+	if (keep && !stream->error)
+		note_error(stream, output_publish(&stream->file, &problem), &problem);
+	output_close(&stream->file);
+	if (stream->dropped_chunks)
+		return -ENOBUFS;
+	return stream->error == -EPIPE ? 0 : stream->error;
+}

@@ -1,0 +1,26 @@
+/* An output file that grows as events arrive: --commands or --perfetto. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "cli/outlet.h"
+#include "cli/output_file.h"
+#include "shared/sink.h"
+
+struct stream {
+	const char *path;
+	struct outlet
+		*outlet; /* live, the file is this thread's; otherwise NULL, and writes block */
+	struct output_file file;
+	bool opened;
+	atomic_int error;
+	struct stream_chunk *chunk;
+	uint64_t dropped_chunks;
+};
+
+/* A live one appears at @path at once; any other only when it is finished. */
+void stream_init(struct stream *stream, const char *path, bool live);
+struct sink stream_sink(struct stream *stream);
+void stream_flush(struct stream *stream);
+/* Waits for the writes. 0 if they all happened; it has said why not. Without @keep, discards. */
+int stream_finish(struct stream *stream, bool keep);
