@@ -195,41 +195,55 @@ static bool parse_pairs(struct text_fields *seen, const struct schema_event *sch
 	return schema_finish(event, complete);
 }
 
-/* "NAME:TID [PRIO]", split at the last colon within a name's reach that such an ending follows. */
-static bool take_plugin_task(struct text *text, char *name, int32_t *tid, int32_t *prio)
+/* "NAME:TID [PRIO]", if the name is @length long. */
+static bool take_task_as(struct text *text, size_t length, char *name, int32_t *tid, int32_t *prio)
 {
-	for (size_t length = MIN(text_length(*text), TASK_NAME_SIZE); length--;) {
-		struct text rest = { text->at + length, text->end };
-		uint64_t id, priority;
+	struct text rest = { text->at + length, text->end };
+	uint64_t id, priority;
 
-		if (!text_take(&rest, ":") || !text_take_digits(&rest, 10, &id) ||
-		    !text_take(&rest, " [") || !text_take_number(&rest, 10, &priority) ||
-		    !text_take(&rest, "]"))
-			continue;
-		memcpy(name, text->at, strnlen(text->at, length));
-		*tid = (int32_t)id;
-		*prio = (int32_t)priority;
-		*text = rest;
-		return true;
+	if (!text_take(&rest, ":") || !text_take_digits(&rest, 10, &id) ||
+	    !text_take(&rest, " [") || !text_take_number(&rest, 10, &priority) ||
+	    !text_take(&rest, "]"))
+		return false;
+	memset(name, 0, TASK_NAME_SIZE);
+	memcpy(name, text->at, strnlen(text->at, length));
+	*tid = (int32_t)id;
+	*prio = (int32_t)priority;
+	*text = rest;
+	return true;
+}
+
+/* A name may itself look like all of that, so the longest that fits is tried first. */
+static bool take_task(struct text *text, char *name, int32_t *tid, int32_t *prio)
+{
+	for (size_t length = MIN(text_length(*text), TASK_NAME_SIZE); length--;)
+		if (take_task_as(text, length, name, tid, prio))
+			return true;
+	return false;
+}
+
+static bool parse_plugin_switch(struct text_fields *seen, struct text text, struct event_switch *sw)
+{
+	for (size_t length = MIN(text_length(text), TASK_NAME_SIZE); length--;) {
+		struct text rest = text;
+
+		if (take_task_as(&rest, length, sw->prev_name, &sw->prev_tid, &sw->prev_prio) &&
+		    text_take_spaces(&rest) && take_state(seen, &rest, true, &sw->prev_state) &&
+		    text_take(&rest, " ==> ") &&
+		    take_task(&rest, sw->next_name, &sw->next_tid, &sw->next_prio))
+			return true;
 	}
 	return false;
 }
 
-static bool parse_plugin(struct text_fields *seen, struct text text, struct event *event)
+static bool parse_plugin_waking(struct text text, struct event_task *task)
 {
-	struct event_switch *sw = &event->sw;
 	uint64_t cpu;
 
-	if (event->kind == EVENT_SWITCH)
-		return take_plugin_task(&text, sw->prev_name, &sw->prev_tid, &sw->prev_prio) &&
-		       text_take_spaces(&text) && take_state(seen, &text, true, &sw->prev_state) &&
-		       text_take(&text, " ==> ") &&
-		       take_plugin_task(&text, sw->next_name, &sw->next_tid, &sw->next_prio);
-	if (event->kind != EVENT_WAKING ||
-	    !take_plugin_task(&text, event->task.name, &event->task.tid, &event->task.prio) ||
+	if (!take_task(&text, task->name, &task->tid, &task->prio) ||
 	    !text_take_through(&text, "CPU:") || !text_take_digits(&text, 10, &cpu))
 		return false;
-	event->task.target_cpu = (int32_t)cpu;
+	task->target_cpu = (int32_t)cpu;
 	return true;
 }
 
@@ -240,5 +254,7 @@ bool text_fields_parse(struct text_fields *seen, const struct schema_event *sche
 	if (parse_pairs(seen, schema, text, event))
 		return true;
 	schema_begin(event, schema->kind, tid);
-	return parse_plugin(seen, text, event);
+	if (schema->kind == EVENT_SWITCH)
+		return parse_plugin_switch(seen, text, &event->sw);
+	return schema->kind == EVENT_WAKING && parse_plugin_waking(text, &event->task);
 }

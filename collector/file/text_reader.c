@@ -198,8 +198,11 @@ static bool join(struct text_file *file, struct text text, const struct text_lin
 
 	if (line->kind == LINE_EVENT)
 		fits = !file->held.has_columns && starts_name(file, text, line);
+	else if (file->held.has_columns)
+		fits = line->kind != LINE_LOSS;
 	else
-		fits = file->held.has_columns && line->kind != LINE_LOSS;
+		fits = file->held.text[0] == ' ' &&
+		       file->held.size + text_length(text) < TEXT_NAME_COLUMNS;
 	if (!fits || !hold(file, text))
 		return false;
 	text_line_parse(&whole, held_text(file));
@@ -253,7 +256,7 @@ static void read_line(struct text_file *file, struct text text)
 	    (line.kind == LINE_EVENT && !text_length(line.event)))
 		note_break(file, "is cut short",
 			   "the lines before it were read, so copy the file again for the rest");
-	else if (line.kind == LINE_EVENT)
+	else if (line.kind == LINE_EVENT || !text_length(text_trim(text)))
 		trace_reader_warn(
 			file->info,
 			"the last line has no line end, so the file may have been cut short");

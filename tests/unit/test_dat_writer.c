@@ -1,0 +1,270 @@
+#include <errno.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <cmocka.h>
+
+#include "collector/file/dat_writer.h"
+#include "tests/unit/trace_maker.h"
+#include "tests/unit/trace_reading.h"
+
+/* CPUs 0 and 2 are busy, CPU 1 has nothing, and the last holds facts. */
+#define STREAMS 4
+
+struct rig {
+	const struct made_kernel *kernel;
+	struct catalog *catalog;
+	struct dat_writer *writer;
+	int fd, last_error;
+	uint64_t seed;
+	size_t added, flushed; /* switches */
+	struct reading reading;
+};
+
+static void (*after_write)(struct rig *rig);
+static struct rig *watched;
+
+/* Stands in for the C library's, to show a test each state in which a kill could leave the file. */
+ssize_t pwrite(int fd, const void *data, size_t size, off_t offset)
+{
+	size_t part = MIN(size, 4096 - (size_t)offset % 4096);
+	ssize_t wrote =
+		lseek(fd, offset, SEEK_SET) < 0 ? -1 : write(fd, data, after_write ? part : size);
+
+	if (after_write)
+		after_write(watched);
+	return wrote;
+}
+
+static void rig_init(struct rig *rig, const struct made_kernel *kernel)
+{
+	*rig = (struct rig){ kernel, made_catalog(kernel), .fd = memfd_create("recording", 0),
+			     .seed = 1 };
+	assert_int_equal(dat_writer_open(&rig->writer, rig->fd, rig->catalog, STREAMS, "6.12.1"),
+			 0);
+}
+
+static void rig_exit(struct rig *rig)
+{
+	reading_free(&rig->reading);
+	catalog_free(rig->catalog);
+	close(rig->fd);
+}
+
+/* Full pages, with random task ids so that they do not shrink to nothing. */
+static void add_pages(struct rig *rig, size_t pages)
+{
+	static uint8_t page[16384];
+
+	for (size_t i = 0; i < pages; i++) {
+		struct page_builder builder;
+		uint8_t record[64];
+		int error;
+
+		page_builder_init(&builder, catalog_layout(rig->catalog), page);
+		while (page_builder_add(&builder, NS_PER_S + rig->added * NS_PER_US, record,
+					made_switch(rig->kernel, record,
+						    (int32_t)(made_random(&rig->seed) >> 1), 0)))
+			rig->added++;
+		error = dat_writer_add(rig->writer, i % 3 ? 0 : 2, page);
+		if (error)
+			rig->last_error = error;
+	}
+}
+
+static void add_fact(struct rig *rig, const struct event *fact)
+{
+	static uint8_t page[16384];
+	uint8_t record[CATALOG_FACT_MAX];
+	struct page_builder builder;
+
+	page_builder_init(&builder, catalog_layout(rig->catalog), page);
+	page_builder_add(&builder, fact->time_ns, record,
+			 catalog_encode_fact(rig->catalog, fact, record));
+	assert_int_equal(dat_writer_add(rig->writer, STREAMS - 1, page), 0);
+}
+
+static size_t read_back(struct rig *rig)
+{
+	lseek(rig->fd, 0, SEEK_SET);
+	reading_from_fd(&rig->reading, rig->fd);
+	return reading_count(&rig->reading, EVENT_SWITCH);
+}
+
+/* What trace-cmd prints of the file, in a file of its own. */
+static int report(const struct rig *rig)
+{
+	int out = memfd_create("report", 0), status;
+	char path[64];
+	pid_t child = fork();
+
+	if (!child) {
+		snprintf(path, sizeof(path), "/proc/self/fd/%d", rig->fd);
+		dup2(out, STDOUT_FILENO);
+		execlp("trace-cmd", "trace-cmd", "report", "-t", "-r", "sched_switch", "-i", path,
+		       NULL);
+		perror("this test needs trace-cmd");
+		_exit(1);
+	}
+	waitpid(child, &status, 0);
+	assert_int_equal(status, 0);
+	lseek(out, 0, SEEK_SET);
+	return out;
+}
+
+static size_t read_report(struct rig *rig)
+{
+	int out = report(rig);
+
+	reading_from_fd(&rig->reading, out);
+	close(out);
+	assert_int_equal(rig->reading.error, 0);
+	assert_int_equal(rig->reading.info.unread_lines, 0);
+	return reading_count(&rig->reading, EVENT_SWITCH);
+}
+
+static void a_recording_reads_back_here_and_in_trace_cmd(void **state)
+{
+	static const struct event stuck = { NS_PER_S, .cpu = STREAMS - 1, .kind = EVENT_STUCK,
+					    .stuck = { UINT64_C(1) << 40, "a tid=1", "wait_here", 9,
+						       -1 } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(made_kernels); i++) {
+		struct rig rig;
+
+		rig_init(&rig, &made_kernels[i]);
+		add_fact(&rig, &stuck);
+		add_pages(&rig, 100);
+		assert_int_equal(dat_writer_close(rig.writer, true), 0);
+		assert_int_equal(read_back(&rig), rig.added);
+		assert_int_equal(rig.reading.error, 0);
+		assert_string_equal(rig.reading.info.kernel, "6.12.1");
+		assert_memory_equal(reading_find(&rig.reading, EVENT_STUCK, 0), &stuck,
+				    sizeof(stuck));
+		/* No more than the headers and small gaps beside the data. */
+		assert_true((uint64_t)lseek(rig.fd, 0, SEEK_END) <
+			    rig.reading.info.bytes * 17 / 16 + 12 * KIB);
+		assert_int_equal(read_report(&rig), rig.added);
+		assert_memory_equal(reading_find(&rig.reading, EVENT_STUCK, 0), &stuck,
+				    sizeof(stuck));
+		rig_exit(&rig);
+	}
+}
+
+static void check_moment(struct rig *rig)
+{
+	size_t count = read_back(rig);
+
+	assert_true(count == rig->flushed || count == rig->added);
+	assert_int_equal(reading_count(&rig->reading, EVENT_LOSS), 0);
+	assert_true(!rig->reading.error || strstr(rig->reading.problem.text, "was not closed"));
+	assert_in_range(read_report(rig), rig->flushed, rig->added);
+}
+
+static void the_file_can_be_read_after_every_write(void **state)
+{
+	struct rig rig;
+
+	rig_init(&rig, made_kernels);
+	watched = &rig;
+	after_write = check_moment;
+	for (size_t round = 0; round < 4; round++) {
+		add_pages(&rig, 30);
+		assert_int_equal(dat_writer_flush(rig.writer), 0);
+		rig.flushed = rig.added;
+		assert_int_equal(read_back(&rig), rig.added);
+		assert_int_equal(rig.reading.error, -EBADMSG);
+		if (round == 1)
+			assert_int_equal(dat_writer_set_catalog(rig.writer, rig.catalog), 0);
+	}
+	assert_int_equal(dat_writer_close(rig.writer, true), 0);
+	after_write = NULL;
+	watched = NULL;
+	read_back(&rig);
+	assert_int_equal(rig.reading.error, 0);
+	rig_exit(&rig);
+}
+
+static void events_learnt_later_are_in_the_file(void **state)
+{
+	static const char format[] = "name: cmd_body\nID: 300\n" MADE_COMMON MADE_FIELD(
+		"u32 type", 8, 4, 0) "\nprint fmt: \"\"\n";
+	char *header = made_header_page(made_kernels);
+	struct catalog *later;
+	struct problem problem;
+	struct rig rig;
+
+	rig_init(&rig, made_kernels);
+	add_pages(&rig, 1);
+	assert_int_equal(catalog_new(&later, header, 4096, false, &problem), 0);
+	assert_int_equal(catalog_add(later, "probes", format, &problem), 0);
+	assert_int_equal(dat_writer_set_catalog(rig.writer, later), 0);
+	catalog_free(later);
+	assert_int_equal(dat_writer_close(rig.writer, false), 0);
+	read_back(&rig);
+	assert_int_equal(reading_count(&rig.reading, EVENT_GPU_BODY), rig.added);
+	assert_int_equal(rig.reading.error, -EBADMSG);
+	free(header);
+	rig_exit(&rig);
+}
+
+static void limit_file_size(rlim_t size)
+{
+	struct rlimit limit;
+
+	getrlimit(RLIMIT_FSIZE, &limit);
+	limit.rlim_cur = MIN(size, limit.rlim_max);
+	signal(SIGXFSZ, SIG_IGN);
+	setrlimit(RLIMIT_FSIZE, &limit);
+}
+
+static void a_full_disk_leaves_a_gap_of_known_size(void **state)
+{
+	for (int recovers = 0; recovers < 2; recovers++) {
+		const struct event *loss;
+		uint64_t dropped;
+		struct rig rig;
+
+		rig_init(&rig, made_kernels);
+		limit_file_size(64 * KIB);
+		add_pages(&rig, 300);
+		dat_writer_flush(rig.writer);
+		/* Either all the room in the world, or only enough to rewrite the tables. */
+		limit_file_size(recovers ? RLIM_INFINITY : 4 * KIB);
+		add_pages(&rig, 10);
+		dat_writer_flush(rig.writer);
+		dropped = dat_writer_dropped(rig.writer);
+		dat_writer_close(rig.writer, true);
+		limit_file_size(RLIM_INFINITY);
+		assert_int_equal(rig.last_error, -EFBIG);
+		assert_in_range(dropped, 1, rig.added - 1000);
+		assert_int_equal(read_back(&rig), rig.added - dropped);
+		assert_int_equal(reading_lost(&rig.reading), dropped);
+		loss = reading_find(&rig.reading, EVENT_LOSS,
+				    reading_count(&rig.reading, EVENT_LOSS) - 1);
+		assert_int_equal(loss->span.until_ns == TIME_MAX_NS, !recovers);
+		assert_int_equal(read_report(&rig), rig.added - dropped);
+		rig_exit(&rig);
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(a_recording_reads_back_here_and_in_trace_cmd),
+		cmocka_unit_test(the_file_can_be_read_after_every_write),
+		cmocka_unit_test(events_learnt_later_are_in_the_file),
+		cmocka_unit_test(a_full_disk_leaves_a_gap_of_known_size),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}

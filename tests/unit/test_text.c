@@ -1,0 +1,357 @@
+#include <errno.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+#include "collector/file/text_input.h"
+#include "collector/file/text_queue.h"
+#include "tests/unit/trace_reading.h"
+
+#define SWITCH_FIELDS                                                                         \
+	"prev_comm=a b prev_pid=12 prev_prio=120 prev_state=D ==> next_comm=c:1 next_pid=34 " \
+	"next_prio=-1"
+#define SWITCH "sched_switch: " SWITCH_FIELDS "\n"
+#define AT(cpu, time) "             a b-12      [00" #cpu "] d..2.    " #time ": "
+#define QUEUE                                                                                     \
+	"virtio_gpu_cmd_queue: vdev=2 vq=1 name=cursor type=0x301 flags=0x1 fence_id=5000000000 " \
+	"ctx_id=3"
+
+static struct reading reading;
+
+static void read_text(const char *text, int error, uint64_t unread_lines)
+{
+	reading_from_bytes(&reading, text, strlen(text));
+	assert_int_equal(reading.error, error);
+	assert_int_equal(reading.info.unread_lines, unread_lines);
+}
+
+static const struct event *read_fields(const char *fields, enum event_kind kind)
+{
+	char text[1024];
+
+	snprintf(text, sizeof(text), AT(1, 5.000000) "%s\n", fields);
+	read_text(text, 0, 0);
+	return reading_find(&reading, kind, 0);
+}
+
+static void every_form_gives_the_same_event(void **state)
+{
+	static const struct event expected = { 5000250000, 12, 3, EVENT_SWITCH,
+					       .sw = { "a b", "c:1", 12, 34, 120, -1,
+						       END_BLOCKED } };
+	static const char *const forms[] = {
+		"# tracer: nop\n#\n" AT(3, 5.000250) SWITCH,
+		"a b-12 [003] 5.000250: " SWITCH,
+		"capturing trace... done\nTRACE:\n <...>-12    (-----) [003] d..3  "
+		"5.000250: " SWITCH,
+		"\xef\xbb\xbf" AT(3, 5.000250) "sched_switch: " SWITCH_FIELDS "\r\n\r\n",
+		"# tracer: nop\r" AT(3, 5.000250) "sched_switch: " SWITCH_FIELDS "\r",
+		"version = 6\nCPU 1 is empty\ncpus=4\n  a b-12 [003] 5.000250000: sched_switch:    "
+		"a b:12 [120] D ==> c:1:34 [-1]\n",
+		"gpu:              a b-12    [003]  5.000250: " SWITCH,
+		"gpu:      a b-12      3d..2.   5.000250: " SWITCH,
+		"     a b-12      3d..2. 5000250us+: " SWITCH,
+		AT(3, 5.000250) "(+17)   " SWITCH,
+		AT(3, 5.000250) "sched_switch:  prev_comm=a b prev_pid=12 prev_prio=120 "
+				"prev_state=2 next_comm=c:1 next_pid=34 next_prio=-1\n",
+		AT(3, 5.000250)
+			SWITCH AT(3, 5.000251) "<stack trace>\n => schedule\n => ret_from_fork\n",
+		AT(3, 5.000250) "sched_switch: " SWITCH_FIELDS,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		read_text(forms[i], 0, 0);
+		assert_string_equal(reading.info.format, "text");
+		assert_int_equal(reading_count(&reading, EVENT_SWITCH), 1);
+		assert_memory_equal(reading_find(&reading, EVENT_SWITCH, 0), &expected,
+				    sizeof(expected));
+	}
+}
+
+static void a_name_may_hold_anything(void **state)
+{
+	static const char *const names[] = { "a b:c [1]",
+					     "x-1 [000] 1.0:",
+					     "a prev_pid=9",
+					     "x:9 [1] S ==> y",
+					     "two\nlines",
+					     "a\n\nb\n",
+					     "#1",
+					     "=>",
+					     "gpu: x",
+					     "CPU:1 [EVENTS]",
+					     "" };
+
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(names); i++) {
+		const char *name = names[i / 2];
+		const struct event *event;
+		char text[512];
+
+		snprintf(text, sizeof(text),
+			 i % 2 ? "%16s-12 [001] 5.000000: sched_switch: %s:12 [120] S ==> %s:34 "
+				 "[99]\n" :
+				 "%16s-12 [001] 5.000000: sched_switch: prev_comm=%s prev_pid=12 "
+				 "prev_prio=120 prev_state=S ==> next_comm=%s next_pid=34 "
+				 "next_prio=99\n",
+			 name, name, name);
+		read_text(text, 0, 0);
+		event = reading_find(&reading, EVENT_SWITCH, 0);
+		assert_string_equal(event->sw.prev_name, name);
+		assert_string_equal(event->sw.next_name, name);
+		assert_true(event->tid == 12 && event->cpu == 1 && event->sw.prev_tid == 12 &&
+			    event->sw.next_tid == 34);
+	}
+}
+
+static void states_are_read_in_each_spelling(void **state)
+{
+	static const struct {
+		const char *pairs, *plugin;
+		enum end_state state;
+	} cases[] = {
+		{ "R", "R", END_RUNNABLE },	{ "R+", NULL, END_PREEMPTED },
+		{ "256", NULL, END_PREEMPTED }, { "4096", NULL, END_PREEMPTED },
+		{ "I", "W", END_IDLE },		{ "128", "I", END_IDLE },
+		{ "D|K", "D|W", END_BLOCKED },	{ "D|N", NULL, END_IDLE },
+		{ "1026", NULL, END_IDLE },	{ "64", "x", END_DEAD },
+		{ "Z", "X", END_DEAD },		{ "t", "T", END_STOPPED },
+	};
+	char text[256];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		snprintf(text, sizeof(text),
+			 "sched_switch: prev_comm=a prev_pid=1 prev_prio=1 prev_state=%s ==> "
+			 "next_comm=b next_pid=2 next_prio=1",
+			 cases[i].pairs);
+		assert_int_equal(read_fields(text, EVENT_SWITCH)->sw.prev_state, cases[i].state);
+		if (!cases[i].plugin)
+			continue;
+		snprintf(text, sizeof(text), "sched_switch: a:1 [1] %s ==> b:2 [1]",
+			 cases[i].plugin);
+		assert_int_equal(read_fields(text, EVENT_SWITCH)->sw.prev_state, cases[i].state);
+	}
+}
+
+static void reads_the_events_of_tasks(void **state)
+{
+	const struct event_task *task;
+
+	task = &read_fields("sched_wakeup: comm=sh pid=5 prio=98 success=1 target_cpu=010",
+			    EVENT_WAKING)
+			->task;
+	assert_true(!strcmp(task->name, "sh") && task->tid == 5 && task->prio == 98 &&
+		    task->target_cpu == 10);
+	task = &read_fields("sched_wakeup_new: sh:5 [98] success=1 CPU:010", EVENT_WAKING)->task;
+	assert_true(!strcmp(task->name, "sh") && task->tid == 5 && task->prio == 98 &&
+		    task->target_cpu == 10);
+	task = &read_fields("task_newtask: pid=6 comm=sh clone_flags=3d0f00 oom_score_adj=0",
+			    EVENT_TASK_NEW)
+			->task;
+	assert_true(task->tid == 6 && task->clone_flags == 0x3d0f00);
+	task = &read_fields("task_rename: oldcomm=a pid=3 newcomm=b c oom_score_adj=0",
+			    EVENT_TASK_RENAME)
+			->task;
+	assert_true(!strcmp(task->name, "b c") && task->tid == 12);
+	task = &read_fields("sched_process_exec: filename=/a pid=1/b pid=7 old_pid=8",
+			    EVENT_TASK_EXEC)
+			->task;
+	assert_true(task->tid == 7 && task->old_tid == 8);
+	task = &read_fields("sched_process_exit: comm=ARRAY[1b, 61, 00, 00, 00, 00, 00, 00, 00, "
+			    "00, 00, 00, 00, 00, 00, 00] pid=9 prio=120 group_dead=true",
+			    EVENT_TASK_EXIT)
+			->task;
+	assert_true(!strcmp(task->name, "\033a") && task->tid == 9);
+}
+
+static void reads_the_events_of_the_gpu(void **state)
+{
+	const struct event_gpu *gpu = &read_fields(QUEUE, EVENT_GPU_QUEUE)->gpu;
+	const struct event_body *body;
+
+	assert_true(gpu->device == 2 && gpu->queue == 1 && gpu->type == 0x301 && gpu->flags == 1);
+	assert_true(gpu->fence_id == 5000000000 && gpu->context == 3 && !gpu->has_seqno);
+	gpu = &read_fields(QUEUE " num_free=15 seqno=4294967295", EVENT_GPU_QUEUE)->gpu;
+	assert_true(gpu->has_seqno && gpu->num_free == 15 && gpu->seqno == UINT32_MAX);
+
+	body = &read_fields("cmd_body: (f+0x0/0x580 [virtio_gpu]) type=0x101 body={3,0x500,0}",
+			    EVENT_GPU_BODY)
+			->body;
+	assert_true(body->type == 0x101 && body->count == 3 && body->word[0] == 3 &&
+		    body->word[1] == 1280);
+	body = &read_fields("cmd_body: __probe_ip=ffff type=0x101 body=ARRAY[03, 00, 00, 00, 00, "
+			    "05, 00, 00]",
+			    EVENT_GPU_BODY)
+			->body;
+	assert_true(body->count == 2 && body->word[0] == 3 && body->word[1] == 1280);
+	body = &read_fields("cmd_body: (ffffffffc0451c50) type=0x101 body={0,0,0}", EVENT_GPU_BODY)
+			->body;
+	assert_true(body->type == 0x101 && body->count == 0);
+}
+
+static void the_first_columns_are_passed_on_when_they_are_news(void **state)
+{
+	const struct event *thread;
+
+	read_text("  load-5 (-----) [000] 1.000000: other: x\n"
+		  "  load-5 (-----) [000] 1.000001: other: x\n"
+		  "  load-5 (    4) [000] 1.000002: other: x\n"
+		  " <...>-6 (-----) [000] 1.000003: other: x\n"
+		  " later-12 [000] 1.000004: " SWITCH,
+		  0, 0);
+	assert_int_equal(reading_count(&reading, EVENT_OTHER), 4);
+	assert_int_equal(reading_count(&reading, EVENT_THREAD), 2);
+	thread = reading.events;
+	assert_true(thread->derived && thread->task.tid == 5 && !thread->task.pid);
+	assert_string_equal(thread->task.name, "load");
+	assert_int_equal(reading_find(&reading, EVENT_THREAD, 1)->task.pid, 4);
+}
+
+static void a_loss_moves_to_the_start_of_its_span(void **state)
+{
+	static const char *const lines[] = { "CPU:1 [LOST 7 EVENTS]",
+					     "gpu: CPU:1 [7 EVENTS DROPPED]", "CPU:1 [LOST EVENTS]",
+					     "CPU:1 [EVENTS DROPPED]",
+					     "##### CPU 1 buffer started ####" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(lines); i++) {
+		const struct event *loss;
+		char text[1024];
+
+		snprintf(text, sizeof(text),
+			 AT(1, 1.000000) SWITCH AT(0, 2.000000) SWITCH "%s\n" AT(1, 3.000000)
+				 SWITCH,
+			 lines[i]);
+		read_text(text, 0, 0);
+		loss = &reading.events[1];
+		assert_true(loss->kind == EVENT_LOSS && loss->derived && loss->cpu == 1);
+		assert_true(loss->time_ns == NS_PER_S && loss->span.until_ns == 3 * NS_PER_S);
+		assert_int_equal(loss->span.lost, i < 2 ? 7 : 0);
+	}
+	read_text("# entries-in-buffer/entries-written: 1/31   #P:2\n" AT(0, 2.000000) SWITCH
+		  "CPU:1 [LOST 2 EVENTS]\n",
+		  0, 0);
+	assert_int_equal(reading_lost(&reading), 32);
+	assert_int_equal(reading.events->span.until_ns, TIME_MAX_NS);
+}
+
+static void a_loss_older_than_the_look_ahead_comes_as_early_as_it_can(void **state)
+{
+	size_t size, lines = TEXT_LOOK_AHEAD + 100;
+	char *text;
+	FILE *out = open_memstream(&text, &size);
+
+	for (size_t i = 0; i < lines; i++)
+		fprintf(out, "<idle>-0 [%d] 1.%06zu: other: x\n", !i, i);
+	fputs("CPU:1 [LOST 7 EVENTS]\n<idle>-0 [1] 2.000000: other: x\n", out);
+	fclose(out);
+	read_text(text, 0, 0);
+	assert_int_equal(reading.count, lines + 2);
+	assert_int_equal(reading.events[100].kind, EVENT_LOSS);
+	free(text);
+}
+
+static void times_never_go_back(void **state)
+{
+	read_text(AT(0, 5.000002) SWITCH AT(1, 5.000001) SWITCH, 0, 0);
+	assert_int_equal(reading.info.counters.late_events, 1);
+	assert_int_equal(reading.events[1].time_ns, 5000002000);
+	read_text(AT(0, 5.000000) SWITCH AT(1, 3.000000) SWITCH, -EBADMSG, 0);
+	assert_non_null(strstr(reading.problem.text, "line 2 "));
+	assert_int_equal(reading.count, 1);
+}
+
+static void two_instances_do_not_count_twice(void **state)
+{
+	read_text("one: " AT(0, 1.000000) SWITCH "two: " AT(0, 1.000000) SWITCH
+		  "two: " AT(0, 1.000001) QUEUE "\n",
+		  0, 0);
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 1);
+	assert_int_equal(reading_count(&reading, EVENT_GPU_QUEUE), 1);
+	assert_non_null(strstr(reading.info.warning, "instances"));
+}
+
+static void unread_lines_are_counted_and_the_first_is_quoted(void **state)
+{
+	read_text(AT(0, 1.000000) SWITCH
+		  "Here it hangs:\n" AT(0, 1.000001) "sched_switch: prev_comm=a\n" AT(0, 1.000002)
+			  SWITCH,
+		  0, 2);
+	assert_string_equal(reading.info.first_unread_line, "line 2: Here it hangs:");
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 2);
+}
+
+static void a_cut_in_the_last_line_is_never_silent(void **state)
+{
+	static const char line[] = AT(0, 1.000000) QUEUE " num_free=15 seqno=9\n";
+	size_t length = strlen(line);
+	char text[2 * sizeof(line)];
+
+	snprintf(text, sizeof(text), "%s%s", line, line);
+	for (size_t size = length + 1; size < 2 * length; size++) {
+		/* An editor might have left either of these. */
+		bool blank = size <= length + strspn(line, " "), complete = size == 2 * length - 1;
+
+		reading_from_bytes(&reading, text, size);
+		assert_int_equal(reading_count(&reading, EVENT_GPU_QUEUE), 1 + complete);
+		assert_int_equal(reading.error, blank || complete ? 0 : -EBADMSG);
+		if (reading.error)
+			assert_non_null(strstr(reading.problem.text, "line 2 is cut short"));
+		else
+			assert_non_null(strstr(reading.info.warning, "no line end"));
+	}
+}
+
+static void stops_at_its_limits(void **state)
+{
+	static char text[TEXT_LINE_MAX + KIB] = AT(0, 1.000000) SWITCH;
+	static const char zeros[] = AT(0, 1.000000) SWITCH "\0\0\0\n" AT(0, 2.000000) SWITCH;
+
+	memset(text + strlen(text), 'x', TEXT_LINE_MAX + 1);
+	read_text(text, -EBADMSG, 0);
+	assert_non_null(strstr(reading.problem.text, "64 KiB"));
+	assert_int_equal(reading.count, 1);
+	read_text(AT(0, 1.000000) SWITCH "a-1 [4096] 2.000000: " SWITCH, -EBADMSG, 0);
+	assert_non_null(strstr(reading.problem.text, "4096"));
+	reading_from_bytes(&reading, zeros, sizeof(zeros) - 1);
+	assert_true(reading.error == -EBADMSG && reading.count == 2);
+}
+
+static void says_what_is_no_trace(void **state)
+{
+	read_text("# tracer: nop\n#\n", 0, 0);
+	read_text("", -ENOMSG, 0);
+	read_text("# Notes\n\nBuy milk.\n", -ENOMSG, 1);
+	read_text("a-1 [000] d..2. 123456789: " SWITCH, -ENOMSG, 1);
+	assert_non_null(strstr(reading.problem.text, "x86-tsc"));
+	read_text("\xff\xfe#", -ENOTSUP, 0);
+	assert_non_null(strstr(reading.problem.text, "UTF-16"));
+	reading_from_bytes(&reading, "\177ELF\2\1\1\0", 8);
+	assert_int_equal(reading.error, -ENOMSG);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(every_form_gives_the_same_event),
+		cmocka_unit_test(a_name_may_hold_anything),
+		cmocka_unit_test(states_are_read_in_each_spelling),
+		cmocka_unit_test(reads_the_events_of_tasks),
+		cmocka_unit_test(reads_the_events_of_the_gpu),
+		cmocka_unit_test(the_first_columns_are_passed_on_when_they_are_news),
+		cmocka_unit_test(a_loss_moves_to_the_start_of_its_span),
+		cmocka_unit_test(a_loss_older_than_the_look_ahead_comes_as_early_as_it_can),
+		cmocka_unit_test(times_never_go_back),
+		cmocka_unit_test(two_instances_do_not_count_twice),
+		cmocka_unit_test(unread_lines_are_counted_and_the_first_is_quoted),
+		cmocka_unit_test(a_cut_in_the_last_line_is_never_silent),
+		cmocka_unit_test(stops_at_its_limits),
+		cmocka_unit_test(says_what_is_no_trace),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
