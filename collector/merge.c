@@ -185,26 +185,32 @@ static void take_loss(struct merge *merge, struct stream *stream, struct event *
 }
 
 /* False if the record gives no event. */
-static inline bool take_record(struct merge *merge, struct stream *stream, struct event *event)
+static inline bool take_record(struct merge *merge, size_t index, struct event *event)
 {
-	bool wanted = catalog_decode(merge->catalog, &stream->record, event);
-	int result;
+	struct stream *stream = &merge->streams[index];
+	struct page_record record = stream->record;
+	int result = page_walk_next(&stream->walk, &stream->record);
+	bool wanted;
 
-	stream->last_ns = stream->record.time_ns;
-	if (unlikely(!wanted))
-		count_damage(merge, stream, &merge->counters.bad_records);
-	else
-		wanted = stream->kinds >> event->kind & 1;
-	if (unlikely(stream->last_ns < merge->last_ns))
+	stream->last_ns = record.time_ns;
+	if (unlikely(record.time_ns < merge->last_ns))
 		merge->counters.late_events++;
 	else
-		merge->last_ns = stream->last_ns;
-	result = page_walk_next(&stream->walk, &stream->record);
-	if (unlikely(result <= 0))
-		turn_page(merge, stream, result);
-	else /* With many CPUs, the page has left the cache by this stream's next turn. */
+		merge->last_ns = record.time_ns;
+	/* With many CPUs, finding the next is mostly waiting for memory: start before decoding. */
+	if (result > 0) {
 		__builtin_prefetch(stream->walk.at + 64);
-	return wanted;
+		replay(merge, index);
+		__builtin_prefetch(merge->streams[merge->tree[1].stream].record.data);
+	}
+	wanted = catalog_decode(merge->catalog, &record, event);
+	if (unlikely(!wanted))
+		count_damage(merge, stream, &merge->counters.bad_records);
+	if (unlikely(result <= 0)) {
+		turn_page(merge, stream, result);
+		replay(merge, index);
+	}
+	return wanted && stream->kinds >> event->kind & 1;
 }
 
 size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *events, size_t room)
@@ -221,14 +227,15 @@ size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *even
 		struct stream *stream = &merge->streams[index];
 		bool given = true;
 
-		if (unlikely(stream->has_loss))
+		if (unlikely(stream->has_loss)) {
 			take_loss(merge, stream, event);
-		else
-			given = take_record(merge, stream, event);
+			replay(merge, index);
+		} else {
+			given = take_record(merge, index, event);
+		}
 		event->time_ns = merge->last_ns;
 		event->cpu = stream->cpu;
 		event += given;
-		replay(merge, index);
 	}
 	return (size_t)(event - events);
 }
