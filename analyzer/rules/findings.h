@@ -34,7 +34,7 @@ struct finding_key {
 struct sighting {
 	struct subject subject;
 	uint64_t since_ns; /* when it began; 0 for now */
-	double weight; /* of a finding's sightings, the weightiest is the one shown */
+	double weight; /* ranks it among its finding's sightings */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;
 	uint32_t command; /* 0: none */
@@ -48,11 +48,15 @@ struct sighting {
 	} evidence[EVIDENCE_MAX];
 };
 
+struct account {
+	struct sighting sighting;
+	char message[384];
+};
+
 struct finding {
 	struct finding_key key;
 	enum severity severity;
-	struct sighting shown;
-	char message[384];
+	struct account latest, worst; /* the weightiest of its last spell of activity, and of all */
 	uint64_t count, folded, first_ns, last_ns;
 	bool active;
 	UT_hash_handle hh;

@@ -132,12 +132,13 @@ struct finding *rule_report(const struct rule_run *run, const struct sighting *s
 		finding->severity = sighting->minor ? SEVERITY_ADVICE : rule->severity;
 		finding->first_ns = sighting->since_ns ? sighting->since_ns : run->now_ns;
 	}
-	/* What is happening now matters more than something worse that is over. */
-	if (begins || sighting->weight > finding->shown.weight) {
-		finding->shown = *sighting;
+	if (begins || sighting->weight > finding->latest.sighting.weight) {
+		finding->latest.sighting = *sighting;
 		va_start(args, format);
-		vsnprintf(finding->message, sizeof(finding->message), format, args);
+		vsnprintf(finding->latest.message, sizeof(finding->latest.message), format, args);
 		va_end(args);
+		if (!finding->count || sighting->weight > finding->worst.sighting.weight)
+			finding->worst = finding->latest;
 	}
 	finding->count += begins || rule->nature == RULE_INCIDENT;
 	finding->last_ns = run->now_ns;

@@ -4,7 +4,7 @@
 
 static json_t *thread_value(const struct who *thread)
 {
-	return json_pack("{si so}", "tid", thread->id, "name", value_text(thread->name));
+	return json_pack("{si so}", "tid", thread->id, "name", make_text(thread->name));
 }
 
 static json_t *owner_value(const struct command *command)
@@ -26,7 +26,7 @@ static json_t *behind_value(const struct command_ref *behind)
 	if (!behind->type)
 		return json_null();
 	return json_pack("{ss so so}", "type", gpu_command_name(behind->type).s, "seqno",
-			 value_count(behind->seqno), "process", value_text(behind->owner.name));
+			 make_count(behind->seqno), "process", make_text(behind->owner.name));
 }
 
 json_t *snapshot_command(const struct command *command, const struct timeline *timeline)
@@ -35,22 +35,22 @@ json_t *snapshot_command(const struct command *command, const struct timeline *t
 	bool answered = command_is_answered(command);
 	json_t *row = json_object();
 
-	put(row, "time_ns", value_count(command->queued_ns));
-	put(row, "wall_ns", value_count(timeline->wall_start_ns ? wall_ns : UNKNOWN));
+	put(row, "time_ns", make_count(command->queued_ns));
+	put(row, "wall_ns", make_count(timeline->wall_start_ns ? wall_ns : UNKNOWN));
 	put(row, "device", json_integer(command->device));
 	put(row, "queue", json_string(gpu_queue_name(command->queue)));
-	put(row, "seqno", value_count(command->seqno));
-	put(row, "fence", value_count(command_is_fenced(command) ? command->fence_id : UNKNOWN));
-	put(row, "context", value_id(command->context));
+	put(row, "seqno", make_count(command->seqno));
+	put(row, "fence", make_count(command_is_fenced(command) ? command->fence_id : UNKNOWN));
+	put(row, "context", make_id(command->context));
 	put(row, "type", json_string(gpu_command_name(command->type).s));
-	put(row, "resource", value_id(command->resource));
-	put(row, "bytes", value_count(command->bytes));
-	put(row, "byte_rate", value_rate(answered ? command->bytes : UNKNOWN, command->latency_ns));
+	put(row, "resource", make_id(command->resource));
+	put(row, "bytes", make_count(command->bytes));
+	put(row, "byte_rate", make_rate(answered ? command->bytes : UNKNOWN, command->latency_ns));
 	put(row, "owner", owner_value(command));
 	put(row, "submitter", thread_value(&command->submitter));
 	put(row, "reply", answered ? json_string(gpu_reply_name(command->reply).s) : json_null());
-	put(row, "latency_ns", value_count(command->latency_ns));
-	put(row, "blame", answered ? value_split(&command->split) : json_null());
+	put(row, "latency_ns", make_count(command->latency_ns));
+	put(row, "blame", answered ? make_split(&command->split) : json_null());
 	put(row, "cpu_holder",
 	    command->cpu_holder.id ? thread_value(&command->cpu_holder) : json_null());
 	put(row, "behind", behind_value(&command->behind));

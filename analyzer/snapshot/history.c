@@ -15,10 +15,10 @@ static void push_series(json_t *row, const char *key, const struct history_serie
 		put(row, key, columns = json_object());
 	for (size_t i = 0; series->count && i < HISTORY_HEAT_ROWS; i++)
 		json_array_append_new(heat, json_integer(series->heat[i]));
-	push(columns, "count", value_count(series->count));
+	push(columns, "count", make_count(series->count));
 	push(columns, "mean_ns",
-	     value_count(series->count ? series->sum_ns / series->count : UNKNOWN));
-	push(columns, "max_ns", value_count(series->count ? series->max_ns : UNKNOWN));
+	     make_count(series->count ? series->sum_ns / series->count : UNKNOWN));
+	push(columns, "max_ns", make_count(series->count ? series->max_ns : UNKNOWN));
 	push(columns, "heat", heat);
 }
 
@@ -31,10 +31,10 @@ static json_t *queue_row(const struct device *device, unsigned int index,
 	for (uint64_t i = 0; i < axis->steps; i++) {
 		struct history_step step = history_read(&device->queues[index].history, axis, i);
 
-		push(row, "queued", value_count(step.queued));
-		push(row, "depth_max", value_count(step.depth_max));
-		push(row, "host_ns", value_count(step.host_ns));
-		push(row, "guest_ns", value_count(step.guest_ns));
+		push(row, "queued", make_count(step.queued));
+		push(row, "depth_max", make_count(step.depth_max));
+		push(row, "host_ns", make_count(step.host_ns));
+		push(row, "guest_ns", make_count(step.guest_ns));
 		push_series(row, "unfenced", &step.series[0]);
 		push_series(row, "fenced", &step.series[1]);
 	}
@@ -50,7 +50,7 @@ static json_t *scanout_row(const struct device *device, const struct scanout *sc
 	for (uint64_t i = 0; i < axis->steps; i++) {
 		struct history_step step = history_read(&scanout->history, axis, i);
 
-		push(row, "late", value_count(step.late));
+		push(row, "late", make_count(step.late));
 		push_series(row, "frames", &step.series[0]);
 	}
 	return row;
@@ -71,8 +71,8 @@ static json_t *one_history(const struct trackers *trackers, enum history_kind ki
 				scanouts, scanout_row(device, &device->frames.scanouts[i], &axis));
 	}
 	return json_pack("{so so so so so}", "start_ns",
-			 value_count(trackers->timeline.start_ns + axis.first * axis.step_ns),
-			 "step_ns", value_count(axis.step_ns), "steps", value_count(axis.steps),
+			 make_count(trackers->timeline.start_ns + axis.first * axis.step_ns),
+			 "step_ns", make_count(axis.step_ns), "steps", make_count(axis.steps),
 			 "queues", queues, "scanouts", scanouts);
 }
 

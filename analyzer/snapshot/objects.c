@@ -71,9 +71,9 @@ static void hold(struct holdings *holdings, const struct live_object *live)
 
 static void put_holdings(json_t *row, const struct holdings *holdings, bool probed)
 {
-	put(row, "resources", value_count(probed ? holdings->resources : UNKNOWN));
-	put(row, "bytes", value_count(probed ? holdings->bytes : UNKNOWN));
-	put(row, "unsized", value_count(probed ? holdings->unsized : UNKNOWN));
+	put(row, "resources", make_count(probed ? holdings->resources : UNKNOWN));
+	put(row, "bytes", make_count(probed ? holdings->bytes : UNKNOWN));
+	put(row, "unsized", make_count(probed ? holdings->unsized : UNKNOWN));
 }
 
 static json_t *process_rows(struct live_object *list, size_t count, bool probed)
@@ -89,10 +89,10 @@ static json_t *process_rows(struct live_object *list, size_t count, bool probed)
 			hold(&holdings, &list[end++]);
 		put_process(row, &list[first].object->creator, "name");
 		put_holdings(row, &holdings, probed);
-		put(row, "contexts", value_count(holdings.contexts));
+		put(row, "contexts", make_count(holdings.contexts));
 		json_array_append_new(rows, row);
 	}
-	rows_sort(rows, "bytes");
+	part_sort(rows, "bytes");
 	return rows;
 }
 
@@ -116,21 +116,21 @@ static json_t *object_row(const struct live_object *live)
 	put(row, "device", json_integer(live->device->number));
 	put(row, "id", json_integer(object->id));
 	put_process(row, &object->creator, "process");
-	put(row, "created_ns", value_count(object->created_ns));
+	put(row, "created_ns", make_count(object->created_ns));
 	if (live->class == OBJECT_CONTEXT) {
-		put(row, "name", value_text(object->name));
-		put(row, "attached", value_count(object->attachments));
+		put(row, "name", make_text(object->name));
+		put(row, "attached", make_count(object->attachments));
 		return row;
 	}
 	put(row, "kind", json_string(kinds[object->shape.kind]));
-	put(row, "format", value_id(object->shape.format));
-	put(row, "width", value_id(object->shape.extent.width));
-	put(row, "height", value_id(object->shape.extent.height));
-	put(row, "depth", value_id(object->shape.extent.depth));
-	put(row, "bytes", value_count(object->shape.bytes));
+	put(row, "format", make_id(object->shape.format));
+	put(row, "width", make_id(object->shape.extent.width));
+	put(row, "height", make_id(object->shape.extent.height));
+	put(row, "depth", make_id(object->shape.extent.depth));
+	put(row, "bytes", make_count(object->shape.bytes));
 	put(row, "backed", json_boolean(object->backed));
 	put(row, "scanout", scanout_showing(live));
-	put(row, "contexts", value_count(object->attachments));
+	put(row, "contexts", make_count(object->attachments));
 	return row;
 }
 

@@ -23,18 +23,18 @@ static inline void put(json_t *object, const char *key, json_t *value)
 }
 
 /* Each is null for what is not known: UNKNOWN, an id of 0, an empty name, a share of nothing. */
-json_t *value_count(uint64_t count);
-json_t *value_id(int64_t id);
-json_t *value_text(const char *bytes);
-json_t *value_share(uint64_t part, uint64_t whole);
-json_t *value_rate(uint64_t count, uint64_t duration_ns);
+json_t *make_count(uint64_t count);
+json_t *make_id(int64_t id);
+json_t *make_text(const char *bytes);
+json_t *make_share(uint64_t part, uint64_t whole);
+json_t *make_rate(uint64_t count, uint64_t duration_ns);
 
-json_t *value_dist(const struct histogram *histogram, enum dist_buckets buckets);
-json_t *value_split(const struct split *split);
+json_t *make_dist(const struct histogram *histogram, enum dist_buckets buckets);
+json_t *make_split(const struct split *split);
 /* Adds "pid", and the name under @name_key. */
 void put_process(json_t *object, const struct who *process, const char *name_key);
 /* Sorts by the number under @key, the largest first, and keeps the order of equals. */
-void rows_sort(json_t *rows, const char *key);
+void part_sort(json_t *rows, const char *key);
 
 static inline enum dist_buckets view_minor_buckets(const struct view *view)
 {

@@ -34,9 +34,9 @@ static json_t *blame_value(const struct tally_figures *sum, uint64_t latency_ns)
 		split.ring_ns = UNKNOWN;
 	if (!sum->worker_known)
 		split.worker_ns = UNKNOWN;
-	blame = value_split(&split);
-	put(blame, "host_share", value_share(split.host_ns, latency_ns));
-	put(blame, "guest_share", value_share(latency_ns - split.host_ns, latency_ns));
+	blame = make_split(&split);
+	put(blame, "host_share", make_share(split.host_ns, latency_ns));
+	put(blame, "guest_share", make_share(latency_ns - split.host_ns, latency_ns));
 	return blame;
 }
 
@@ -51,15 +51,14 @@ static json_t *command_rows(const struct view *view, const struct tally *tally, 
 		rolling_collect(&at->figures, &tally_shape, view->first_slot, &sum);
 		if (sum.latency_ns.count)
 			json_array_append_new(
-				rows,
-				json_pack("{ss sb so so so}", "type", gpu_command_name(at->type).s,
-					  "fenced", at->fenced, "errors", value_count(sum.errors),
-					  "time_share",
-					  value_share(sum.latency_ns.sum, MAX(latency_ns, 1)),
-					  "latency_ns", value_dist(&sum.latency_ns, buckets)));
+				rows, json_pack("{ss sb so so so}", "type",
+						gpu_command_name(at->type).s, "fenced", at->fenced,
+						"errors", make_count(sum.errors), "time_share",
+						make_share(sum.latency_ns.sum, MAX(latency_ns, 1)),
+						"latency_ns", make_dist(&sum.latency_ns, buckets)));
 		rolling_release(&tally_shape, &sum);
 	}
-	rows_sort(rows, "time_share");
+	part_sort(rows, "time_share");
 	return rows;
 }
 
@@ -81,14 +80,14 @@ static bool put_tally(json_t *row, const struct view *view, const struct queue *
 	latency_ns = by_fencing[0].latency_ns.sum + by_fencing[1].latency_ns.sum;
 	wanted = !selection->key_of || sum.queued || answered || known_or_zero(in_flight);
 	if (wanted) {
-		put(row, "queued", value_count(sum.queued));
-		put(row, "rate", value_rate(sum.queued, view->duration_ns));
-		put(row, "answered", value_count(answered));
-		put(row, "errors", value_count(sum.errors));
-		put(row, "in_flight", value_count(in_flight));
+		put(row, "queued", make_count(sum.queued));
+		put(row, "rate", make_rate(sum.queued, view->duration_ns));
+		put(row, "answered", make_count(answered));
+		put(row, "errors", make_count(sum.errors));
+		put(row, "in_flight", make_count(in_flight));
 		put(row, "blame", blame_value(&sum, latency_ns));
-		put(row, "unfenced_ns", value_dist(&by_fencing[0].latency_ns, buckets));
-		put(row, "fenced_ns", value_dist(&by_fencing[1].latency_ns, buckets));
+		put(row, "unfenced_ns", make_dist(&by_fencing[0].latency_ns, buckets));
+		put(row, "fenced_ns", make_dist(&by_fencing[1].latency_ns, buckets));
 		put(row, "commands", command_rows(view, tally, latency_ns, buckets));
 	}
 	rolling_release(&tally_shape, &by_fencing[0]);
@@ -107,7 +106,7 @@ static json_t *group_rows(const struct view *view, const struct queue *queue, bo
 
 		if (contexts) {
 			put(row, "id", json_integer(group->key.id));
-			put(row, "name", value_text(group->context_name));
+			put(row, "name", make_text(group->context_name));
 			put_process(row, &group->owner, "process");
 		} else {
 			put_process(row, &group->owner, "name");
@@ -118,7 +117,7 @@ static json_t *group_rows(const struct view *view, const struct queue *queue, bo
 			json_array_append(rows, row);
 		json_decref(row);
 	}
-	rows_sort(rows, "queued");
+	part_sort(rows, "queued");
 	return rows;
 }
 
@@ -131,7 +130,7 @@ static json_t *oldest_value(const struct view *view, const struct pairing *pairi
 	if (!oldest)
 		return json_null();
 	row = snapshot_command(oldest, timeline);
-	put(row, "age_ns", value_count(timeline->now_ns - oldest->queued_ns));
+	put(row, "age_ns", make_count(timeline->now_ns - oldest->queued_ns));
 	return row;
 }
 
@@ -150,14 +149,14 @@ static void put_ring(json_t *row, const struct view *view, const struct queue *q
 			json_array_append_new(replies,
 					      json_pack("{ss so}", "reply",
 							gpu_reply_name(queue->reply_codes[i]).s,
-							"count", value_count(sum.replies[i])));
-	put(row, "unpaired", value_count(sum.unpaired));
+							"count", make_count(sum.replies[i])));
+	put(row, "unpaired", make_count(sum.unpaired));
 	put(row, "depth_max",
-	    value_count(pairing->mode == PAIRING_NONE ? UNKNOWN :
-							MAX(sum.depth.max, pairing->in_flight)));
+	    make_count(pairing->mode == PAIRING_NONE ? UNKNOWN :
+						       MAX(sum.depth.max, pairing->in_flight)));
 	put(row, "free",
-	    pairing->mode == PAIRING_EXACT ? json_pack("{so so}", "now", value_count(pairing->free),
-						       "lowest", value_count(lowest)) :
+	    pairing->mode == PAIRING_EXACT ? json_pack("{so so}", "now", make_count(pairing->free),
+						       "lowest", make_count(lowest)) :
 					     json_null());
 	put(row, "oldest", oldest_value(view, pairing));
 	put(row, "replies", replies);
@@ -206,12 +205,12 @@ json_t *part_scanouts(const struct view *view)
 			put(row, "scanout",
 			    scanout->id < 0 ? json_null() : json_integer(scanout->id));
 			put(row, "resource",
-			    value_id(scanout->resource_known ? scanout->resource : 0));
+			    make_id(scanout->resource_known ? scanout->resource : 0));
 			put_process(row, &scanout->owner, "process");
-			put(row, "frames", value_count(sum.frames));
-			put(row, "rate", value_rate(sum.frames, view->duration_ns));
-			put(row, "late", value_count(sum.late));
-			put(row, "frame_ns", value_dist(&sum.frame_ns, BUCKETS_FINE));
+			put(row, "frames", make_count(sum.frames));
+			put(row, "rate", make_rate(sum.frames, view->duration_ns));
+			put(row, "late", make_count(sum.late));
+			put(row, "frame_ns", make_dist(&sum.frame_ns, BUCKETS_FINE));
 			json_array_append_new(rows, row);
 			rolling_release(&frame_shape, &sum);
 		}

@@ -22,13 +22,13 @@ static json_t *cpu_row(const struct view *view, unsigned int number, uint64_t *s
 	if (!sched->traced)
 		sum.switches = sum.busy_ns = UNKNOWN;
 	put(row, "cpu", json_integer(number));
-	put(row, "switches", value_count(sum.switches));
-	put(row, "switch_rate", value_rate(sum.switches, view->duration_ns));
-	put(row, "observed_ns", value_count(sum.observed_ns));
-	put(row, "busy_ns", value_count(sum.busy_ns));
-	put(row, "busy_share", value_share(sum.busy_ns, sum.observed_ns));
-	put(row, "steal_ns", value_count(steal_ns));
-	put(row, "steal_share", value_share(steal_ns, view->duration_ns));
+	put(row, "switches", make_count(sum.switches));
+	put(row, "switch_rate", make_rate(sum.switches, view->duration_ns));
+	put(row, "observed_ns", make_count(sum.observed_ns));
+	put(row, "busy_ns", make_count(sum.busy_ns));
+	put(row, "busy_share", make_share(sum.busy_ns, sum.observed_ns));
+	put(row, "steal_ns", make_count(steal_ns));
+	put(row, "steal_share", make_share(steal_ns, view->duration_ns));
 	return row;
 }
 
@@ -76,9 +76,9 @@ static int by_process(const void *a, const void *b)
 
 static void put_usage(json_t *row, const struct view *view, const struct usage *usage)
 {
-	put(row, "run_ns", value_count(usage->run_ns));
-	put(row, "cpu_share", value_share(usage->run_ns, MAX(view->duration_ns, 1)));
-	put(row, "switches", value_count(usage->switches));
+	put(row, "run_ns", make_count(usage->run_ns));
+	put(row, "cpu_share", make_share(usage->run_ns, MAX(view->duration_ns, 1)));
+	put(row, "switches", make_count(usage->switches));
 }
 
 static json_t *task_row(const struct view *view, const struct usage *usage)
@@ -92,17 +92,17 @@ static json_t *task_row(const struct view *view, const struct usage *usage)
 
 	rolling_collect(&task->figures, &task_shape, view->first_slot, &sum);
 	for (int state = 0; state < END_STATES; state++)
-		put(states, state_names[state], value_count(sum.ended[state]));
+		put(states, state_names[state], make_count(sum.ended[state]));
 	put(row, "tid", json_integer(task->tid));
-	put(row, "pid", value_id(task->pid));
-	put(row, "name", task->name[0] ? value_text(task->name) : json_string(""));
+	put(row, "pid", make_id(task->pid));
+	put(row, "name", task->name[0] ? make_text(task->name) : json_string(""));
 	put(row, "priority",
 	    task->prio == TASK_PRIO_UNKNOWN ? json_null() : json_integer(task->prio));
 	put(row, "exited", json_boolean(task->exited));
 	put_usage(row, view, usage);
 	put(row, "end_states", states);
-	put(row, "slice_ns", value_dist(&sum.slice_ns, view_minor_buckets(view)));
-	put(row, "wait_ns", value_dist(&sum.wait_ns, view_minor_buckets(view)));
+	put(row, "slice_ns", make_dist(&sum.slice_ns, view_minor_buckets(view)));
+	put(row, "wait_ns", make_dist(&sum.wait_ns, view_minor_buckets(view)));
 	rolling_release(&task_shape, &sum);
 	return row;
 }
@@ -113,9 +113,9 @@ static json_t *process_row(const struct view *view, const struct usage *usage)
 	json_t *row = json_object();
 
 	put_process(row, &process, "name");
-	put(row, "threads", value_count(usage->threads));
+	put(row, "threads", make_count(usage->threads));
 	put_usage(row, view, usage);
-	put(row, "waited_ns", value_count(usage->waited_ns));
+	put(row, "waited_ns", make_count(usage->waited_ns));
 	return row;
 }
 
@@ -163,11 +163,11 @@ json_t *part_sched(const struct view *view)
 			json_array_append_new(cpus, cpu_row(view, cpu, &switches));
 	if (!trackers->sched.traced)
 		switches = UNKNOWN;
-	put(part, "switches", value_count(switches));
-	put(part, "switch_rate", value_rate(switches, view->duration_ns));
+	put(part, "switches", make_count(switches));
+	put(part, "switch_rate", make_rate(switches, view->duration_ns));
 	put(part, "cpus", cpus);
 	put(part, "tasks", busiest(view, usages, count, task_row));
-	put(part, "tasks_omitted", value_count(excess(count, view->detail.tasks)));
+	put(part, "tasks_omitted", make_count(excess(count, view->detail.tasks)));
 	put(part, "processes", busiest(view, usages, group_by_process(usages, count), process_row));
 	free(usages);
 	return part;

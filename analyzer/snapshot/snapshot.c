@@ -11,8 +11,8 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 			     timeline->now_ns - start_ns };
 	json_t *value = json_object();
 
-	put(value, "start_ns", value_count(view.start_ns));
-	put(value, "duration_ns", value_count(view.duration_ns));
+	put(value, "start_ns", make_count(view.start_ns));
+	put(value, "duration_ns", make_count(view.duration_ns));
 	put(value, "verdict", part_verdict(&view, &analysis->rules));
 	put(value, "queues", part_queues(&view));
 	put(value, "scanouts", part_scanouts(&view));
@@ -58,15 +58,15 @@ static json_t *source_value(const struct trackers *trackers, const struct snapsh
 
 	for (size_t i = 0; i < ARRAY_SIZE(source->notes); i++)
 		if (source->notes[i] && *source->notes[i])
-			json_array_append_new(notes, value_text(source->notes[i]));
+			json_array_append_new(notes, make_text(source->notes[i]));
 	note_limits(notes, trackers);
 	put(value, "kind", json_string(source->live ? "live" : "file"));
-	put(value, "kernel", value_text(source->kernel));
-	put(value, "path", value_text(source->path));
-	put(value, "start_ns", value_count(timeline->start_ns));
-	put(value, "end_ns", value_count(timeline->now_ns));
+	put(value, "kernel", make_text(source->kernel));
+	put(value, "path", make_text(source->path));
+	put(value, "start_ns", make_count(timeline->start_ns));
+	put(value, "end_ns", make_count(timeline->now_ns));
 	put(value, "wall_start_ns",
-	    value_count(timeline->wall_start_ns ? timeline->wall_start_ns : UNKNOWN));
+	    make_count(timeline->wall_start_ns ? timeline->wall_start_ns : UNKNOWN));
 	put(value, "sched", json_boolean(trackers->sched.traced));
 	put(value, "probe", json_boolean(trackers->gpu.probed));
 	put(value, "complete", json_boolean(source->complete));
@@ -88,32 +88,32 @@ static json_t *metatrace_value(void)
 		const struct metatrace_point *point = &metatrace_points[id];
 
 		if (metatrace_on(id))
-			json_array_append_new(
-				stages,
-				json_pack("{si ss ss sb so so so}", "id", id, "name", point->name,
-					  "tag", metatrace_tag_name(point->tag), "counter",
-					  point->counter, "count", value_count(totals[id].count),
-					  "sum", value_count(totals[id].sum), "max",
-					  value_count(totals[id].max)));
+			json_array_append_new(stages, json_pack("{si ss ss sb so so so}", "id", id,
+								"name", point->name, "tag",
+								metatrace_tag_name(point->tag),
+								"counter", point->counter, "count",
+								make_count(totals[id].count), "sum",
+								make_count(totals[id].sum), "max",
+								make_count(totals[id].max)));
 	}
-	return json_pack("{so so}", "overruns", value_count(overruns), "stages", stages);
+	return json_pack("{so so}", "overruns", make_count(overruns), "stages", stages);
 }
 
-#define PUT_ANOMALY(name) put(counters, #name, value_count(trackers->anomalies.name));
+#define PUT_ANOMALY(name) put(counters, #name, make_count(trackers->anomalies.name));
 
 static json_t *health_value(const struct trackers *trackers, const struct snapshot_source *source)
 {
 	json_t *value = json_object(), *counters = json_object();
 
 	ANOMALIES(PUT_ANOMALY)
-	put(value, "events", value_count(trackers->timeline.events));
-	put(value, "lost_events", value_count(timeline_lost_events(&trackers->timeline)));
-	put(value, "gaps", value_count(trackers->timeline.gaps));
-	put(value, "late_events", value_count(source->late_events));
-	put(value, "skipped_events", value_count(source->skipped_events));
-	put(value, "pages", value_count(source->pages));
-	put(value, "bad_pages", value_count(source->bad_pages));
-	put(value, "unread_lines", value_count(source->unread_lines));
+	put(value, "events", make_count(trackers->timeline.events));
+	put(value, "lost_events", make_count(timeline_lost_events(&trackers->timeline)));
+	put(value, "gaps", make_count(trackers->timeline.gaps));
+	put(value, "late_events", make_count(source->late_events));
+	put(value, "skipped_events", make_count(source->skipped_events));
+	put(value, "pages", make_count(source->pages));
+	put(value, "bad_pages", make_count(source->bad_pages));
+	put(value, "unread_lines", make_count(source->unread_lines));
 	put(value, "counters", counters);
 	put(value, "self", source->self ? source->self : json_null());
 	put(value, "metatrace", metatrace_value());

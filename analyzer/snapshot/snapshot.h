@@ -31,6 +31,5 @@ struct snapshot_source {
 json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_source *source,
 		       struct snapshot_detail detail);
 
-/* Parts of a snapshot, for outputs that stream them. */
+/* As a snapshot has it, for --commands. */
 json_t *snapshot_command(const struct command *command, const struct timeline *timeline);
-json_t *snapshot_finding(const struct finding *finding);

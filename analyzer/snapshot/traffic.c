@@ -81,11 +81,11 @@ static void add_transfers(json_t *rows, const struct view *view, const struct ta
 		put(row, "type", json_string(gpu_command_name(type).s));
 		put(row, "direction",
 		    json_string(type == GPU_TRANSFER_FROM_HOST_3D ? "from_host" : "to_host"));
-		put(row, "count", value_count(sum.latency_ns.count));
-		put(row, "bytes", value_count(bytes));
-		put(row, "unsized", value_count(sum.latency_ns.count - sum.sized));
-		put(row, "time_ns", value_count(sum.latency_ns.sum));
-		put(row, "byte_rate", value_rate(bytes, sum.sized_ns));
+		put(row, "count", make_count(sum.latency_ns.count));
+		put(row, "bytes", make_count(bytes));
+		put(row, "unsized", make_count(sum.latency_ns.count - sum.sized));
+		put(row, "time_ns", make_count(sum.latency_ns.sum));
+		put(row, "byte_rate", make_rate(bytes, sum.sized_ns));
 		json_array_append_new(rows, row);
 	}
 }
@@ -95,7 +95,7 @@ json_t *part_transfers(const struct view *view)
 	json_t *summary = json_array(), *processes = for_each_process(view, add_transfers);
 
 	add_transfers(summary, view, NULL);
-	rows_sort(processes, "time_ns");
+	part_sort(processes, "time_ns");
 	return json_pack("{so so so}", "summary", summary, "processes", processes, "top",
 			 part_ranking(view, &view->trackers->gpu.transfers));
 }
@@ -106,8 +106,8 @@ static uint64_t put_created(json_t *row, const struct view *view, const struct t
 
 	for (size_t i = 0; i < ARRAY_SIZE(create_types); i++)
 		count += sum_type(view, process, create_types[i]).queued;
-	put(row, "resources", value_count(count));
-	put(row, "resource_rate", value_rate(count, view->duration_ns));
+	put(row, "resources", make_count(count));
+	put(row, "resource_rate", make_rate(count, view->duration_ns));
 	return count;
 }
 
@@ -126,11 +126,11 @@ json_t *part_creations(const struct view *view)
 	json_t *part = json_object(), *processes = for_each_process(view, add_creations);
 	uint64_t contexts = sum_type(view, NULL, GPU_CTX_CREATE).queued;
 
-	rows_sort(processes, "resources");
+	part_sort(processes, "resources");
 	put_created(part, view, NULL);
-	put(part, "releases", value_count(sum_type(view, NULL, GPU_RESOURCE_UNREF).queued));
-	put(part, "contexts", value_count(contexts));
-	put(part, "context_rate", value_rate(contexts, view->duration_ns));
+	put(part, "releases", make_count(sum_type(view, NULL, GPU_RESOURCE_UNREF).queued));
+	put(part, "contexts", make_count(contexts));
+	put(part, "context_rate", make_rate(contexts, view->duration_ns));
 	put(part, "processes", processes);
 	return part;
 }

@@ -5,17 +5,17 @@
 #define TEXT_MAX 1024
 #define COARSE_STEPS (HISTOGRAM_STEPS / 2)
 
-json_t *value_count(uint64_t count)
+json_t *make_count(uint64_t count)
 {
 	return count == UNKNOWN ? json_null() : json_integer((json_int_t)MIN(count, INT64_MAX));
 }
 
-json_t *value_id(int64_t id)
+json_t *make_id(int64_t id)
 {
 	return id ? json_integer(id) : json_null();
 }
 
-json_t *value_text(const char *bytes)
+json_t *make_text(const char *bytes)
 {
 	char text[TEXT_ESCAPED_SIZE(TEXT_MAX)];
 
@@ -24,12 +24,12 @@ json_t *value_text(const char *bytes)
 	return json_string_nocheck(text_escape(text, sizeof(text), bytes));
 }
 
-json_t *value_share(uint64_t part, uint64_t whole)
+json_t *make_share(uint64_t part, uint64_t whole)
 {
 	return whole && part != UNKNOWN ? json_real((double)part / (double)whole) : json_null();
 }
 
-json_t *value_rate(uint64_t count, uint64_t duration_ns)
+json_t *make_rate(uint64_t count, uint64_t duration_ns)
 {
 	if (count == UNKNOWN)
 		return json_null();
@@ -47,13 +47,13 @@ static void append_buckets(json_t *list, const struct histogram_table *table, ui
 			count += table->counts[at];
 		if (count)
 			json_array_append_new(
-				list, json_pack("[ooo]", value_count(histogram_bucket_low(first)),
-						value_count(histogram_bucket_low(first + steps)),
-						value_count(count)));
+				list, json_pack("[ooo]", make_count(histogram_bucket_low(first)),
+						make_count(histogram_bucket_low(first + steps)),
+						make_count(count)));
 	}
 }
 
-json_t *value_dist(const struct histogram *histogram, enum dist_buckets buckets)
+json_t *make_dist(const struct histogram *histogram, enum dist_buckets buckets)
 {
 	static const struct {
 		const char *key;
@@ -66,30 +66,29 @@ json_t *value_dist(const struct histogram *histogram, enum dist_buckets buckets)
 
 	if (count)
 		histogram_tabulate(histogram, &table);
-	put(dist, "count", value_count(count));
-	put(dist, "sum", value_count(histogram->sum));
-	put(dist, "mean", value_count(count ? histogram->sum / count : UNKNOWN));
+	put(dist, "count", make_count(count));
+	put(dist, "sum", make_count(histogram->sum));
+	put(dist, "mean", make_count(count ? histogram->sum / count : UNKNOWN));
 	for (size_t i = 0; i < ARRAY_SIZE(ranks); i++)
 		put(dist, ranks[i].key,
-		    value_count(count ? histogram_percentile(&table, ranks[i].per_mille) :
-					UNKNOWN));
+		    make_count(count ? histogram_percentile(&table, ranks[i].per_mille) : UNKNOWN));
 	if (count && buckets != BUCKETS_NONE)
 		append_buckets(list, &table, buckets == BUCKETS_FINE ? 1 : COARSE_STEPS);
 	put(dist, "buckets", list);
 	return dist;
 }
 
-json_t *value_split(const struct split *split)
+json_t *make_split(const struct split *split)
 {
-	return json_pack("{so so so so}", "ring_ns", value_count(split->ring_ns), "host_ns",
-			 value_count(split->host_ns), "worker_ns", value_count(split->worker_ns),
-			 "handling_ns", value_count(split->handling_ns));
+	return json_pack("{so so so so}", "ring_ns", make_count(split->ring_ns), "host_ns",
+			 make_count(split->host_ns), "worker_ns", make_count(split->worker_ns),
+			 "handling_ns", make_count(split->handling_ns));
 }
 
 void put_process(json_t *object, const struct who *process, const char *name_key)
 {
-	put(object, "pid", value_id(process->id));
-	put(object, name_key, value_text(process->name));
+	put(object, "pid", make_id(process->id));
+	put(object, name_key, make_text(process->name));
 }
 
 struct sorted_row {
@@ -107,7 +106,7 @@ static int compare_rows(const void *a, const void *b)
 	return x->place < y->place ? -1 : 1;
 }
 
-void rows_sort(json_t *rows, const char *key)
+void part_sort(json_t *rows, const char *key)
 {
 	size_t count = json_array_size(rows);
 	struct sorted_row *sorted = memory_zeroed(count, sizeof(*sorted));

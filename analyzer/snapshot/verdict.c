@@ -19,29 +19,37 @@ static json_t *evidence_value(const struct sighting *sighting)
 	return evidence;
 }
 
-json_t *snapshot_finding(const struct finding *finding)
+/* A hang that is going on matters more than a longer one that is over. */
+static const struct account *account_of(const struct finding *finding)
+{
+	bool lasts = finding->active && rule_table[finding->key.rule]->nature == RULE_STATE;
+
+	return lasts ? &finding->latest : &finding->worst;
+}
+
+static json_t *finding_row(const struct finding *finding)
 {
 	const struct rule *rule = rule_table[finding->key.rule];
-	const struct sighting *shown = &finding->shown;
+	const struct sighting *shown = &account_of(finding)->sighting;
 	json_t *row = json_object(), *task = shown->task.id ? json_object() : json_null();
 
 	if (shown->task.id)
 		put_process(task, &shown->task, "name");
 	put(row, "rule", json_string(rule->name));
 	put(row, "severity", json_string(severity_name(finding->severity)));
-	put(row, "count", value_count(finding->count));
-	put(row, "message", value_text(finding->message));
+	put(row, "count", make_count(finding->count));
+	put(row, "message", make_text(account_of(finding)->message));
 	put(row, "advice", json_string(shown->advice ? shown->advice : rule->advice));
-	put(row, "blame", value_text(side_name(shown->side)));
-	put(row, "folded", value_count(finding->folded));
-	put(row, "time_ns", value_count(finding->first_ns));
-	put(row, "last_ns", value_count(finding->last_ns));
+	put(row, "blame", make_text(side_name(shown->side)));
+	put(row, "folded", make_count(finding->folded));
+	put(row, "time_ns", make_count(finding->first_ns));
+	put(row, "last_ns", make_count(finding->last_ns));
 	put(row, "active", json_boolean(finding->active));
 	put(row, "device",
 	    shown->subject.device < 0 ? json_null() : json_integer(shown->subject.device));
 	put(row, "command",
 	    shown->command ? json_string(gpu_command_name(shown->command).s) : json_null());
-	put(row, "seqno", value_count(shown->has_seqno ? shown->seqno : UNKNOWN));
+	put(row, "seqno", make_count(shown->has_seqno ? shown->seqno : UNKNOWN));
 	put(row, "task", task);
 	put(row, "evidence", evidence_value(shown));
 	return row;
@@ -57,7 +65,7 @@ json_t *part_findings(const struct rules *rules)
 		sorted[count++] = at;
 	qsort(sorted, count, sizeof(const struct finding *), findings_compare);
 	for (size_t i = 0; i < count; i++)
-		json_array_append_new(rows, snapshot_finding(sorted[i]));
+		json_array_append_new(rows, finding_row(sorted[i]));
 	return rows;
 }
 
@@ -93,19 +101,21 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 	static const char *const whose[] = { "", "Host: ", "Guest: " };
 	const struct finding *problem = main_problem(view, rules);
 	size_t checked = json_array_size(json_object_get(verdict, "checked"));
-	uint64_t answered = count_replies(view);
+	const struct account *account = NULL;
+	uint64_t replies = count_replies(view);
 	const char *status = "unknown";
 	char text[512];
 
 	if (problem) {
 		bool over = !problem->active && rule_table[problem->key.rule]->nature == RULE_STATE;
 
+		account = view->first_slot == ROLLING_ALL ? account_of(problem) : &problem->latest;
 		status = severity_name(problem->severity);
-		snprintf(text, sizeof(text), "%s%s%s", whose[problem->shown.side], problem->message,
-			 over ? " (ended)" : "");
+		snprintf(text, sizeof(text), "%s%s%s", whose[account->sighting.side],
+			 account->message, over ? " (ended)" : "");
 	} else if (!view->trackers->gpu.device_count) {
 		snprintf(text, sizeof(text), "No virtio-gpu was seen, so there is none to judge");
-	} else if (!answered) {
+	} else if (!replies) {
 		snprintf(text, sizeof(text), "%s",
 			 gpu_awaits_reply(&view->trackers->gpu) ?
 				 "Commands are open, and none has been answered yet" :
@@ -117,11 +127,11 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 		snprintf(text, sizeof(text),
 			 "Healthy as far as the guest can see: %zu rules checked %" PRIu64
 			 " replies",
-			 checked, answered);
+			 checked, replies);
 	}
 	put(verdict, "status", json_string(status));
-	put(verdict, "blame", value_text(problem ? side_name(problem->shown.side) : NULL));
-	put(verdict, "text", value_text(text));
+	put(verdict, "blame", make_text(account ? side_name(account->sighting.side) : NULL));
+	put(verdict, "text", make_text(text));
 }
 
 json_t *part_verdict(const struct view *view, const struct rules *rules)

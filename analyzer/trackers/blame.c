@@ -4,6 +4,8 @@
 #define BATCH_GAP_NS (100 * NS_PER_US)
 /* Less is not worth naming a task or a command for. */
 #define NOTABLE_NS NS_PER_MS
+/* Shorter waits overlap a host's ordinary work too often to mean anything. */
+#define LATE_KICK_MIN_NS (8 * NS_PER_MS)
 
 static bool continues_batch(const struct blame *blame, const struct sched *sched,
 			    const struct task *worker)
@@ -25,7 +27,9 @@ void blame_note_reply(struct blame *blame, const struct sched *sched, const stru
 		blame->batch.wait_from_ns = worker->spell_ns;
 		blame->batch.wait_until_ns = worker->wait_end_ns;
 		blame->batch.waited_ns = worker->spell_waited_ns;
-		blame->batch.holder = worker->holder;
+		blame->batch.holder = worker->long_wait.from_ns >= worker->spell_ns ?
+					      worker->long_wait.holder :
+					      (struct who){ 0 };
 	}
 	blame->batch.last_ns = sched->timeline->now_ns;
 }
@@ -62,6 +66,28 @@ static void find_predecessor(struct blame *blame, struct command *command)
 	blame->host_done_ns = MAX(blame->host_done_ns, done_ns);
 }
 
+/*
+ * The host learns of a command from a kick, which follows the queue event and is not traced. A
+ * submitter that lost its CPU straight after queueing, with the reply coming soon after it got the
+ * CPU back, had not kicked yet.
+ */
+static void charge_late_kick(const struct sched *sched, struct command *command, uint64_t done_ns)
+{
+	const struct task *task = tasks_find(sched->tasks, command->submitter.id);
+	uint64_t from_ns = task ? task->long_wait.from_ns : 0, length_ns;
+
+	if (!task || !task->long_wait.preempted || from_ns < command->queued_ns ||
+	    task->long_wait.until_ns > done_ns)
+		return;
+	length_ns = task->long_wait.until_ns - from_ns;
+	if (length_ns < LATE_KICK_MIN_NS ||
+	    2 * (done_ns - command->queued_ns - length_ns) > length_ns)
+		return;
+	if (length_ns > command->split.worker_ns)
+		command->cpu_holder = task->long_wait.holder;
+	command->split.worker_ns += length_ns;
+}
+
 void blame_split(struct blame *blame, const struct sched *sched, struct pending *answered)
 {
 	struct command *command = &answered->command;
@@ -81,6 +107,7 @@ void blame_split(struct blame *blame, const struct sched *sched, struct pending 
 				       command->queued_ns, handled_from_ns));
 		if (split->worker_ns >= NOTABLE_NS)
 			command->cpu_holder = blame->batch.holder;
+		charge_late_kick(sched, command, handled_from_ns - split->worker_ns);
 	}
 	split->host_ns = command->latency_ns - split->handling_ns - known_or_zero(split->worker_ns);
 	find_predecessor(blame, command);

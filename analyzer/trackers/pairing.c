@@ -263,14 +263,15 @@ struct who pairing_main_owner(const struct pairing *pairing, uint32_t *count)
 	} owners[16] = { 0 }, *best = owners;
 	const struct pending *pending;
 
-	for (int list = 0; list < PENDING_ASIDE; list++) {
+	for (int list = 0; list < PENDING_LISTS; list++) {
 		DL_FOREACH(pairing->lists[list], pending) {
 			size_t i = 0;
 
 			while (i < ARRAY_SIZE(owners) && owners[i].count &&
 			       owners[i].who.id != pending->command.owner.id)
 				i++;
-			if (i == ARRAY_SIZE(owners))
+			if (i == ARRAY_SIZE(owners) ||
+			    (list == PENDING_ASIDE && !pending->returned_ns))
 				continue;
 			owners[i].who = pending->command.owner;
 			if (++owners[i].count > best->count)

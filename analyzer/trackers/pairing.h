@@ -79,5 +79,5 @@ uint32_t pairing_reset(struct pairing *pairing);
 
 /* The oldest in flight, or NULL; with @prompt, of those that the host should answer soon. */
 const struct command *pairing_oldest(const struct pairing *pairing, bool prompt);
-/* The owner with the most commands in flight, and how many are its. */
+/* The owner with the most commands in flight or in the batch being handled, and their number. */
 struct who pairing_main_owner(const struct pairing *pairing, uint32_t *count);

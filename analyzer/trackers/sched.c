@@ -153,7 +153,10 @@ static bool look_at_wait(struct sched *sched, const struct cpu *cpu, struct task
 		return false;
 	wait->task = task;
 	wait->length_ns = sched->timeline->now_ns - task->since_ns;
-	wait->holder = task->holder = find_holder(sched, cpu, wait->length_ns);
+	wait->holder = task->long_wait.holder = find_holder(sched, cpu, wait->length_ns);
+	task->long_wait.from_ns = task->since_ns;
+	task->long_wait.until_ns = sched->timeline->now_ns;
+	task->long_wait.preempted = task->end_state <= END_PREEMPTED;
 	return has_part;
 }
 

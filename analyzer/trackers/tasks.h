@@ -53,7 +53,11 @@ struct task {
 
 	int32_t pid; /* 0 if unknown */
 	uint32_t serial, process_serial;
-	struct who holder; /* had the CPU during this spell's last long wait */
+	struct {
+		uint64_t from_ns, until_ns;
+		struct who holder;
+		bool preempted;
+	} long_wait; /* the last, if it is a worker or has a part in GPU work */
 	struct task *prev, *next; /* among the living or the exited, oldest first */
 };
 

@@ -162,13 +162,13 @@ static void a_rename_with_no_pid_is_of_the_running_task(void **state)
 	catalog_free(catalog);
 }
 
-#define GPU_FIELDS                                                             \
-	MADE_FIELD("int dev", 8, 4, 1)                                         \
-	MADE_FIELD("unsigned int vq", 12, 4, 0)                                \
-	MADE_FIELD("const char * name", 16, 4, 0)                              \
-	MADE_FIELD("u32 type", 20, 4, 0)                                       \
-	MADE_FIELD("u32 flags", 24, 4, 0) MADE_FIELD("u64 fence_id", 32, 8, 0) \
-		MADE_FIELD("u32 ctx_id", 40, 4, 0)
+#define GPU_FIELDS                                \
+	MADE_FIELD("int dev", 8, 4, 1)            \
+	MADE_FIELD("unsigned int vq", 12, 4, 0)   \
+	MADE_FIELD("const char * name", 16, 4, 0) \
+	MADE_FIELD("u32 type", 20, 4, 0)          \
+	MADE_FIELD("u32 flags", 24, 4, 0)         \
+	MADE_FIELD("u64 fence_id", 32, 8, 0) MADE_FIELD("u32 ctx_id", 40, 4, 0)
 
 static void says_whether_a_kernel_has_seqno(void **state)
 {
