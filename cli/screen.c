@@ -120,16 +120,12 @@ void screen_show(struct screen *screen, json_t *snapshot)
 	unlock_and_ring(screen);
 }
 
-bool screen_notice(struct screen *screen, const char *text)
+void screen_notice(struct screen *screen, const char *text)
 {
-	bool open;
-
 	pthread_mutex_lock(&screen->lock);
-	open = !screen->mail.close;
-	if (open)
-		snprintf(screen->mail.notice, sizeof(screen->mail.notice), "%s", text);
+
+	snprintf(screen->mail.notice, sizeof(screen->mail.notice), "%s", text);
 	unlock_and_ring(screen);
-	return open;
 }
 
 void screen_signal(struct screen *screen, const struct signals *signals)

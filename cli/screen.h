@@ -17,8 +17,8 @@ struct screen *screen_open(bool live);
 bool screen_is_ready(struct screen *screen);
 /* Takes over the snapshot. */
 void screen_show(struct screen *screen, json_t *snapshot);
-/* False once the screen is closing. From any thread. */
-bool screen_notice(struct screen *screen, const char *text);
+/* From any thread. */
+void screen_notice(struct screen *screen, const char *text);
 void screen_signal(struct screen *screen, const struct signals *signals);
 
 /* Asks it to restore the terminal, and returns whether it has. */

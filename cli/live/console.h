@@ -1,0 +1,30 @@
+/* While a run is live, carries say()'s messages to the screen or to standard error, never blocking.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdint.h>
+
+#include "cli/outlet.h"
+#include "cli/screen.h"
+
+#define CONSOLE_KEPT 16
+
+struct console {
+	struct outlet *outlet;
+	struct screen *screen; /* or NULL */
+	pthread_mutex_t lock;
+	/* The full-screen view leaves nothing behind, so its last messages are said again after it.
+	 */
+	char *kept[CONSOLE_KEPT];
+	size_t kept_count;
+	uint64_t dropped;
+};
+
+/* Diverts say(). */
+void console_init(struct console *console, struct screen *screen);
+/* The screen has been restored, or given up on. */
+void console_leave_screen(struct console *console);
+uint64_t console_dropped(struct console *console);
+/* Waits for what is queued. No other thread may still say anything. */
+void console_exit(struct console *console);

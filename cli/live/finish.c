@@ -1,0 +1,157 @@
+/*
+ * The end of a live run. Tracefs is put right before anything is written, since any output may be
+ * stuck. A slow reader is waited for, until a signal asks us to stop; then not for long.
+ */
+#include <unistd.h>
+
+#include "cli/live/monitor.h"
+#include "cli/say.h"
+#include "cli/tui/tui.h"
+#include "shared/clock.h"
+
+#define POLL_MS 10
+#define TERMINAL_PATIENCE_NS (2 * NS_PER_S)
+#define DISK_PATIENCE_NS (15 * NS_PER_S)
+
+struct ending {
+	struct monitor *monitor;
+	json_t *snapshot;
+	uint64_t since_ns; /* patience counts from here */
+	bool stuck, answered;
+};
+
+static void take_signals(struct ending *ending)
+{
+	struct monitor *monitor = ending->monitor;
+	struct signals signals = signals_take();
+
+	if (signals.stop && !monitor->signalled)
+		ending->since_ns = clock_now_ns();
+	monitor->signalled |= signals.stop;
+	/* Nothing changes any more, so one snapshot answers every request from now on. */
+	if ((signals.snapshot || monitor->snapshot_asked_ns) && !ending->answered) {
+		publisher_send(&monitor->publisher, TO_SNAPSHOT, ending->snapshot, true);
+		ending->answered = true;
+	}
+}
+
+/* False once patience has run out. */
+static bool wait_a_moment(struct ending *ending, uint64_t patience_ns)
+{
+	uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
+
+	poll(NULL, 0, POLL_MS);
+	/* An output that is still being worked on is not stuck. */
+	if (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns > POLL_MS * NS_PER_MS / 2)
+		ending->since_ns = clock_now_ns();
+	take_signals(ending);
+	if (!ending->monitor->signalled || clock_now_ns() < ending->since_ns + patience_ns)
+		return true;
+	ending->stuck = true;
+	return false;
+}
+
+/* @path is what the outlet writes, or NULL for the terminal. */
+static void await(struct ending *ending, struct outlet *outlet, const char *path)
+{
+	uint64_t patience_ns =
+		!path || output_is_stream(path) ? TERMINAL_PATIENCE_NS : DISK_PATIENCE_NS;
+
+	while (!outlet_is_idle(outlet)) {
+		if (wait_a_moment(ending, patience_ns))
+			continue;
+		if (path) {
+			say("gave up waiting to write %s, so it is not complete", path);
+			ending->monitor->failed = true;
+		}
+		return;
+	}
+}
+
+static void close_screen(struct ending *ending)
+{
+	struct monitor *monitor = ending->monitor;
+	bool closed;
+
+	while (!(closed = screen_close(monitor->screen)) &&
+	       wait_a_moment(ending, TERMINAL_PATIENCE_NS))
+		continue;
+	console_leave_screen(&monitor->console);
+	if (closed)
+		screen_free(monitor->screen);
+	else
+		tui_abandon();
+	monitor->screen = NULL;
+}
+
+static void write_last_outputs(struct ending *ending, struct outlet *recording)
+{
+	struct monitor *monitor = ending->monitor;
+	const struct options *options = monitor->options;
+	struct publisher *publisher = &monitor->publisher;
+
+	take_signals(ending);
+	/* The last metrics must not be overtaken by the ones before them. */
+	await(ending, publisher->outlets[TO_METRICS], options->prometheus);
+	publisher_send(publisher, TO_FINAL_FILES, ending->snapshot, true);
+	if (monitor->screen)
+		close_screen(ending);
+	publisher_send(publisher, TO_FINAL_STREAMS, ending->snapshot, true);
+
+	await(ending, publisher->outlets[TO_FINAL_FILES], "the final reports");
+	await(ending, recording, options->record);
+	await(ending, monitor->flight.outlet, options->flight);
+	await(ending, monitor->session.commands.outlet, options->commands);
+	await(ending, monitor->session.perfetto_stream.outlet, options->perfetto);
+	await(ending, publisher->outlets[TO_TEXT], options->stdout_taken ? "-" : NULL);
+	take_signals(ending);
+	await(ending, publisher->outlets[TO_SNAPSHOT], options->snapshot ? options->snapshot : ".");
+}
+
+/* With every outlet idle, none of this waits. */
+static void release(struct monitor *monitor)
+{
+	publisher_exit(&monitor->publisher);
+	flight_exit(&monitor->flight);
+	monitor->failed |= session_exit(&monitor->session, true) != 0;
+	monitor->failed |= monitor->recorder && recorder_free(monitor->recorder);
+	live_free(monitor->live);
+}
+
+enum exit_status monitor_finish(struct monitor *monitor)
+{
+	struct outlet *recording = monitor->recorder ? recorder_end(monitor->recorder) : NULL;
+	struct ending ending = { .monitor = monitor };
+	enum exit_status status;
+	struct problem problem;
+
+	child_dismiss(&monitor->child);
+	session_end(&monitor->session);
+	/* Before the instance goes, which is no part of the cost of a run. */
+	ending.snapshot = monitor_snapshot(monitor, SNAPSHOT_WHOLE);
+	if (monitor->flight.save_ns)
+		flight_save(&monitor->flight, &monitor->session.analysis->trackers,
+			    monitor_snapshot(monitor, SNAPSHOT_WHOLE));
+	if (live_close(monitor->live, &problem)) {
+		say("%s", problem.text);
+		monitor->failed = true;
+	}
+	ending.since_ns = clock_now_ns();
+	write_last_outputs(&ending, recording);
+	if (!ending.stuck)
+		release(monitor);
+	ending.since_ns =
+		ending.stuck ? clock_now_ns() - TERMINAL_PATIENCE_NS / 2 : ending.since_ns;
+	ending.answered = true;
+	await(&ending, monitor->console.outlet, NULL);
+
+	status = session_status(monitor->options, ending.snapshot,
+				monitor->failed || monitor->publisher.failed ||
+					monitor->flight.failed);
+	/* A stuck thread cannot be joined, and may hold a lock that exit() needs. */
+	if (ending.stuck)
+		_exit((int)status);
+	console_exit(&monitor->console);
+	json_decref(ending.snapshot);
+	return status;
+}

@@ -1,0 +1,161 @@
+#include "cli/live/flight.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "cli/live/flight_save.h"
+#include "cli/output_file.h"
+#include "cli/reports.h"
+#include "collector/live/facts.h"
+#include "shared/clock.h"
+
+/* A trigger that must wait out the pause between saves still has seconds before it in memory. */
+#define KEEP_NS (15 * NS_PER_S)
+#define KEEP_MAX_BYTES (32 * MIB)
+#define AFTER_TRIGGER_NS NS_PER_S
+#define BETWEEN_SAVES_NS (10 * NS_PER_S)
+
+struct flight_job {
+	struct job job;
+	struct flight *flight;
+	struct flight_save save;
+};
+
+int flight_prepare(const char *directory, struct problem *problem)
+{
+	char *path;
+	int error;
+
+	if (mkdir(directory, 0755) && errno != EEXIST)
+		return output_problem(directory, -errno, problem);
+	if (!output_is_directory(directory))
+		return problem_set(
+			problem, -ENOTDIR,
+			"--flight needs a directory, and %s is not one; choose another path",
+			directory);
+	path = reports_stamped_path(directory, "vgpumon-flight", ".dat");
+	error = output_check(path, problem);
+	free(path);
+	return error;
+}
+
+void flight_init(struct flight *flight, const char *directory, const struct catalog *catalog,
+		 unsigned int streams, const char *kernel)
+{
+	*flight = (struct flight){ .directory = directory,
+				   .kernel = kernel,
+				   .catalog = catalog,
+				   .streams = streams,
+				   .outlet = outlet_new("vgpumon-flight", 1) };
+}
+
+void flight_exit(struct flight *flight)
+{
+	outlet_free(flight->outlet);
+	kept_pages_clear(&flight->pages);
+}
+
+void flight_add(struct flight *flight, unsigned int stream, const void *page)
+{
+	struct kept_pages *pages = &flight->pages;
+	uint64_t now_ns = clock_now_ns();
+
+	kept_pages_add(pages, catalog_layout(flight->catalog), stream, page)->kept_ns = now_ns;
+	while (pages->bytes > KEEP_MAX_BYTES || now_ns - pages->first->kept_ns > KEEP_NS) {
+		/* No event in a page is later than the time at which we had it. */
+		flight->whole_from_ns = pages->first->kept_ns + 1;
+		kept_pages_drop_first(pages);
+	}
+}
+
+void flight_trigger(struct flight *flight, uint64_t now_ns, bool asked)
+{
+	uint64_t save_ns = now_ns + AFTER_TRIGGER_NS;
+
+	if (!asked && flight->saved_ns)
+		save_ns = MAX(save_ns, flight->saved_ns + BETWEEN_SAVES_NS);
+	flight->save_ns = flight->save_ns ? MIN(flight->save_ns, save_ns) : save_ns;
+}
+
+bool flight_is_due(struct flight *flight, uint64_t now_ns)
+{
+	return flight->save_ns && now_ns >= flight->save_ns && outlet_is_idle(flight->outlet);
+}
+
+static void tell_threads(struct facts *facts, const struct task *list, uint64_t time_ns)
+{
+	for (const struct task *task = list; task; task = task->next) {
+		struct event fact = { .time_ns = time_ns,
+				      .kind = EVENT_THREAD,
+				      .task = { .tid = task->tid, .pid = task->pid } };
+
+		memcpy(fact.task.name, task->name, TASK_NAME_SIZE);
+		facts_add(facts, &fact);
+	}
+}
+
+/* The facts that the run began with have long been dropped, so they are told again. */
+static void make_preamble(const struct flight *flight, const struct trackers *trackers,
+			  struct kept_pages *pages)
+{
+	const struct timeline *timeline = &trackers->timeline;
+	const struct gpu *gpu = &trackers->gpu;
+	uint64_t time_ns = flight->whole_from_ns;
+	struct event probe = { .time_ns = time_ns,
+			       .kind = EVENT_PROBE,
+			       .probe.installed = gpu->probed };
+	struct facts facts;
+	const void *page;
+
+	facts_init(&facts, flight->catalog);
+	facts_add(&facts,
+		  &(struct event){
+			  .time_ns = time_ns,
+			  .kind = EVENT_START,
+			  .start = { timeline->wall_start_ns + (time_ns - timeline->start_ns),
+				     flight->streams - 1, trackers->sched.traced } });
+	memcpy(probe.probe.reason, gpu->unprobed_reason, FACT_TEXT_SIZE);
+	facts_add(&facts, &probe);
+	tell_threads(&facts, trackers->tasks.exited, time_ns);
+	tell_threads(&facts, trackers->tasks.living, time_ns);
+	for (unsigned int i = 0; i < gpu->device_count; i++) {
+		struct event master = { .time_ns = time_ns,
+					.kind = EVENT_MASTER,
+					.master = gpu->devices[i]->master };
+
+		master.master.device = gpu->devices[i]->number;
+		facts_add(&facts, &master);
+	}
+	while ((page = facts_next(&facts)))
+		kept_pages_add(pages, catalog_layout(flight->catalog), flight->streams - 1, page);
+}
+
+static void run_save(struct job *job)
+{
+	struct flight_job *work = (struct flight_job *)job;
+
+	if (flight_save_write(&work->save))
+		work->flight->failed = true;
+}
+
+void flight_save(struct flight *flight, const struct trackers *trackers, json_t *snapshot)
+{
+	struct flight_job *work = memory_zeroed(1, sizeof(*work));
+
+	*work = (struct flight_job){ .job.run = run_save,
+				     .flight = flight,
+				     .save = { .directory = flight->directory,
+					       .kernel = flight->kernel,
+					       .catalog = catalog_copy(flight->catalog),
+					       .streams = flight->streams,
+					       .from_ns = flight->whole_from_ns,
+					       .until_ns = trackers->timeline.now_ns,
+					       .snapshot = snapshot } };
+	if (flight->whole_from_ns)
+		make_preamble(flight, trackers, &work->save.preamble);
+	kept_pages_copy(&work->save.pages, &flight->pages);
+	flight->save_ns = 0;
+	flight->saved_ns = trackers->timeline.now_ns;
+	outlet_submit(flight->outlet, &work->job);
+}

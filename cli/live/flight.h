@@ -1,0 +1,35 @@
+/* --flight: the last seconds of pages, and when to save them. All calls are the draining thread's.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "analyzer/snapshot/snapshot.h"
+#include "cli/outlet.h"
+#include "collector/catalog.h"
+#include "collector/kept_page.h"
+
+struct flight {
+	const char *directory, *kernel;
+	const struct catalog *catalog;
+	unsigned int streams;
+	struct outlet *outlet;
+	struct kept_pages pages;
+	uint64_t whole_from_ns; /* 0 while nothing has been dropped */
+	uint64_t save_ns, saved_ns; /* the next save, or 0; the last */
+	atomic_bool failed;
+};
+
+/* Makes the directory if it must, and checks that it can be written. */
+int flight_prepare(const char *directory, struct problem *problem);
+void flight_init(struct flight *flight, const char *directory, const struct catalog *catalog,
+		 unsigned int streams, const char *kernel);
+/* Waits for a save that is under way. */
+void flight_exit(struct flight *flight);
+
+void flight_add(struct flight *flight, unsigned int stream, const void *page);
+/* Saves come a moment after their trigger, and not too often unless the user @asked. */
+void flight_trigger(struct flight *flight, uint64_t now_ns, bool asked);
+bool flight_is_due(struct flight *flight, uint64_t now_ns);
+/* Takes over the snapshot. */
+void flight_save(struct flight *flight, const struct trackers *trackers, json_t *snapshot);

@@ -1,0 +1,43 @@
+/* Everything that one live run has. It all belongs to the main thread, which is the one that
+ * drains. */
+#pragma once
+
+#include <sys/utsname.h>
+
+#include "cli/live/child.h"
+#include "cli/live/console.h"
+#include "cli/live/flight.h"
+#include "cli/live/publisher.h"
+#include "cli/live/recorder.h"
+#include "cli/live/self.h"
+#include "cli/session.h"
+
+struct monitor {
+	const struct options *options;
+	struct utsname system;
+	struct live *live;
+	struct session session;
+	struct child child;
+	struct self self;
+
+	struct screen *screen; /* or NULL */
+	struct console console;
+	struct publisher publisher;
+	struct recorder *recorder; /* or NULL */
+	struct flight flight; /* all zeros if there is none */
+
+	uint64_t start_ns;
+	uint64_t snapshot_asked_ns; /* the last SIGUSR1 that has had no snapshot yet; or 0 */
+	uint64_t skipped_reports;
+	bool has_news; /* a finding began or ended since the last report */
+	bool signalled, failed;
+};
+
+/* Drains and analyses. Returns the time up to which the analysis is complete. */
+uint64_t monitor_round(struct monitor *monitor, const struct live_wake *wake);
+json_t *monitor_snapshot(struct monitor *monitor, struct snapshot_detail detail);
+
+/* Runs until it is time to stop, and then makes the last round. */
+void monitor_loop(struct monitor *monitor);
+/* Removes the instance, writes the last outputs, and frees everything; or exits if one is stuck. */
+enum exit_status monitor_finish(struct monitor *monitor);

@@ -1,0 +1,86 @@
+#include "cli/live/publisher.h"
+
+#include <malloc.h>
+
+#include "cli/reports.h"
+#include "cli/say.h"
+
+struct delivery {
+	struct job job;
+	struct publisher *publisher;
+	enum destination to;
+	json_t *snapshot;
+	bool lent;
+};
+
+static void deliver_metrics(struct publisher *publisher, const json_t *snapshot)
+{
+	struct problem problem;
+	int error = reports_prometheus(snapshot, publisher->options->prometheus, &problem);
+
+	if (error && error != publisher->metrics_error)
+		say("%s", problem.text);
+	publisher->metrics_error = error;
+}
+
+static void deliver(struct job *job)
+{
+	struct delivery *delivery = (struct delivery *)job;
+	struct publisher *publisher = delivery->publisher;
+	const struct options *options = publisher->options;
+	const json_t *snapshot = delivery->snapshot;
+	bool failed = false;
+
+	switch (delivery->to) {
+	case TO_TEXT:
+		if (!publisher->text_error)
+			publisher->text_error = reports_text(snapshot, true);
+		break;
+	case TO_METRICS:
+		deliver_metrics(publisher, snapshot);
+		break;
+	case TO_SNAPSHOT:
+		reports_snapshot(snapshot, options);
+		break;
+	case TO_FINAL_FILES:
+		failed = reports_final(snapshot, options, false);
+		break;
+	default:
+		failed = reports_final(snapshot, options, true);
+		failed |= !options->stdout_taken && reports_text(snapshot, false);
+	}
+	if (failed)
+		publisher->failed = true;
+	if (!delivery->lent)
+		json_decref(delivery->snapshot);
+	/* A whole snapshot can be larger than all the rest of our memory. */
+	if (delivery->to == TO_SNAPSHOT)
+		malloc_trim(0);
+}
+
+static struct outlet **outlet_of(struct publisher *publisher, enum destination to)
+{
+	return &publisher->outlets[to == TO_FINAL_STREAMS ? TO_TEXT : to];
+}
+
+bool publisher_is_ready(struct publisher *publisher, enum destination to)
+{
+	return outlet_is_idle(*outlet_of(publisher, to));
+}
+
+void publisher_send(struct publisher *publisher, enum destination to, json_t *snapshot, bool lent)
+{
+	struct delivery *delivery = memory_zeroed(1, sizeof(*delivery));
+	struct outlet **outlet = outlet_of(publisher, to);
+
+	if (!*outlet)
+		*outlet = outlet_new("vgpumon-output", 0);
+	*delivery = (struct delivery){ { .run = deliver }, publisher, to, snapshot, lent };
+	outlet_submit(*outlet, &delivery->job);
+}
+
+void publisher_exit(struct publisher *publisher)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(publisher->outlets); i++)
+		outlet_free(publisher->outlets[i]);
+}

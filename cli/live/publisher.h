@@ -1,0 +1,34 @@
+/*
+ * Snapshots on their way out of a live run. Each destination has a thread of its own, which takes
+ * one at a time, so one that is stuck holds up no other and no backlog builds.
+ */
+#pragma once
+
+#include <jansson.h>
+#include <stdatomic.h>
+
+#include "cli/options.h"
+#include "cli/outlet.h"
+
+enum destination {
+	TO_TEXT, /* the periodic report */
+	TO_METRICS,
+	TO_SNAPSHOT,
+	TO_FINAL_FILES,
+	TO_FINAL_STREAMS, /* and the final report; it shares TO_TEXT's thread, so as to follow it */
+	DESTINATIONS
+};
+
+/* All zeros but for the options is a new one. */
+struct publisher {
+	const struct options *options;
+	struct outlet *outlets[TO_FINAL_STREAMS];
+	atomic_bool failed; /* in a way that decides the exit status */
+	int text_error, metrics_error; /* the last, so that a lasting one is said once */
+};
+
+bool publisher_is_ready(struct publisher *publisher, enum destination to);
+/* Takes over the snapshot, unless it is only @lent until publisher_exit(). */
+void publisher_send(struct publisher *publisher, enum destination to, json_t *snapshot, bool lent);
+/* Waits for everything sent. */
+void publisher_exit(struct publisher *publisher);

@@ -1,0 +1,208 @@
+#include "cli/live/recorder.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "cli/output_file.h"
+#include "cli/say.h"
+#include "collector/file/dat_writer.h"
+#include "collector/kept_page.h"
+#include "shared/memory.h"
+
+#define BATCH_BYTES MIB
+#define QUEUED_MAX_BYTES (32 * MIB)
+
+struct recorder {
+	struct page_layout layout;
+	struct outlet *outlet;
+	unsigned int streams;
+
+	/* The draining thread's. */
+	struct kept_pages batch;
+	uint64_t *unmarked; /* for each stream, events dropped since its last page */
+	uint64_t dropped, dropped_batches;
+	void *marked_page;
+
+	/* The writing thread's. */
+	struct output_file file;
+	struct dat_writer *writer;
+	void *page;
+	uint64_t unwritten;
+	int error;
+};
+
+struct recorder_job {
+	struct job job;
+	struct recorder *recorder;
+	struct kept_pages pages;
+	struct catalog *catalog;
+	bool whole;
+};
+
+int recorder_open(struct recorder **opened, const char *path, const struct catalog *catalog,
+		  unsigned int streams, const char *kernel, struct problem *problem)
+{
+	struct recorder *recorder = memory_zeroed(1, sizeof(*recorder));
+	int error = output_open(&recorder->file, path, OUTPUT_PRIVATE, problem);
+
+	if (!error) {
+		error = dat_writer_open(&recorder->writer, recorder->file.fd, catalog, streams,
+					kernel);
+		if (error)
+			output_problem(path, error, problem);
+	}
+	if (!error)
+		error = output_publish(&recorder->file, problem);
+	if (error) {
+		if (recorder->writer)
+			dat_writer_close(recorder->writer, false);
+		output_close(&recorder->file);
+		free(recorder);
+		return error;
+	}
+	recorder->layout = *catalog_layout(catalog);
+	recorder->streams = streams;
+	recorder->unmarked = memory_zeroed(streams, sizeof(uint64_t));
+	recorder->marked_page = memory_zeroed(1, recorder->layout.size);
+	recorder->page = memory_zeroed(1, recorder->layout.size);
+	recorder->outlet = outlet_new("vgpumon-record", QUEUED_MAX_BYTES);
+	*opened = recorder;
+	return 0;
+}
+
+static void note_error(struct recorder *recorder, int error)
+{
+	struct problem problem;
+
+	if (!error || recorder->error)
+		return;
+	recorder->error = output_problem(recorder->file.path, error, &problem);
+	say("%s. Monitoring goes on, and the recording will have a gap", problem.text);
+}
+
+static void write_batch(struct job *job)
+{
+	struct recorder_job *work = (struct recorder_job *)job;
+	struct recorder *recorder = work->recorder;
+
+	for (; work->pages.first; kept_pages_drop_first(&work->pages)) {
+		kept_page_expand(work->pages.first, &recorder->layout, recorder->page);
+		note_error(recorder, dat_writer_add(recorder->writer, work->pages.first->stream,
+						    recorder->page));
+	}
+	note_error(recorder, dat_writer_flush(recorder->writer));
+}
+
+static void write_catalog(struct job *job)
+{
+	struct recorder_job *work = (struct recorder_job *)job;
+
+	note_error(work->recorder, dat_writer_set_catalog(work->recorder->writer, work->catalog));
+	catalog_free(work->catalog);
+}
+
+/* A gap at the very end has no later page to be marked on, so such a file must not look whole. */
+static void write_end(struct job *job)
+{
+	struct recorder_job *work = (struct recorder_job *)job;
+	struct recorder *recorder = work->recorder;
+
+	recorder->unwritten = dat_writer_dropped(recorder->writer);
+	note_error(recorder, dat_writer_close(recorder->writer, work->whole && !recorder->error));
+	if (fsync(recorder->file.fd) && errno != EINVAL)
+		note_error(recorder, -errno);
+}
+
+static bool submit(struct recorder *recorder, struct recorder_job work)
+{
+	struct recorder_job *job;
+
+	if (!outlet_has_room(recorder->outlet, work.job.weight))
+		return false;
+	job = memory_zeroed(1, sizeof(*job));
+	*job = work;
+	job->recorder = recorder;
+	return outlet_submit(recorder->outlet, &job->job);
+}
+
+static void drop_batch(struct recorder *recorder)
+{
+	if (!recorder->dropped_batches++)
+		say("the disk is not keeping up, so the recording will have a gap; record to a "
+		    "faster one, or use --no-sched");
+	for (; recorder->batch.first; kept_pages_drop_first(&recorder->batch)) {
+		uint64_t *unmarked = &recorder->unmarked[recorder->batch.first->stream];
+		struct page_record record;
+		struct page_walk walk;
+
+		kept_page_expand(recorder->batch.first, &recorder->layout, recorder->marked_page);
+		if (page_walk_init(&walk, &recorder->layout, recorder->marked_page))
+			continue;
+		for (*unmarked += walk.lost; page_walk_next(&walk, &record) > 0; ++*unmarked)
+			recorder->dropped++;
+	}
+}
+
+void recorder_flush(struct recorder *recorder)
+{
+	struct recorder_job work = { .job = { NULL, recorder->batch.bytes, write_batch },
+				     .pages = recorder->batch };
+
+	if (recorder->batch.first && !submit(recorder, work))
+		drop_batch(recorder);
+	recorder->batch = (struct kept_pages){ 0 };
+}
+
+void recorder_add(struct recorder *recorder, unsigned int stream, const void *page)
+{
+	if (recorder->unmarked[stream]) {
+		page = memcpy(recorder->marked_page, page, recorder->layout.size);
+		page_mark_loss(&recorder->layout, recorder->marked_page,
+			       recorder->unmarked[stream]);
+		recorder->unmarked[stream] = 0;
+	}
+	kept_pages_add(&recorder->batch, &recorder->layout, stream, page);
+	if (recorder->batch.bytes >= BATCH_BYTES)
+		recorder_flush(recorder);
+}
+
+void recorder_set_catalog(struct recorder *recorder, const struct catalog *catalog)
+{
+	submit(recorder,
+	       (struct recorder_job){ .job.run = write_catalog, .catalog = catalog_copy(catalog) });
+}
+
+struct outlet *recorder_end(struct recorder *recorder)
+{
+	bool whole = true;
+
+	submit(recorder, (struct recorder_job){ .job.run = write_batch, .pages = recorder->batch });
+	for (unsigned int stream = 0; stream < recorder->streams; stream++)
+		whole &= !recorder->unmarked[stream];
+	submit(recorder, (struct recorder_job){ .job.run = write_end, .whole = whole });
+	return recorder->outlet;
+}
+
+int recorder_free(struct recorder *recorder)
+{
+	int error;
+
+	outlet_free(recorder->outlet);
+	error = recorder->dropped_batches ? -ENOBUFS : recorder->error;
+	if (error)
+		say("%s lacks %" PRIu64 " events", recorder->file.path,
+		    recorder->dropped + recorder->unwritten);
+	output_close(&recorder->file);
+	free(recorder->unmarked);
+	free(recorder->marked_page);
+	free(recorder->page);
+	free(recorder);
+	return error;
+}
+
+uint64_t recorder_dropped_batches(const struct recorder *recorder)
+{
+	return recorder->dropped_batches;
+}

@@ -1,0 +1,19 @@
+/* --record: hands pages to a thread that writes them. All calls are the draining thread's. */
+#pragma once
+
+#include "cli/outlet.h"
+#include "collector/catalog.h"
+
+struct recorder;
+
+/* Blocks on the disk, so it comes before tracing starts. */
+int recorder_open(struct recorder **recorder, const char *path, const struct catalog *catalog,
+		  unsigned int streams, const char *kernel, struct problem *problem);
+void recorder_add(struct recorder *recorder, unsigned int stream, const void *page);
+void recorder_set_catalog(struct recorder *recorder, const struct catalog *catalog);
+void recorder_flush(struct recorder *recorder);
+/* The file is complete once the returned outlet is idle. */
+struct outlet *recorder_end(struct recorder *recorder);
+/* 0 if every event reached the file; it has said why not. */
+int recorder_free(struct recorder *recorder);
+uint64_t recorder_dropped_batches(const struct recorder *recorder);

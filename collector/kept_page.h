@@ -1,0 +1,27 @@
+/* Copies of ring-buffer pages, without their unused ends, on their way to a recording. */
+#pragma once
+
+#include "collector/page.h"
+
+struct kept_page {
+	struct kept_page *next;
+	uint64_t kept_ns;
+	uint32_t stream, size;
+	uint8_t data[];
+};
+
+/* All zeros is an empty one. */
+struct kept_pages {
+	struct kept_page *first, *last;
+	size_t bytes;
+};
+
+struct kept_page *kept_pages_add(struct kept_pages *pages, const struct page_layout *layout,
+				 unsigned int stream, const void *page);
+void kept_pages_drop_first(struct kept_pages *pages);
+void kept_pages_clear(struct kept_pages *pages);
+/* Adds a copy of each of @from. */
+void kept_pages_copy(struct kept_pages *into, const struct kept_pages *from);
+
+/* Fills the whole of @page. */
+void kept_page_expand(const struct kept_page *kept, const struct page_layout *layout, void *page);

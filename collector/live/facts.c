@@ -1,0 +1,53 @@
+#include "collector/live/facts.h"
+
+#include <stdlib.h>
+
+#include "shared/memory.h"
+
+struct fact_page {
+	struct fact_page *next;
+	uint64_t data[];
+};
+
+void facts_init(struct facts *facts, const struct catalog *catalog)
+{
+	*facts = (struct facts){ .catalog = catalog };
+}
+
+void facts_exit(struct facts *facts)
+{
+	while (facts_next(facts))
+		continue;
+}
+
+static void add_page(struct facts *facts)
+{
+	const struct page_layout *layout = catalog_layout(facts->catalog);
+	struct fact_page *page = memory_zeroed(1, sizeof(*page) + layout->size);
+
+	*(facts->first ? &facts->last->next : &facts->first) = page;
+	facts->last = page;
+	page_builder_init(&facts->builder, layout, page->data);
+}
+
+void facts_add(struct facts *facts, const struct event *fact)
+{
+	uint8_t record[CATALOG_FACT_MAX];
+	size_t size = catalog_encode_fact(facts->catalog, fact, record);
+
+	facts->time_ns = MAX(facts->time_ns, fact->time_ns);
+	if (facts->first && page_builder_add(&facts->builder, facts->time_ns, record, size))
+		return;
+	add_page(facts);
+	page_builder_add(&facts->builder, facts->time_ns, record, size);
+}
+
+const void *facts_next(struct facts *facts)
+{
+	free(facts->lent);
+	facts->lent = facts->first;
+	if (!facts->lent)
+		return NULL;
+	facts->first = facts->lent->next;
+	return facts->lent->data;
+}

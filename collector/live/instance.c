@@ -1,0 +1,267 @@
+#include "collector/live/instance.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
+#include <poll.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/file.h>
+#include <sys/sysinfo.h>
+#include <tracefs.h>
+#include <unistd.h>
+
+#include "collector/live/mounts.h"
+#include "collector/live/probe.h"
+#include "collector/live/sysfile.h"
+
+#define PREFIX "vgpumon_"
+/* Above every pid. Two runs in different PID namespaces can have the same one. */
+#define NAME_STRIDE 10000000
+#define NAME_TRIES 8
+#define RETRY_MS 20
+#define RETRIES 100
+
+/* Real-time tasks can leave the reader one turn a second, and the buffers must last that long. */
+#define BUFFER_MAX_BYTES (8 * MIB)
+#define BUFFER_MIN_BYTES (256 * KIB)
+#define BUFFERS_MAX_BYTES (128 * MIB)
+#define BUFFERS_SHARE_OF_RAM 64
+
+enum {
+	SUBBUFFER_SIZE,
+	BUFFER_SIZE,
+	TRACING_ON = INSTANCE_SETTINGS - 1
+};
+
+/*
+ * A new instance copies the top level's options, whatever they are. record-cmd is left alone though
+ * it costs time at each switch, because changing it in one instance changes it in all.
+ */
+static const struct {
+	const char *file;
+	const char *value; /* NULL: as it is in a new instance */
+	bool required;
+} settings[INSTANCE_SETTINGS] = {
+	[SUBBUFFER_SIZE] = { "buffer_subbuf_size_kb", NULL, false },
+	[BUFFER_SIZE] = { "buffer_size_kb", NULL, true },
+	{ "trace_clock", "mono", true },
+	{ "buffer_percent", "25", false },
+	{ "tracing_cpumask", NULL, false },
+	{ "set_event_pid", "", false },
+	{ "options/overwrite", "1", true },
+	{ "options/stacktrace", "0", false },
+	{ "options/block", "0", false },
+	[TRACING_ON] = { "tracing_on", "0", true },
+};
+
+int instance_open(const struct instance *instance, int flags, const char *path_format, ...)
+{
+	char path[256];
+	va_list args;
+	int fd;
+
+	va_start(args, path_format);
+	vsnprintf(path, sizeof(path), path_format, args);
+	va_end(args);
+	fd = tracefs_instance_file_open(instance->handle, path, flags | O_CLOEXEC);
+	return fd < 0 ? -errno : fd;
+}
+
+static void reread(const struct instance *instance, size_t at, char *text)
+{
+	sysfile_reread(instance->settings[at].fd, text, sizeof(instance->settings[at].reads));
+}
+
+static int apply(struct instance *instance, size_t at)
+{
+	const char *value = instance->settings[at].wanted;
+	int result =
+		*value ? tracefs_instance_file_write(instance->handle, settings[at].file, value) :
+			 tracefs_instance_file_clear(instance->handle, settings[at].file);
+	int error = result < 0 ? -errno : 0;
+
+	reread(instance, at, instance->settings[at].reads);
+	return error;
+}
+
+static size_t default_buffer_bytes(void)
+{
+	uint64_t ram_bytes = (uint64_t)get_phys_pages() * (uint64_t)getpagesize();
+	uint64_t all_bytes = MIN(ram_bytes / BUFFERS_SHARE_OF_RAM, BUFFERS_MAX_BYTES);
+
+	return (size_t)MAX(MIN(all_bytes / (uint64_t)get_nprocs(), BUFFER_MAX_BYTES),
+			   BUFFER_MIN_BYTES);
+}
+
+static int configure_one(struct instance *instance, size_t at, struct problem *problem)
+{
+	char *wanted = instance->settings[at].wanted;
+	size_t room = sizeof(instance->settings[at].wanted);
+	int fd = instance_open(instance, O_RDONLY, "%s", settings[at].file), error = MIN(fd, 0);
+
+	instance->settings[at].fd = fd;
+	if (at == BUFFER_SIZE)
+		snprintf(wanted, room, "%zu", instance->buffer_bytes / KIB);
+	else if (settings[at].value)
+		snprintf(wanted, room, "%s", settings[at].value);
+	else
+		sysfile_reread(fd, wanted, room);
+	if (!error && (settings[at].value || at == BUFFER_SIZE))
+		error = apply(instance, at);
+	reread(instance, at, instance->settings[at].reads);
+
+	if (!error || !settings[at].required)
+		return 0;
+	if (error == -EPERM)
+		return problem_set(problem, error, LOCKDOWN_PROBLEM);
+	return problem_set(problem, error, "cannot set the trace instance's %s to %s: %s; %s",
+			   settings[at].file, wanted, strerror(-error),
+			   at == BUFFER_SIZE ? "ask for less with --buffer" : "see Kconfig-notes");
+}
+
+/* Keeps others from taking our instance for a dead one's before we have opened its files. */
+static bool lock_instances(int fd)
+{
+	for (int tries = 0; fd >= 0 && tries < RETRIES; tries++) {
+		if (!flock(fd, LOCK_EX | LOCK_NB))
+			return true;
+		poll(NULL, 0, RETRY_MS);
+	}
+	return false;
+}
+
+static void for_each_of_ours(const char *pattern, void (*visit)(const char *path, const char *name))
+{
+	glob_t found;
+
+	if (glob(pattern, 0, NULL, &found))
+		return;
+	for (size_t i = 0; i < found.gl_pathc; i++) {
+		const char *name = strrchr(found.gl_pathv[i], '/') + 1,
+			   *number = name + strlen(PREFIX);
+
+		if (!number[strspn(number, "0123456789")])
+			visit(found.gl_pathv[i], name);
+	}
+	globfree(&found);
+}
+
+/* The kernel refuses while anyone has its files open, which is a surer sign of life than a pid. */
+static void remove_if_dead(const char *path, const char *name)
+{
+	rmdir(path);
+}
+
+static void remove_if_orphan(const char *path, const char *name)
+{
+	if (!tracefs_instance_exists(name))
+		probe_remove(name);
+}
+
+static int make_directory(struct instance *instance, struct problem *problem)
+{
+	int error = -EEXIST;
+
+	for (int tries = 0; error == -EEXIST && tries < NAME_TRIES; tries++) {
+		snprintf(instance->name, sizeof(instance->name), PREFIX "%d",
+			 getpid() + tries * NAME_STRIDE);
+		instance->handle = tracefs_instance_create(instance->name);
+		if (!instance->handle) {
+			error = -errno;
+		} else if (tracefs_instance_is_new(instance->handle)) {
+			return 0;
+		} else {
+			tracefs_instance_free(instance->handle);
+			instance->handle = NULL;
+		}
+	}
+	return problem_set(problem, error,
+			   "cannot make a trace instance in " TRACEFS_PATH "/instances: %s; %s",
+			   strerror(-error),
+			   error == -ENOMEM ? "free some memory" :
+					      "tracefs must be writable: check the container, the "
+					      "service's sandbox and lockdown");
+}
+
+int instance_create(struct instance *instance, size_t buffer_bytes, struct problem *problem)
+{
+	size_t page_kib;
+	int error, lock_fd;
+
+	*instance = (struct instance){ .buffer_bytes = buffer_bytes ? buffer_bytes :
+								      default_buffer_bytes() };
+	for (size_t at = 0; at < INSTANCE_SETTINGS; at++)
+		instance->settings[at].fd = -1;
+	error = mounts_prepare(problem);
+	if (error)
+		return error;
+	lock_fd = open(TRACEFS_PATH "/instances", O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+	if (lock_instances(lock_fd)) {
+		for_each_of_ours(TRACEFS_PATH "/instances/" PREFIX "[0-9]*", remove_if_dead);
+		for_each_of_ours(TRACEFS_PATH "/events/" PREFIX "[0-9]*", remove_if_orphan);
+	}
+	error = make_directory(instance, problem);
+	for (size_t at = 0; !error && at < INSTANCE_SETTINGS; at++)
+		error = configure_one(instance, at, problem);
+	if (lock_fd >= 0)
+		close(lock_fd);
+	page_kib = strtoul(instance->settings[SUBBUFFER_SIZE].reads, NULL, 10);
+	instance->page_size = page_kib ? page_kib * KIB : (size_t)getpagesize();
+	return error;
+}
+
+void instance_set_tracing(struct instance *instance, bool on)
+{
+	instance->settings[TRACING_ON].wanted[0] = on ? '1' : '0';
+	apply(instance, TRACING_ON);
+}
+
+const char *instance_repair(struct instance *instance)
+{
+	const char *changed = NULL;
+
+	for (size_t at = 0; at < INSTANCE_SETTINGS; at++) {
+		char reads[sizeof(instance->settings[at].reads)], known[sizeof(reads)];
+
+		if (instance->settings[at].fd < 0)
+			continue;
+		reread(instance, at, reads);
+		if (!strcmp(reads, instance->settings[at].reads))
+			continue;
+		changed = changed ? changed : settings[at].file;
+		/* A repair that fails must be tried again, not taken for the new normal. */
+		memcpy(known, instance->settings[at].reads, sizeof(known));
+		if (apply(instance, at))
+			memcpy(instance->settings[at].reads, known, sizeof(known));
+	}
+	return changed;
+}
+
+int instance_destroy(struct instance *instance, struct problem *problem)
+{
+	int error = 0;
+
+	for (size_t at = 0; at < INSTANCE_SETTINGS; at++)
+		if (instance->settings[at].fd >= 0)
+			close(instance->settings[at].fd);
+	if (!instance->handle)
+		return 0;
+	/* io_uring lets go of its files a moment after it is closed. */
+	for (int tries = 0; tries < RETRIES; tries++) {
+		error = tracefs_instance_destroy(instance->handle) && errno != ENOENT ? -errno : 0;
+		if (error != -EBUSY)
+			break;
+		poll(NULL, 0, RETRY_MS);
+	}
+	tracefs_instance_free(instance->handle);
+	if (error)
+		return problem_set(problem, error,
+				   "cannot remove " TRACEFS_PATH
+				   "/instances/%s: %s; it traces nothing now, and the next run "
+				   "removes it once no one has its files open",
+				   instance->name, strerror(-error));
+	return 0;
+}

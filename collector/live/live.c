@@ -1,0 +1,312 @@
+#include "collector/live/live.h"
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "collector/live/reader.h"
+#include "collector/live/steal.h"
+#include "collector/live/sysfile.h"
+#include "collector/live/threads.h"
+#include "shared/memory.h"
+#include "shared/metatrace.h"
+
+/* Under load, rounds come faster than this, and only drain. */
+#define CHECK_EVERY_NS (200 * NS_PER_MS)
+#define STEAL_EVERY_NS (900 * NS_PER_MS)
+#define RESCAN_EVERY_NS (5 * NS_PER_S)
+#define LATE_MIN_NS (100 * NS_PER_MS)
+
+struct live {
+	struct live_config config;
+	struct instance instance;
+	struct events events;
+	struct reader reader;
+	struct facts facts;
+	struct merge *merge;
+	struct devices devices;
+	struct threads threads;
+	struct steal steal;
+	bool sees_threads, wants_rescan;
+	const char *told_unprobed;
+
+	uint64_t watermark_ns, limit_ns;
+	uint64_t checked_ns, steal_ns, scanned_ns;
+	uint64_t own_ns; /* how long this thread had run or waited to, at the last check */
+	uint64_t repairs;
+};
+
+static void notify(const struct live *live, const char *text)
+{
+	live->config.notice(live->config.context, text);
+}
+
+static const void *next_page(void *context, unsigned int stream)
+{
+	struct live *live = context;
+	const void *page = stream < live->reader.cpu_count ? reader_next(&live->reader, stream) :
+							     facts_next(&live->facts);
+
+	if (page && live->config.page)
+		live->config.page(live->config.context, stream, page);
+	return page;
+}
+
+int live_open(struct live **opened, const struct live_config *config, struct problem *problem)
+{
+	struct live *live = memory_zeroed(1, sizeof(*live));
+	struct problem unused;
+	int error;
+
+	live->config = *config;
+	error = instance_create(&live->instance, config->buffer_bytes, problem);
+
+	if (!error)
+		error = events_init(&live->events, &live->instance, config->sched, config->probe,
+				    problem);
+	if (!error)
+		error = reader_init(&live->reader, &live->events, config->uring, problem);
+	if (error) {
+		live_close(live, &unused);
+		live_free(live);
+		return error;
+	}
+	facts_init(&live->facts, live->events.catalog);
+	steal_init(&live->steal, live->reader.cpu_count);
+	live->merge = merge_new(live->events.catalog, live->reader.cpu_count + 1,
+				(struct page_source){ next_page, live });
+	*opened = live;
+	return 0;
+}
+
+int live_close(struct live *live, struct problem *problem)
+{
+	reader_close(&live->reader);
+	events_exit(&live->events);
+	return instance_destroy(&live->instance, problem);
+}
+
+void live_free(struct live *live)
+{
+	if (live->merge)
+		merge_free(live->merge);
+	reader_exit(&live->reader);
+	facts_exit(&live->facts);
+	steal_exit(&live->steal);
+	catalog_free(live->events.catalog);
+	free(live);
+}
+
+static void tell_probe(struct live *live)
+{
+	const char *reason = live->events.unprobed_reason;
+	struct event fact = { .time_ns = live->watermark_ns,
+			      .kind = EVENT_PROBE,
+			      .probe.installed = !reason };
+
+	snprintf(fact.probe.reason, sizeof(fact.probe.reason), "%s", reason ? reason : "");
+	facts_add(&live->facts, &fact);
+	live->told_unprobed = reason;
+}
+
+static uint64_t own_time_ns(void)
+{
+	char text[96], *waited;
+
+	/* The second number is the time spent waiting for a CPU. */
+	sysfile_read(text, sizeof(text), "/proc/thread-self/schedstat");
+	waited = strchr(text, ' ');
+	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + (waited ? strtoull(waited, NULL, 10) : 0);
+}
+
+static void notify_start(const struct live *live)
+{
+	char text[160];
+
+	if (live->reader.ring_error) {
+		snprintf(text, sizeof(text),
+			 "io_uring is not available (%s), so plain reads are used",
+			 strerror(-live->reader.ring_error));
+		notify(live, text);
+	}
+	if (!live->devices.count)
+		notify(live, live->config.sched ?
+				     "no virtio-gpu device is bound here; monitoring the scheduler "
+				     "alone until one is" :
+				     "no virtio-gpu device is bound here, and with --no-sched "
+				     "there is nothing to see until one is");
+	if (!live->sees_threads)
+		notify(live, "in a PID namespace /proc is no help: older threads' processes, the "
+			     "DRM master and an earlier hang stay unknown");
+}
+
+uint64_t live_start(struct live *live)
+{
+	struct event start = { .time_ns = clock_now_ns(),
+			       .kind = EVENT_START,
+			       .start = { clock_ns(CLOCK_REALTIME), live->reader.cpu_count,
+					  live->config.sched } };
+
+	instance_set_tracing(&live->instance, true);
+	live->watermark_ns = live->checked_ns = live->steal_ns = live->scanned_ns = start.time_ns;
+	live->sees_threads = threads_are_visible();
+	facts_add(&live->facts, &start);
+	tell_probe(live);
+	devices_poll(&live->devices, &live->facts, start.time_ns, live->sees_threads);
+	if (live->sees_threads)
+		threads_scan(&live->threads, &live->devices, &live->facts, start.time_ns);
+	steal_poll(&live->steal, &live->facts, start.time_ns);
+	live->own_ns = own_time_ns();
+	notify_start(live);
+	return start.time_ns;
+}
+
+/* All since the last round is in doubt: nothing says when in that time the harm was done. */
+static void check_instance(struct live *live)
+{
+	struct event gap = { .time_ns = live->watermark_ns, .kind = EVENT_GAP };
+	const char *changed = instance_repair(&live->instance);
+	struct events_change events = events_repair(&live->events);
+	bool cleared = reader_was_cleared(&live->reader);
+	char *reason = gap.span.reason;
+
+	if (events.learnt && live->config.learnt)
+		live->config.learnt(live->config.context);
+	if (live->events.unprobed_reason != live->told_unprobed)
+		tell_probe(live);
+	if (changed)
+		snprintf(reason, FACT_TEXT_SIZE, "something else changed our %s", changed);
+	else if (events.disabled)
+		snprintf(reason, FACT_TEXT_SIZE, "something else turned our events off");
+	else if (cleared)
+		snprintf(reason, FACT_TEXT_SIZE,
+			 "the buffers were cleared, as when the driver is unloaded");
+	else
+		return;
+	live->repairs++;
+	live->wants_rescan = true;
+	gap.span.until_ns = clock_now_ns();
+	facts_add(&live->facts, &gap);
+}
+
+static bool was_stopped(const struct live_wake *wake)
+{
+	sigset_t pending;
+
+	return wake->resumed || (!sigpending(&pending) && sigismember(&pending, SIGCONT));
+}
+
+/* Lateness is a sign of a pause only if we were not working, waiting for a CPU, or stopped. */
+static uint64_t unexplained_lateness_ns(struct live *live, const struct live_wake *wake,
+					uint64_t now_ns)
+{
+	uint64_t before_ns = live->own_ns;
+
+	live->own_ns = own_time_ns();
+	if (now_ns < wake->due_ns + LATE_MIN_NS || was_stopped(wake))
+		return 0;
+	return excess(now_ns - wake->due_ns, live->own_ns - before_ns);
+}
+
+/* Facts that explain what follows them are backdated, to enter the merge before it. */
+static void look_around(struct live *live, const struct live_wake *wake)
+{
+	uint64_t now_ns = clock_now_ns(), late_ns;
+
+	if (now_ns < live->checked_ns + CHECK_EVERY_NS && !wake->last)
+		return;
+	late_ns = unexplained_lateness_ns(live, wake, now_ns);
+	live->checked_ns = now_ns;
+	check_instance(live);
+	devices_poll(&live->devices, &live->facts, live->watermark_ns, live->sees_threads);
+	if (late_ns >= LATE_MIN_NS)
+		facts_add(&live->facts,
+			  &(struct event){ .time_ns = MAX(wake->due_ns, live->watermark_ns),
+					   .kind = EVENT_LATE,
+					   .span.until_ns = wake->due_ns + late_ns });
+}
+
+static void beat(struct live *live, const struct live_wake *wake)
+{
+	struct event heartbeat = { .time_ns = live->watermark_ns, .kind = EVENT_HEARTBEAT };
+
+	/* No buffer overruns without polling ready first. */
+	if (wake->filling || wake->last || live->reader.saw_loss)
+		heartbeat.heartbeat.lost = reader_count_lost(&live->reader);
+	/* Commands that were open during a loss count for nothing, so a hang would stay hidden. */
+	live->wants_rescan |= heartbeat.heartbeat.lost > 0;
+	if (live->wants_rescan && live->sees_threads &&
+	    live->watermark_ns >= live->scanned_ns + RESCAN_EVERY_NS) {
+		threads_scan(&live->threads, &live->devices, NULL, 0);
+		live->scanned_ns = live->watermark_ns;
+		live->wants_rescan = false;
+	}
+	threads_check(&live->threads, &live->devices, &live->facts, live->watermark_ns);
+	if (wake->last || live->watermark_ns >= live->steal_ns + STEAL_EVERY_NS) {
+		steal_poll(&live->steal, &live->facts, live->watermark_ns);
+		live->steal_ns = live->watermark_ns;
+	}
+	facts_add(&live->facts, &heartbeat);
+}
+
+uint64_t live_begin_round(struct live *live, const struct live_wake *wake)
+{
+	uint64_t begin_ns = metatrace_begin(META_READ_TICK);
+
+	look_around(live, wake);
+	if (wake->last)
+		instance_set_tracing(&live->instance, false);
+	live->watermark_ns =
+		MAX(live->watermark_ns, clock_now_ns() - (wake->last ? 0 : LIVE_MARGIN_NS));
+	live->limit_ns = wake->last ? TIME_MAX_NS : live->watermark_ns;
+	reader_begin_round(&live->reader);
+	beat(live, wake);
+	merge_resume(live->merge);
+	metatrace_end(META_READ_TICK, begin_ns);
+	return live->watermark_ns;
+}
+
+size_t live_read(struct live *live, struct event *events, size_t room)
+{
+	uint64_t begin_ns = metatrace_begin(META_MERGE);
+	size_t count = merge_read(live->merge, live->limit_ns, events, room);
+
+	metatrace_end(META_MERGE, begin_ns);
+	return count;
+}
+
+const struct catalog *live_catalog(const struct live *live)
+{
+	return live->events.catalog;
+}
+
+unsigned int live_cpu_count(const struct live *live)
+{
+	return live->reader.cpu_count;
+}
+
+void live_fill_pollfds(const struct live *live, struct pollfd *fds)
+{
+	reader_fill_pollfds(&live->reader, fds);
+}
+
+struct live_buffer live_buffer(const struct live *live, unsigned int number)
+{
+	const struct reader_cpu *cpu = &live->reader.cpus[number];
+	uint64_t bytes = cpu->sweep.absent ? 0 : live->instance.buffer_bytes;
+
+	return (struct live_buffer){ bytes, cpu->pages,
+				     MIN(cpu->most_round_pages * live->instance.page_size, bytes) };
+}
+
+struct live_health live_health(const struct live *live)
+{
+	struct live_health health = { .uring = live->config.uring && !live->reader.ring_error,
+				      .read_calls = live->reader.sweeper.calls,
+				      .repairs = live->repairs,
+				      .merge = *merge_counters(live->merge) };
+
+	for (unsigned int cpu = 0; cpu < live->reader.cpu_count; cpu++)
+		health.buffer_bytes += live_buffer(live, cpu).bytes;
+	return health;
+}

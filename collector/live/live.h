@@ -1,0 +1,68 @@
+/*
+ * This kernel's events, in time order. Work goes in rounds: each checks the instance, notes facts,
+ * and gives every event up to a moment ago. One thread, which must have SIGCONT blocked.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "collector/merge.h"
+
+/* A round is due this often, with or without events: it is the heartbeat. */
+#define LIVE_TICK_NS (250 * NS_PER_MS)
+/* An event is stamped before it can be read, and its vCPU may be descheduled in between. */
+#define LIVE_MARGIN_NS (20 * NS_PER_MS)
+
+struct live;
+
+struct live_config {
+	bool sched, probe, uring;
+	size_t buffer_bytes; /* for each CPU; 0 to choose */
+
+	/* For the user. */
+	void (*notice)(void *context, const char *text);
+	/* Each page, as it enters the merge. The last stream is that of the facts. */
+	void (*page)(void *context, unsigned int stream, const void *page);
+	/* The catalog has grown, before any page that needs it. */
+	void (*learnt)(void *context);
+	void *context;
+};
+
+struct live_health {
+	bool uring;
+	uint64_t read_calls, repairs, buffer_bytes;
+	struct merge_counters merge;
+};
+
+struct live_buffer {
+	uint64_t bytes; /* 0 if the CPU has no buffer */
+	uint64_t pages, high_water_bytes;
+};
+
+/* Before any thread starts. Tracing is off until live_start(). */
+int live_open(struct live **live, const struct live_config *config, struct problem *problem);
+/* Returns the time of the start. */
+uint64_t live_start(struct live *live);
+/* Leaves tracefs as it was. The figures and the catalog stay good until live_free(). */
+int live_close(struct live *live, struct problem *problem);
+void live_free(struct live *live);
+
+const struct catalog *live_catalog(const struct live *live);
+unsigned int live_cpu_count(const struct live *live);
+/* One for each CPU. They poll ready when a buffer is filling and should not wait for the tick. */
+void live_fill_pollfds(const struct live *live, struct pollfd *fds);
+
+struct live_wake {
+	uint64_t due_ns; /* when we asked to be woken */
+	bool filling; /* one of the descriptors was ready */
+	bool resumed; /* SIGCONT came, so we may have been stopped */
+	bool last; /* stops tracing, and gives all that is left */
+};
+
+/* Returns the time up to which this round's events are complete. */
+uint64_t live_begin_round(struct live *live, const struct live_wake *wake);
+/* Up to @room events; 0 at the end of the round. */
+size_t live_read(struct live *live, struct event *events, size_t room);
+
+struct live_health live_health(const struct live *live);
+struct live_buffer live_buffer(const struct live *live, unsigned int cpu);

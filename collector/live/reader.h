@@ -1,0 +1,47 @@
+/*
+ * Every CPU's ring buffer, as pages on demand. The merge pulls them a batch at a time, so however
+ * much the kernel holds, little of it is ever in our memory.
+ */
+#pragma once
+
+#include <poll.h>
+
+#include "collector/live/events.h"
+#include "collector/live/sweep.h"
+
+struct reader_cpu {
+	struct sweep sweep;
+	int stats_fd;
+	uint8_t order[SWEEP_PAGES_MAX]; /* the batch's pages, oldest first */
+	unsigned int count, taken;
+	bool lent; /* the merge still holds a page of the batch */
+	bool dry; /* its buffer has been seen empty in this round */
+	uint64_t pages, round_pages, most_round_pages;
+	uint64_t lost, read_events; /* the kernel's counters, when last read */
+};
+
+struct reader {
+	struct reader_cpu *cpus;
+	unsigned int cpu_count, batch_pages;
+	struct sweeper sweeper;
+	const struct events *events;
+	int ring_error; /* why io_uring is not in use, or 0 */
+	bool saw_loss; /* in a page's header, since reader_count_lost() */
+};
+
+int reader_init(struct reader *reader, const struct events *events, bool want_ring,
+		struct problem *problem);
+/* Closes the files, and keeps the figures. Both are safe after a failed init. */
+void reader_close(struct reader *reader);
+void reader_exit(struct reader *reader);
+
+/* One for each CPU. They poll ready when a buffer is filling. */
+void reader_fill_pollfds(const struct reader *reader, struct pollfd *fds);
+void reader_begin_round(struct reader *reader);
+/* As struct page_source has it. */
+const void *reader_next(struct reader *reader, unsigned int cpu);
+
+/* How many more events the kernel says it has lost. A page does not always carry the count. */
+uint64_t reader_count_lost(struct reader *reader);
+/* Have the buffers been emptied behind our back, which sets no flag in any page? */
+bool reader_was_cleared(struct reader *reader);

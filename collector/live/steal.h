@@ -1,0 +1,15 @@
+/* Time that the host took from each CPU, from /proc/stat. */
+#pragma once
+
+#include "collector/live/facts.h"
+
+struct steal {
+	uint64_t *ticks; /* for each CPU; UNKNOWN until it has been read */
+	unsigned int cpu_count;
+	char *text;
+};
+
+void steal_init(struct steal *steal, unsigned int cpu_count);
+void steal_exit(struct steal *steal);
+/* Tells nothing while every counter is 0, as they are for good where the host does not report. */
+void steal_poll(struct steal *steal, struct facts *facts, uint64_t time_ns);

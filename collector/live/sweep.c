@@ -1,0 +1,144 @@
+#include "collector/live/sweep.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "shared/util.h"
+
+#define CANCEL_TAG UINT32_MAX
+#define PATIENCE_NS (50 * NS_PER_MS)
+
+static void note_result(const struct sweeper *sweeper, struct sweep *sweep, unsigned int page,
+			ssize_t result)
+{
+	if (result == (ssize_t)sweeper->page_size)
+		sweep->filled |= UINT64_C(1) << page;
+	sweep->absent |= result == -ENODEV;
+}
+
+static void read_plainly(struct sweeper *sweeper, struct sweep *sweep)
+{
+	ssize_t result = 1;
+
+	for (unsigned int page = 0; result > 0 && page < sweep->wanted; page++) {
+		result = read(sweep->fd, sweep->memory + page * sweeper->page_size,
+			      sweeper->page_size);
+		note_result(sweeper, sweep, page, result < 0 ? -errno : result);
+		sweeper->calls++;
+	}
+}
+
+static void queue_cancel(struct sweeper *sweeper, int fd)
+{
+	struct io_uring_sqe *entry = io_uring_get_sqe(&sweeper->ring);
+
+	io_uring_prep_cancel_fd(entry, fd, IORING_ASYNC_CANCEL_ALL);
+	io_uring_sqe_set_data64(entry, CANCEL_TAG);
+}
+
+/*
+ * On this file a read of an empty buffer does not fail with EAGAIN: it parks until the buffer is
+ * far fuller. A read of several pages holds back those it has until it has all. So each read asks
+ * for one page and runs as it is submitted, and a cancel in the same submission ends the surplus.
+ */
+static unsigned int queue_sweep(struct sweeper *sweeper, const struct sweep *sweep, size_t index)
+{
+	for (unsigned int page = 0; page < sweep->wanted; page++) {
+		struct io_uring_sqe *entry = io_uring_get_sqe(&sweeper->ring);
+
+		io_uring_prep_read(entry, sweep->fd, sweep->memory + page * sweeper->page_size,
+				   (unsigned int)sweeper->page_size, 0);
+		io_uring_sqe_set_data64(entry, index * SWEEP_PAGES_MAX + page);
+	}
+	queue_cancel(sweeper, sweep->fd);
+	return sweep->wanted + 1;
+}
+
+static unsigned int reap(struct sweeper *sweeper, struct sweep *const *sweeps)
+{
+	unsigned int head, count = 0;
+	struct io_uring_cqe *done;
+
+	io_uring_for_each_cqe(&sweeper->ring, head, done) {
+		if (done->user_data != CANCEL_TAG)
+			note_result(sweeper, sweeps[done->user_data / SWEEP_PAGES_MAX],
+				    done->user_data % SWEEP_PAGES_MAX, done->res);
+		count++;
+	}
+	io_uring_cq_advance(&sweeper->ring, count);
+	return count;
+}
+
+static void read_by_ring(struct sweeper *sweeper, struct sweep *const *sweeps, size_t count)
+{
+	unsigned int open = 0;
+
+	for (size_t i = 0; i < count; i++)
+		open += queue_sweep(sweeper, sweeps[i], i);
+	while (open) {
+		struct __kernel_timespec patience = { .tv_nsec = PATIENCE_NS };
+		struct io_uring_cqe *first;
+
+		io_uring_submit_and_wait_timeout(&sweeper->ring, &first, open, &patience, NULL);
+		sweeper->calls++;
+		open -= reap(sweeper, sweeps);
+		/* A read that was being retried just then has missed its cancel, and parked again.
+		 */
+		for (size_t i = 0; open && i < count && io_uring_sq_space_left(&sweeper->ring);
+		     i++, open++)
+			queue_cancel(sweeper, sweeps[i]->fd);
+	}
+}
+
+void sweeper_run(struct sweeper *sweeper, struct sweep *const *sweeps, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		sweeps[i]->filled = 0;
+		sweeps[i]->absent = false;
+		if (!sweeper->has_ring)
+			read_plainly(sweeper, sweeps[i]);
+	}
+	if (sweeper->has_ring)
+		read_by_ring(sweeper, sweeps, count);
+}
+
+/* Cancelling by file came in Linux 5.19; without it the first empty read would park for good. */
+static int try_cancel(struct sweeper *sweeper, int fd)
+{
+	struct io_uring_cqe *done;
+	int result;
+
+	queue_cancel(sweeper, fd);
+	result = io_uring_submit_and_wait(&sweeper->ring, 1);
+	if (result >= 0)
+		result = io_uring_peek_cqe(&sweeper->ring, &done);
+	if (result < 0)
+		return result;
+	result = done->res;
+	io_uring_cqe_seen(&sweeper->ring, done);
+	return result == -EINVAL ? -EOPNOTSUPP : 0;
+}
+
+int sweeper_init(struct sweeper *sweeper, size_t page_size, bool want_ring, int fd)
+{
+	int error;
+
+	*sweeper = (struct sweeper){ .page_size = page_size };
+	if (!want_ring)
+		return 0;
+	error = io_uring_queue_init(SWEEP_ENTRIES, &sweeper->ring, 0);
+	if (error)
+		return error;
+	error = try_cancel(sweeper, fd);
+	if (error)
+		io_uring_queue_exit(&sweeper->ring);
+	sweeper->has_ring = !error;
+	return error;
+}
+
+void sweeper_exit(struct sweeper *sweeper)
+{
+	if (sweeper->has_ring)
+		io_uring_queue_exit(&sweeper->ring);
+	sweeper->has_ring = false;
+}
