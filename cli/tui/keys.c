@@ -7,18 +7,18 @@
 
 #define FARTHEST 1000000L
 
-static void edit_filter(struct screen *screen, int key)
+static void edit_filter(struct scene *scene, int key)
 {
-	char *filter = screen->places[screen->page].filter;
+	char *filter = scene->places[scene->page].filter;
 	size_t length = strlen(filter);
 
-	screen->editing = key != PRESS_ENTER && key != PRESS_ESCAPE;
+	scene->editing = key != PRESS_ENTER && key != PRESS_ESCAPE;
 	if (key == PRESS_ESCAPE) {
 		length = 0;
 	} else if (key == PRESS_BACKSPACE) {
 		while (length && (filter[--length] & 0xc0) == 0x80)
 			; /* the rest of a UTF-8 character */
-	} else if (key >= ' ' && key <= 0xff && length + 1 < sizeof(screen->places->filter)) {
+	} else if (key >= ' ' && key <= 0xff && length + 1 < sizeof(scene->places->filter)) {
 		filter[length++] = (char)key;
 	}
 	filter[length] = '\0';
@@ -48,17 +48,17 @@ static long distance(int key, unsigned int lines)
 	}
 }
 
-static void press_on_page(struct screen *screen, int key, unsigned int lines)
+static void press_on_page(struct scene *scene, int key, unsigned int lines)
 {
-	struct place *place = &screen->places[screen->page];
+	struct place *place = &scene->places[scene->page];
 	struct cursor *cursor = &place->cursors[place->table];
-	unsigned int tables = listing_count(screen->page);
+	unsigned int tables = listing_count(scene->page);
 
 	if (distance(key, lines)) {
 		cursor->position += distance(key, lines);
 		*cursor->identity.s = '\0';
 	} else if (key == '/') {
-		screen->editing = screen_can_filter(screen);
+		scene->editing = scene_can_filter(scene);
 	} else if (key == PRESS_ESCAPE) {
 		*place->filter = '\0';
 	} else if (tables && (key == 't' || key == 'T')) {
@@ -72,45 +72,45 @@ static void press_on_page(struct screen *screen, int key, unsigned int lines)
 	}
 }
 
-static void turn_page(struct screen *screen, int pages)
+static void turn_page(struct scene *scene, int pages)
 {
-	int from = screen->page == PAGE_HELP ? (int)screen->page_before_help : (int)screen->page;
+	int from = scene->page == PAGE_HELP ? (int)scene->page_before_help : (int)scene->page;
 
-	screen->page = (enum page)((from + PAGE_HELP + pages) % PAGE_HELP);
+	scene->page = (enum page)((from + PAGE_HELP + pages) % PAGE_HELP);
 }
 
-static void toggle_help(struct screen *screen)
+static void toggle_help(struct scene *scene)
 {
-	if (screen->page == PAGE_HELP) {
-		screen->page = screen->page_before_help;
+	if (scene->page == PAGE_HELP) {
+		scene->page = scene->page_before_help;
 		return;
 	}
-	screen->page_before_help = screen->page;
-	screen->page = PAGE_HELP;
+	scene->page_before_help = scene->page;
+	scene->page = PAGE_HELP;
 }
 
-enum tui_request keys_press(struct screen *screen, int key, unsigned int lines)
+enum tui_request keys_press(struct scene *scene, int key, unsigned int lines)
 {
-	if (screen->editing)
-		edit_filter(screen, key);
+	if (scene->editing)
+		edit_filter(scene, key);
 	else if (key == 'q' || key == 'Q')
 		return TUI_QUIT;
 	else if (key == 'd')
 		return TUI_SAVE;
 	else if (key >= '1' && key < '1' + PAGE_HELP)
-		screen->page = (enum page)(key - '1');
+		scene->page = (enum page)(key - '1');
 	else if (key == '\t' || key == PRESS_RIGHT)
-		turn_page(screen, 1);
+		turn_page(scene, 1);
 	else if (key == PRESS_BACK_TAB || key == PRESS_LEFT)
-		turn_page(screen, -1);
+		turn_page(scene, -1);
 	else if (key == '?' || key == 'h' || key == PRESS_HELP ||
-		 (key == PRESS_ESCAPE && screen->page == PAGE_HELP))
-		toggle_help(screen);
+		 (key == PRESS_ESCAPE && scene->page == PAGE_HELP))
+		toggle_help(scene);
 	else if (key == 'p' || key == ' ')
-		screen->paused = screen->live && !screen->paused;
+		scene->paused = scene->live && !scene->paused;
 	else if (key == 'w')
-		screen->window = !screen->window;
+		scene->window = !scene->window;
 	else
-		press_on_page(screen, key, lines);
+		press_on_page(scene, key, lines);
 	return TUI_NOTHING;
 }

@@ -11,24 +11,24 @@
 #define CONTROL_L 0x0c
 
 struct tui {
-	struct screen screen;
+	struct scene scene;
 	json_t *newest, *shown; /* a reference to each; they differ while paused */
 	uint64_t notice_ns;
 };
 
-/* Also brings the screen's cursors within range, so it must follow each key. */
+/* Also brings the scene's cursors within range, so it must follow each key. */
 static struct sheet compose(struct tui *tui)
 {
 	struct sheet sheet = terminal_sheet();
 
-	if (!tui->screen.paused && tui->shown != tui->newest) {
+	if (!tui->scene.paused && tui->shown != tui->newest) {
 		json_decref(tui->shown);
 		tui->shown = json_incref(tui->newest);
-		tui->screen.snapshot = tui->shown;
+		tui->scene.snapshot = tui->shown;
 	}
 	if (clock_now_ns() - tui->notice_ns > NOTICE_NS)
-		*tui->screen.notice.s = '\0';
-	screen_draw(&tui->screen, &sheet, terminal_lines());
+		*tui->scene.notice.s = '\0';
+	scene_draw(&tui->scene, &sheet, terminal_lines());
 	return sheet;
 }
 
@@ -47,8 +47,8 @@ struct tui *tui_open(bool live)
 	if (!terminal_open())
 		return NULL;
 	tui = memory_zeroed(1, sizeof(*tui));
-	tui->screen.live = live;
-	tui->screen.window = live;
+	tui->scene.live = live;
+	tui->scene.window = live;
 	redraw(tui);
 	return tui;
 }
@@ -79,7 +79,7 @@ void tui_show(struct tui *tui, json_t *snapshot)
 
 void tui_notice(struct tui *tui, const char *text)
 {
-	tui->screen.notice = label_printf("%s", text);
+	tui->scene.notice = label_printf("%s", text);
 	tui->notice_ns = clock_now_ns();
 	redraw(tui);
 }
@@ -93,10 +93,10 @@ enum tui_request tui_input(struct tui *tui)
 	while (request == TUI_NOTHING && (key = terminal_key()) != PRESS_NONE) {
 		struct sheet sheet;
 
-		request = keys_press(&tui->screen, key, terminal_lines());
+		request = keys_press(&tui->scene, key, terminal_lines());
 		if (key == CONTROL_L)
 			terminal_invalidate();
-		*tui->screen.notice.s = '\0';
+		*tui->scene.notice.s = '\0';
 		sheet = compose(tui);
 		sheet_free(&sheet);
 	}

@@ -35,12 +35,12 @@ static void write_reports(const json_t *snapshot, size_t variant)
 	free(text);
 }
 
-static void draw_screen(struct screen *screen, size_t variant)
+static void draw_scene(struct scene *scene, size_t variant)
 {
 	struct sheet sheet = sheet_make(1 + variant % 131, (enum charset)(variant % 3));
 	unsigned int lines = 1 + variant % 47;
 
-	screen_draw(screen, &sheet, lines);
+	scene_draw(scene, &sheet, lines);
 	assert(sheet.count == lines);
 	for (size_t i = 0; i < sheet.count; i++)
 		assert(sheet.lines[i].width <= sheet.columns);
@@ -49,13 +49,13 @@ static void draw_screen(struct screen *screen, size_t variant)
 
 static void draw_pages(const json_t *snapshot, size_t variant)
 {
-	struct screen screen = { .snapshot = snapshot, .window = variant & 2 };
+	struct scene scene = { .snapshot = snapshot, .window = variant & 2 };
 
-	for (screen.page = 0; screen.page < PAGE_COUNT; screen.page++) {
-		for (unsigned int i = 0; i < MAX(listing_count(screen.page), 1); i++) {
-			keys_press(&screen, "jsGr"[variant % 4], 24);
-			draw_screen(&screen, variant);
-			keys_press(&screen, 't', 24);
+	for (scene.page = 0; scene.page < PAGE_COUNT; scene.page++) {
+		for (unsigned int i = 0; i < MAX(listing_count(scene.page), 1); i++) {
+			keys_press(&scene, "jsGr"[variant % 4], 24);
+			draw_scene(&scene, variant);
+			keys_press(&scene, 't', 24);
 		}
 	}
 }

@@ -31,7 +31,7 @@ struct place {
 	char filter[48];
 };
 
-struct screen {
+struct scene {
 	const json_t *snapshot; /* NULL until the first */
 	bool live, paused, window;
 	bool editing; /* the filter */
@@ -41,5 +41,5 @@ struct screen {
 };
 
 /* Fills @sheet with exactly @lines lines. */
-void screen_draw(struct screen *screen, struct sheet *sheet, unsigned int lines);
-bool screen_can_filter(const struct screen *screen);
+void scene_draw(struct scene *scene, struct sheet *sheet, unsigned int lines);
+bool scene_can_filter(const struct scene *scene);

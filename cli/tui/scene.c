@@ -1,4 +1,4 @@
-#include "cli/tui/screen.h"
+#include "cli/tui/scene.h"
 
 #include <string.h>
 
@@ -9,31 +9,31 @@
 static const char *const page_names[] = { "Overview",  "Commands", "Processes",
 					  "Transfers", "Findings", "Health" };
 
-bool screen_can_filter(const struct screen *screen)
+bool scene_can_filter(const struct scene *scene)
 {
-	return listing_count(screen->page) || screen->page == PAGE_FINDINGS;
+	return listing_count(scene->page) || scene->page == PAGE_FINDINGS;
 }
 
-static void draw_tabs(const struct screen *screen, struct sheet *sheet, const struct scope *scope)
+static void draw_tabs(const struct scene *scene, struct sheet *sheet, const struct scope *scope)
 {
-	struct label span = label_printf("%s %s", screen->window ? "last" : "all",
+	struct label span = label_printf("%s %s", scene->window ? "last" : "all",
 					 value_label(scope->view, "duration_ns", UNIT_NS).s);
 	const char *kernel = value_string(scope->snapshot, "source.kernel", NULL);
 	struct label longer =
 		label_printf("vgpumon on Linux %s, %s", kernel ? kernel : "-", span.s);
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(page_names); i++) {
-		unsigned int current = i == screen->page ? TONE_CYAN | TONE_REVERSE | TONE_BOLD : 0;
+		unsigned int current = i == scene->page ? TONE_CYAN | TONE_REVERSE | TONE_BOLD : 0;
 
 		sheet_put(sheet, current ? current : TONE_CYAN, label_printf(" %u ", i + 1).s);
 		sheet_put(sheet, current, page_names[i]);
 		sheet_repeat(sheet, current, SYMBOL_SPACE, sheet->columns >= 100);
 	}
-	if (screen->paused) {
+	if (scene->paused) {
 		sheet_pad(sheet, TONE_PLAIN,
 			  (unsigned int)excess(sheet->columns, strlen(" PAUSED ")));
 		sheet_put(sheet, TONE_YELLOW | TONE_REVERSE | TONE_BOLD, " PAUSED ");
-	} else if (screen->snapshot) {
+	} else if (scene->snapshot) {
 		bool roomy = kernel && sheet_measure(sheet, longer.s) < sheet_room(sheet);
 
 		sheet_right(sheet, TONE_DIM, roomy ? longer.s : span.s, sheet_room(sheet));
@@ -47,72 +47,72 @@ static void draw_key(struct sheet *sheet, const char *key, const char *action)
 	sheet_put(sheet, TONE_PLAIN, label_printf(" %s  ", action).s);
 }
 
-static void draw_keys(const struct screen *screen, struct sheet *sheet)
+static void draw_keys(const struct scene *scene, struct sheet *sheet)
 {
-	if (screen->editing) {
+	if (scene->editing) {
 		sheet_put(sheet, TONE_BOLD, "Filter: ");
-		sheet_put(sheet, TONE_PLAIN, screen->places[screen->page].filter);
+		sheet_put(sheet, TONE_PLAIN, scene->places[scene->page].filter);
 		sheet_put(sheet, TONE_REVERSE, " ");
 		sheet_put(sheet, TONE_PLAIN, "   ");
 		draw_key(sheet, "Enter", "Keep");
 		draw_key(sheet, "Esc", "Clear");
 		return;
 	}
-	if (listing_count(screen->page)) {
+	if (listing_count(scene->page)) {
 		draw_key(sheet, "t", "Table");
 		draw_key(sheet, "s", "Sort");
 	} else {
 		draw_key(sheet, "1-6", "Page");
 	}
-	if (screen_can_filter(screen))
+	if (scene_can_filter(scene))
 		draw_key(sheet, "/", "Filter");
-	if (screen->live)
-		draw_key(sheet, "p", screen->paused ? "Resume" : "Pause");
-	draw_key(sheet, "w", screen->window ? "Total" : "Window");
+	if (scene->live)
+		draw_key(sheet, "p", scene->paused ? "Resume" : "Pause");
+	draw_key(sheet, "w", scene->window ? "Total" : "Window");
 	draw_key(sheet, "d", "Snapshot");
-	draw_key(sheet, "?", screen->page == PAGE_HELP ? "Back" : "Help");
+	draw_key(sheet, "?", scene->page == PAGE_HELP ? "Back" : "Help");
 	draw_key(sheet, "q", "Quit");
 }
 
-static void draw_foot(const struct screen *screen, struct sheet *foot)
+static void draw_foot(const struct scene *scene, struct sheet *foot)
 {
-	const char *filter = screen->places[screen->page].filter;
+	const char *filter = scene->places[scene->page].filter;
 
-	if (*screen->notice.s)
-		sheet_wrap(foot, TONE_YELLOW | TONE_BOLD, screen->notice.s);
-	if (*filter && !screen->editing) {
+	if (*scene->notice.s)
+		sheet_wrap(foot, TONE_YELLOW | TONE_BOLD, scene->notice.s);
+	if (*filter && !scene->editing) {
 		sheet_put(foot, TONE_YELLOW, label_printf("Filter: %s  (Esc clears it)", filter).s);
 		sheet_newline(foot);
 	}
-	draw_keys(screen, foot);
+	draw_keys(scene, foot);
 	sheet_newline(foot);
 }
 
-static void draw_body(struct screen *screen, struct sheet *body, const struct scope *scope,
+static void draw_body(struct scene *scene, struct sheet *body, const struct scope *scope,
 		      unsigned int lines)
 {
-	struct place *place = &screen->places[screen->page];
+	struct place *place = &scene->places[scene->page];
 
-	if (screen->page == PAGE_HELP)
+	if (scene->page == PAGE_HELP)
 		page_help(body);
-	else if (!screen->snapshot)
+	else if (!scene->snapshot)
 		sheet_wrap(body, TONE_DIM, "Waiting for the first figures...");
-	else if (screen->page == PAGE_OVERVIEW)
+	else if (scene->page == PAGE_OVERVIEW)
 		overview_draw(body, scope, lines);
-	else if (screen->page == PAGE_FINDINGS)
+	else if (scene->page == PAGE_FINDINGS)
 		page_findings(body, scope, place->filter);
-	else if (screen->page == PAGE_HEALTH)
+	else if (scene->page == PAGE_HEALTH)
 		page_health(body, scope);
 	else
-		listing_draw(body, scope, screen->page, place, lines);
+		listing_draw(body, scope, scene->page, place, lines);
 }
 
 /* A page with a table scrolls that; any other scrolls as a whole. */
-static void place_body(struct screen *screen, struct sheet *sheet, const struct sheet *body,
+static void place_body(struct scene *scene, struct sheet *sheet, const struct sheet *body,
 		       unsigned int lines)
 {
-	struct cursor *cursor = &screen->places[screen->page].cursors[0];
-	bool scrolls = !listing_count(screen->page);
+	struct cursor *cursor = &scene->places[scene->page].cursors[0];
+	bool scrolls = !listing_count(scene->page);
 	size_t first = 0;
 
 	if (scrolls) {
@@ -131,17 +131,17 @@ static void place_body(struct screen *screen, struct sheet *sheet, const struct 
 	}
 }
 
-void screen_draw(struct screen *screen, struct sheet *sheet, unsigned int lines)
+void scene_draw(struct scene *scene, struct sheet *sheet, unsigned int lines)
 {
-	struct scope scope = scope_of(screen->snapshot, screen->window);
+	struct scope scope = scope_of(scene->snapshot, scene->window);
 	struct sheet body = sheet_make(sheet->columns, sheet->charset), foot = body;
 	unsigned int body_lines;
 
-	draw_tabs(screen, sheet, &scope);
-	draw_foot(screen, &foot);
+	draw_tabs(scene, sheet, &scope);
+	draw_foot(scene, &foot);
 	body_lines = (unsigned int)excess(lines, 1 + foot.count);
-	draw_body(screen, &body, &scope, body_lines);
-	place_body(screen, sheet, &body, body_lines);
+	draw_body(scene, &body, &scope, body_lines);
+	place_body(scene, sheet, &body, body_lines);
 	for (size_t i = 0; sheet->count < lines; i++) {
 		sheet_copy(sheet, &foot, i);
 		sheet_newline(sheet);
