@@ -134,7 +134,7 @@ static int compare_rows(const void *left, const void *right, void *data)
 	return order->reverse ? -result : result;
 }
 
-void rows_sort(struct rows *rows, size_t column, bool reverse)
+void rows_order(struct rows *rows, size_t column, bool reverse)
 {
 	struct order order = { rows, column, reverse };
 

@@ -48,7 +48,7 @@ void rows_free(struct rows *rows);
 /* Keeps the rows with @text in a name or an id, in either case. */
 void rows_filter(struct rows *rows, const char *text);
 /* Numbers largest first and text from A, unless @reverse; the unknown always last. */
-void rows_sort(struct rows *rows, size_t column, bool reverse);
+void rows_order(struct rows *rows, size_t column, bool reverse);
 
 size_t table_width(const struct table *table);
 bool column_is_text(const struct column *column);

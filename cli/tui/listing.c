@@ -62,7 +62,7 @@ static struct rows ordered_rows(const struct scope *scope, const struct listing 
 	struct rows rows = rows_gather(scope, listing->table);
 
 	rows_filter(&rows, filter);
-	rows_sort(&rows, (size_t)sort_column(listing, cursor), cursor->reverse);
+	rows_order(&rows, (size_t)sort_column(listing, cursor), cursor->reverse);
 	return rows;
 }
 

@@ -193,7 +193,7 @@ static void list_busiest(struct sheet *sheet, const struct scope *scope, const s
 	struct rows rows = rows_gather(scope, table);
 	struct grid grid;
 
-	rows_sort(&rows, table_width(table) - 1, false);
+	rows_order(&rows, table_width(table) - 1, false);
 	grid = grid_fit(sheet, &rows, lines, -1);
 	if (rows.count)
 		draw_heading(sheet, title, NULL);
