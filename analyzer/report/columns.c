@@ -198,7 +198,7 @@ const struct table table_top_transfers = {
 		{ "At", "time_ns", UNIT_MOMENT, 3, NULL },
 		{ "Device", "", UNIT_TEXT, 4, words_device },
 		{ "Command", "type", UNIT_TEXT, 0, NULL },
-		{ "Seqno", "seqno", UNIT_ID, 2, NULL },
+		{ "Seqno", "seqno", UNIT_ID, 1, NULL },
 		{ "Res.", "resource", UNIT_ID, 1, NULL },
 		{ "Owner", "owner", UNIT_TEXT, 0, words_owner },
 		{ "Latency", "latency_ns", UNIT_NS, 0, NULL },

@@ -39,11 +39,11 @@ void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width)
 	double share = value_number(tally, "blame.host_share");
 	unsigned int host = value_scale(share, 1, width);
 
-	sheet_put(sheet, TONE_HOST, label_printf("host %4s ", value_format(share, UNIT_SHARE).s).s);
+	sheet_put(sheet, TONE_HOST, label_printf("host %5s ", value_format(share, UNIT_SHARE).s).s);
 	sheet_repeat(sheet, TONE_HOST, SYMBOL_FULL, host);
 	sheet_repeat(sheet, TONE_GUEST, isnan(share) ? SYMBOL_TRACK : SYMBOL_SHADE, width - host);
 	sheet_put(sheet, TONE_GUEST,
-		  label_printf(" guest %4s", value_label(tally, "blame.guest_share", UNIT_SHARE).s)
+		  label_printf(" guest %5s", value_label(tally, "blame.guest_share", UNIT_SHARE).s)
 			  .s);
 }
 
@@ -155,13 +155,13 @@ static unsigned int grid_span(const struct grid *grid, unsigned int gap, unsigne
 	return span;
 }
 
-static bool grid_drop_spare(struct grid *grid)
+static bool grid_drop_spare(struct grid *grid, unsigned int least_spare)
 {
 	const struct column *columns = grid->rows->table->columns;
 	int sparest = -1;
 
 	for (int i = 0; i < TABLE_MAX_COLUMNS; i++)
-		if (grid->widths[i] && columns[i].spare && i != grid->sorted &&
+		if (grid->widths[i] && columns[i].spare >= least_spare && i != grid->sorted &&
 		    (sparest < 0 || columns[i].spare >= columns[sparest].spare))
 			sparest = i;
 	if (sparest >= 0)
@@ -197,9 +197,12 @@ struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t 
 
 		grid.widths[i] = cells || !rows->count ? MAX(cells, title + (i == sorted)) : 0;
 	}
-	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid))
+	/* The sparest columns give way to wide gaps, and wide gaps to the other columns. */
+	while (grid_span(&grid, 2, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 2))
 		;
-	grid.gap = grid_span(&grid, 2, cap) <= sheet->columns ? 2 : 1;
+	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 1))
+		;
+	grid.gap = grid_span(&grid, 2, NARROWEST_TEXT) <= sheet->columns ? 2 : 1;
 	while (cap > 10 && grid_span(&grid, grid.gap, cap) > sheet->columns)
 		cap--;
 	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)

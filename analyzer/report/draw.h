@@ -11,7 +11,7 @@ void draw_section(struct sheet *sheet, const char *title, const char *remark);
 void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned int width);
 /* "host 80% ####= 20% guest" with a bar of @width, from a tally. */
 void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width);
-#define DRAW_SPLIT_WORDS 21
+#define DRAW_SPLIT_WORDS 23
 
 /* One cell of a column @height lines tall and @share full, on line @line from the top. */
 void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned int line,

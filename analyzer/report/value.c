@@ -74,6 +74,11 @@ size_t value_length(const json_t *from, const char *path)
 	return json_array_size(value_at(from, path));
 }
 
+static bool needs_decimal(double share)
+{
+	return (share > 0 && share < 0.0995) || (share >= 0.995 && share < 0.9995);
+}
+
 struct label value_format(double number, enum unit unit)
 {
 	if (!(number >= 0 && number <= LARGEST_FIGURE))
@@ -86,9 +91,9 @@ struct label value_format(double number, enum unit unit)
 	case UNIT_RATE:
 		return label_printf("%s/s", text_quantity(number).s);
 	case UNIT_SHARE:
-		return label_printf("%.*f%%", number > 0 && number < 0.0995, number * 100);
+		return label_printf("%.*f%%", needs_decimal(number), number * 100);
 	case UNIT_NS:
-		return label_printf("%s", text_duration((uint64_t)number).s);
+		return label_printf("%s", number > 0 ? text_duration((uint64_t)number).s : "0");
 	case UNIT_MOMENT:
 		return label_printf("%.3f s", number / 1e9);
 	case UNIT_BYTES:

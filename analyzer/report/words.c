@@ -110,7 +110,9 @@ struct label words_cause(const struct scope *scope, const json_t *item)
 	const json_t *holder = value_at(item, "cpu_holder"), *behind = value_at(item, "behind");
 	struct label cause = { "" };
 
-	if (json_is_object(holder))
+	/* A moment's wait beside a long stall is not what held the command up. */
+	if (json_is_object(holder) &&
+	    value_amount(item, "blame.worker_ns") >= value_amount(item, "latency_ns") / 20)
 		cause = label_printf("%s had the CPU", words_owner(scope, holder).s);
 	if (!json_is_object(behind))
 		return cause;

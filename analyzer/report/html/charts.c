@@ -93,7 +93,7 @@ static void write_x_tick(FILE *out, double x, double y, double value, enum unit 
 {
 	write_line(out, "axis", x, y, x, y + 4);
 	write_text(out, "tick middle", x, y + 17,
-		   value > 0 ? value_format_round(value, unit).s : "0");
+		   value_format_round(value, unit).s);
 }
 
 static void write_x_title(FILE *out, const char *title)
