@@ -30,7 +30,7 @@ void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned i
 {
 	unsigned int filled = value_scale(share, 1, width);
 
-	sheet_repeat(sheet, tone, SYMBOL_FULL, filled);
+	sheet_repeat(sheet, tone, SYMBOL_SOLID, filled);
 	sheet_repeat(sheet, TONE_DIM, SYMBOL_TRACK, width - filled);
 }
 
@@ -40,8 +40,8 @@ void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width)
 	unsigned int host = value_scale(share, 1, width);
 
 	sheet_put(sheet, TONE_HOST, label_printf("host %5s ", value_format(share, UNIT_SHARE).s).s);
-	sheet_repeat(sheet, TONE_HOST, SYMBOL_FULL, host);
-	sheet_repeat(sheet, TONE_GUEST, isnan(share) ? SYMBOL_TRACK : SYMBOL_SHADE, width - host);
+	sheet_repeat(sheet, TONE_HOST, SYMBOL_SOLID, host);
+	sheet_repeat(sheet, TONE_GUEST, isnan(share) ? SYMBOL_TRACK : SYMBOL_HOLLOW, width - host);
 	sheet_put(sheet, TONE_GUEST,
 		  label_printf(" guest %5s", value_label(tally, "blame.guest_share", UNIT_SHARE).s)
 			  .s);
@@ -106,14 +106,14 @@ void draw_histogram_rows(struct sheet *sheet, const json_t *dist, unsigned int m
 	}
 }
 
-static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int bin_width)
+static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int width)
 {
-	unsigned int width = bins->count * bin_width;
 	struct ticks ticks = ticks_logarithmic(
 		bins_edge_ns(bins, 0), bins_edge_ns(bins, bins->count), width / TICK_SPACING);
 
 	for (unsigned int i = 0; i < ticks.count; i++) {
-		unsigned int column = (unsigned int)(bins_position(bins, ticks.at[i]) * bin_width);
+		unsigned int column =
+			(unsigned int)(bins_position(bins, ticks.at[i]) * width / bins->count);
 		struct label label = value_format_round(ticks.at[i], UNIT_NS);
 
 		if (column < sheet->open.width || column + 1 + strlen(label.s) > sheet->columns)
@@ -128,20 +128,20 @@ static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int
 
 void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height)
 {
-	unsigned int bin_width;
+	unsigned int width;
 	struct bins bins;
 
 	bins_fill(&bins, dist, sheet->columns);
 	if (!bins.count)
 		return;
-	bin_width = MIN(MAX(sheet->columns / bins.count, 1), TICK_SPACING);
+	width = MIN(sheet->columns, bins.count * TICK_SPACING);
 	for (unsigned int line = 0; line < height; line++) {
-		for (unsigned int x = 0; x < bins.count * bin_width; x++)
-			draw_level(sheet, TONE_CYAN, bins.counts[x / bin_width] / bins.peak, line,
-				   height);
+		for (unsigned int x = 0; x < width; x++)
+			draw_level(sheet, TONE_CYAN,
+				   bins.counts[x * bins.count / width] / bins.peak, line, height);
 		sheet_newline(sheet);
 	}
-	draw_axis(sheet, &bins, bin_width);
+	draw_axis(sheet, &bins, width);
 }
 
 /* The width of the table with gaps of @gap, if no text column took more than @cap. */

@@ -80,13 +80,17 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 	section_field(sheet, "  Try", TONE_GREEN, value_string(finding, "advice", ""));
 }
 
-void section_finding_line(struct sheet *sheet, const json_t *finding)
+void section_finding_line(struct sheet *sheet, const struct scope *scope, const json_t *finding)
 {
-	bool active = value_flag(finding, "active");
+	const char *message = value_string(finding, "message", "-");
 
 	finding_name(sheet, finding);
-	sheet_put(sheet, active ? TONE_BOLD : TONE_DIM, active ? "now  " : "past ");
-	sheet_put(sheet, TONE_PLAIN, value_string(finding, "message", "-"));
+	if (strstr(words_verdict(scope), message)) {
+		sheet_put(sheet, TONE_DIM, words_occurrence(scope, finding).s);
+	} else {
+		sheet_put(sheet, TONE_DIM, value_flag(finding, "active") ? "" : "(ended) ");
+		sheet_put(sheet, TONE_PLAIN, message);
+	}
 	sheet_newline(sheet);
 }
 

@@ -8,9 +8,9 @@
 
 /* For each charset, in the order of enum symbol. */
 static const wchar_t *const symbols[] = {
-	[CHARSET_ASCII] = L" -#=.~v^",
-	[CHARSET_CONSOLE] = L" ─█▒·~▼▲",
-	[CHARSET_UNICODE] = L" ─█▒·…▼▲",
+	[CHARSET_ASCII] = L" -##=.~v^",
+	[CHARSET_CONSOLE] = L" ─█■=·~▼▲",
+	[CHARSET_UNICODE] = L" ─█■□·…▼▲",
 };
 
 /* One character of a text as it is shown: itself, or the escape of one byte. */

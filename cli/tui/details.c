@@ -33,7 +33,7 @@ static struct graph heat_graph(const struct sheet *sheet, const struct scope *sc
 /* An empty line, if there is room to spare. Returns the lines that are left. */
 static unsigned int begin(struct sheet *sheet, unsigned int lines)
 {
-	if (lines > 12)
+	if (lines > 14)
 		sheet_newline(sheet);
 	return (unsigned int)excess(lines, sheet->count);
 }
@@ -142,7 +142,7 @@ void details_task(struct sheet *sheet, const struct scope *scope, const struct r
 		if (value_amount(count, "") > 0)
 			words_append(&text, value_named(state, count).s);
 	begin(sheet, lines);
-	section_field(sheet, "Left as", TONE_PLAIN, text.s);
+	section_field(sheet, "Slice ends", TONE_PLAIN, text.s);
 	lines = (unsigned int)excess(lines, sheet->count) / 2;
 	add_histogram(sheet, scope, "Wait for a CPU", value_at(row->item, "wait_ns"), lines);
 	add_histogram(sheet, scope, "Slice", value_at(row->item, "slice_ns"), lines);

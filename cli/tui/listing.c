@@ -4,36 +4,37 @@
 
 #include "cli/tui/details.h"
 
-#define FEWEST_ROWS 5
+#define GLIMPSE_ROWS 5
 
 static const struct listing {
 	const char *name;
 	const struct table *table;
 	const char *sorted_by; /* at first: a column's title */
 	details_fn *details;
+	unsigned int details_percent; /* of the height, kept for them however long the table is */
 } listings[PAGE_COUNT][PAGE_MAX_TABLES] = {
 	[PAGE_COMMANDS] = {
-		{ "Types", &table_commands, "Total", details_command_type },
-		{ "Slowest", &table_slowest, "Latency", details_command },
-		{ "Processes", &table_gpu_processes, "Queued", details_tally },
-		{ "Contexts", &table_gpu_contexts, "Queued", details_tally },
-		{ "Queues", &table_queues, "Queued", details_tally },
-		{ "Frames", &table_frames, "Frames", details_frames },
-		{ "Replies", &table_replies, "Count", NULL },
+		{ "Types", &table_commands, "Total", details_command_type, 65 },
+		{ "Slowest", &table_slowest, "Latency", details_command, 35 },
+		{ "Processes", &table_gpu_processes, "Queued", details_tally, 60 },
+		{ "Contexts", &table_gpu_contexts, "Queued", details_tally, 60 },
+		{ "Queues", &table_queues, "Queued", details_tally, 60 },
+		{ "Frames", &table_frames, "Frames", details_frames, 70 },
+		{ "Replies", &table_replies, "Count", NULL, 0 },
 	},
 	[PAGE_PROCESSES] = {
-		{ "Processes", &table_processes, "CPU", details_process },
-		{ "Threads", &table_tasks, "CPU", details_task },
-		{ "CPUs", &table_cpus, "Busy", NULL },
+		{ "Processes", &table_processes, "CPU", details_process, 30 },
+		{ "Threads", &table_tasks, "CPU", details_task, 60 },
+		{ "CPUs", &table_cpus, "Busy", NULL, 0 },
 	},
 	[PAGE_TRANSFERS] = {
-		{ "Summary", &table_transfers, "Time", NULL },
-		{ "Longest", &table_top_transfers, "Latency", details_command },
-		{ "Processes", &table_transfer_processes, "Time", NULL },
-		{ "Objects", &table_object_processes, "Bytes", NULL },
-		{ "Contexts", &table_contexts, "Created", NULL },
-		{ "Resources", &table_resources, "Bytes", NULL },
-		{ "Created", &table_creations, "Created", NULL },
+		{ "Summary", &table_transfers, "Time", NULL, 0 },
+		{ "Longest", &table_top_transfers, "Latency", details_command, 35 },
+		{ "Processes", &table_transfer_processes, "Time", NULL, 0 },
+		{ "Objects", &table_object_processes, "Bytes", NULL, 0 },
+		{ "Contexts", &table_contexts, "Created", NULL, 0 },
+		{ "Resources", &table_resources, "Bytes", NULL, 0 },
+		{ "Created", &table_creations, "Created", NULL, 0 },
 	},
 };
 
@@ -130,7 +131,7 @@ static void draw_current(struct sheet *sheet, const struct listing *listing,
 {
 	struct sheet below = sheet_make(sheet->columns, sheet->charset);
 	size_t room = excess(lines, sheet->count + 1);
-	size_t wanted = MIN(rows->count, MAX(room / 2, FEWEST_ROWS));
+	size_t wanted = MIN(rows->count, MAX(room - room * listing->details_percent / 100, 1));
 
 	if (listing->table->note)
 		sheet_wrap(&below, TONE_DIM, listing->table->note);
@@ -158,7 +159,7 @@ static void draw_others(struct sheet *sheet, const struct scope *scope, enum pag
 		const struct listing *listing = &listings[page][index];
 		struct rows rows =
 			ordered_rows(scope, listing, &place->cursors[index], place->filter);
-		size_t shown = MIN(MIN(rows.count, FEWEST_ROWS), lines - sheet->count - 3);
+		size_t shown = MIN(MIN(rows.count, GLIMPSE_ROWS), lines - sheet->count - 3);
 		struct grid grid = grid_fit(sheet, &rows, shown, -1);
 
 		if (shown) {
@@ -195,6 +196,7 @@ void listing_draw(struct sheet *sheet, const struct scope *scope, enum page page
 		draw_current(sheet, listing, &rows, cursor, lines);
 	else
 		sheet_wrap(sheet, TONE_PLAIN, why_empty(scope, page, place->filter));
-	draw_others(sheet, scope, page, place, lines);
+	if (rows.count < lines / 2)
+		draw_others(sheet, scope, page, place, lines);
 	rows_free(&rows);
 }

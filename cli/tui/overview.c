@@ -42,7 +42,7 @@ static void graph_row(const struct overview *overview, const char *name, const c
 		      const json_t *values, enum unit unit)
 {
 	static const unsigned int tones[] = {
-		[UNIT_COUNT] = TONE_BLUE, [UNIT_RATE] = TONE_GREEN, [UNIT_NS] = TONE_YELLOW
+		[UNIT_COUNT] = TONE_CYAN, [UNIT_RATE] = TONE_GREEN, [UNIT_NS] = TONE_YELLOW
 	};
 	unsigned int height = overview->layout->graph_lines;
 	double peak = graph_peak(&overview->graph, values);
@@ -182,7 +182,8 @@ static void draw_findings(const struct overview *overview)
 	for (int active = 1; active >= 0; active--)
 		for (size_t i = 0; i < count && shown < overview->layout->list_lines; i++)
 			if (value_flag(json_array_get(findings, i), "active") == active) {
-				section_finding_line(overview->sheet, json_array_get(findings, i));
+				section_finding_line(overview->sheet, overview->scope,
+						     json_array_get(findings, i));
 				shown++;
 			}
 }

@@ -24,10 +24,13 @@ static void draw_tabs(const struct scene *scene, struct sheet *sheet, const stru
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(page_names); i++) {
 		unsigned int current = i == scene->page ? TONE_CYAN | TONE_REVERSE | TONE_BOLD : 0;
+		bool wide = sheet->columns >= 100;
 
-		sheet_put(sheet, current ? current : TONE_CYAN, label_printf(" %u ", i + 1).s);
+		/* When room is short, neighbours share the space between them. */
+		sheet_repeat(sheet, current, SYMBOL_SPACE, wide || i != scene->page + 1);
+		sheet_put(sheet, current ? current : TONE_CYAN, label_printf("%u ", i + 1).s);
 		sheet_put(sheet, current, page_names[i]);
-		sheet_repeat(sheet, current, SYMBOL_SPACE, sheet->columns >= 100);
+		sheet_repeat(sheet, current, SYMBOL_SPACE, wide || current);
 	}
 	if (scene->paused) {
 		sheet_pad(sheet, TONE_PLAIN,
