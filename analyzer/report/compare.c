@@ -318,7 +318,9 @@ static void describe(struct sheet *sheet, const char *name, const json_t *snapsh
 	sheet_wrap(sheet, TONE_PLAIN, words_source(&scope).s);
 	sheet_pad(sheet, TONE_PLAIN, (unsigned int)strlen(name));
 	sheet_wrap(sheet, TONE_DIM,
-		   label_printf("%s: %s", words_status(&scope), words_verdict(&scope)).s);
+		   label_printf("%s%s%s", words_status(&scope), words_status_joint(&scope),
+				words_verdict(&scope))
+			   .s);
 }
 
 static struct label words_outcome(const struct comparison *comparison)

@@ -116,7 +116,7 @@ static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int
 			(unsigned int)(bins_position(bins, ticks.at[i]) * width / bins->count);
 		struct label label = value_format_round(ticks.at[i], UNIT_NS);
 
-		if (column < sheet->open.width || column + 1 + strlen(label.s) > sheet->columns)
+		if (column < sheet->open.width || column + 2 + strlen(label.s) > sheet->columns)
 			continue;
 		sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, column - sheet->open.width);
 		sheet_glyph(sheet, TONE_DIM, sheet->charset == CHARSET_ASCII ? L'+' : L'┬');
@@ -128,13 +128,14 @@ static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int
 
 void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height)
 {
-	unsigned int width;
+	unsigned int width = sheet->columns;
 	struct bins bins;
 
 	bins_fill(&bins, dist, sheet->columns);
+	bins_widen(&bins, sheet->columns / 6);
 	if (!bins.count)
 		return;
-	width = MIN(sheet->columns, bins.count * TICK_SPACING);
+
 	for (unsigned int line = 0; line < height; line++) {
 		for (unsigned int x = 0; x < width; x++)
 			draw_level(sheet, TONE_CYAN,

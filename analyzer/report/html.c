@@ -57,11 +57,14 @@ static void write_latency(FILE *out, const struct scope *scope)
 		for (size_t f = 0; f < ARRAY_SIZE(fencings); f++) {
 			struct label title =
 				label_printf("%s, %s", words_queue(scope, queue).s, fencings[f]);
+			const json_t *dist = value_at(queue, label_printf("%s_ns", fencings[f]).s);
 
+			/* A lone sample has no shape, and the tables have its value. */
+			if (value_amount(dist, "count") < 2)
+				continue;
 			chart_durations(out, scope, title.s, "latency",
 					value_at(history_queue(history, queue), fencings[f]));
-			chart_histogram(out, scope, title.s, "latency", "commands",
-					value_at(queue, label_printf("%s_ns", fencings[f]).s));
+			chart_histogram(out, scope, title.s, "latency", "commands", dist);
 		}
 	}
 }

@@ -1,6 +1,7 @@
 #include "analyzer/report/plot.h"
 
 #include <limits.h>
+#include <string.h>
 
 #define BUCKETS_PER_OCTAVE 32
 #define HEAT_FIRST_EXPONENT 12
@@ -63,6 +64,20 @@ void bins_fill(struct bins *bins, const json_t *dist, unsigned int limit)
 	}
 }
 
+void bins_widen(struct bins *bins, unsigned int count)
+{
+	unsigned int before;
+
+	count = MIN(count, BINS_MAX);
+	if (!bins->count || bins->count >= count)
+		return;
+	before = MIN((count - bins->count) / 2, bins->first);
+	memmove(bins->counts + before, bins->counts, bins->count * sizeof(*bins->counts));
+	memset(bins->counts, 0, before * sizeof(*bins->counts));
+	bins->first -= before;
+	bins->count = count;
+}
+
 double bins_edge_ns(const struct bins *bins, unsigned int index)
 {
 	unsigned int bucket = (bins->first + index) << bins->shift;
@@ -107,7 +122,7 @@ struct ticks ticks_logarithmic(double low, double high, unsigned int limit)
 
 	low = fmax(low, SHORTEST_NS);
 	if (high < 8 * low)
-		return ticks_linear(low, high, limit);
+		return ticks_linear(low, high, MIN(limit, 6));
 	limit = MIN(MAX(limit, 2), TICKS_MAX);
 	for (int stride = 1;; stride = stride / 3 * 3 + 3) {
 		struct ticks ticks = { 0 };

@@ -25,6 +25,8 @@ bool bucket_read(struct bucket *bucket, const json_t *buckets, size_t index);
 
 /* The finest bins of which no more than @limit cover the DIST. */
 void bins_fill(struct bins *bins, const json_t *dist, unsigned int limit);
+/* Adds empty bins on both sides, so that a narrow distribution looks narrow. */
+void bins_widen(struct bins *bins, unsigned int count);
 double bins_edge_ns(const struct bins *bins, unsigned int index);
 /* Where @ns lies, from 0 to the number of bins. */
 double bins_position(const struct bins *bins, double ns);

@@ -60,7 +60,7 @@ static void finding_name(struct sheet *sheet, const json_t *finding)
 {
 	const char *severity = value_string(finding, "severity", "-");
 
-	sheet_left(sheet, severity_tone(severity) | TONE_BOLD, severity, strlen("warning "));
+	sheet_left(sheet, severity_tone(severity), severity, strlen("warning "));
 	sheet_put(sheet, TONE_BOLD, value_string(finding, "rule", "-"));
 	sheet_put(sheet, TONE_PLAIN, "  ");
 }
@@ -77,7 +77,8 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 	section_field(sheet, "  What", TONE_PLAIN, value_string(finding, "message", ""));
 	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
 	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
-	section_field(sheet, "  Try", TONE_GREEN, value_string(finding, "advice", ""));
+	sheet_left(sheet, TONE_GREEN, "  Try", FIELD_INDENT);
+	sheet_wrap(sheet, TONE_PLAIN, value_string(finding, "advice", "-"));
 }
 
 void section_finding_line(struct sheet *sheet, const struct scope *scope, const json_t *finding)

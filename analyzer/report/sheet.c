@@ -197,6 +197,10 @@ void sheet_wrap(struct sheet *sheet, unsigned int tone, const char *text)
 
 static void print_tone(FILE *out, unsigned int tone)
 {
+	if ((tone & TONE_REVERSE) && (tone & TONE_COLOR_MASK)) {
+		fprintf(out, "\033[0;30;4%um", tone & TONE_COLOR_MASK);
+		return;
+	}
 	fprintf(out, "\033[0%s%s%s", tone & TONE_BOLD ? ";1" : "", tone & TONE_DIM ? ";2" : "",
 		tone & TONE_REVERSE ? ";7" : "");
 	if (tone & TONE_COLOR_MASK)

@@ -30,7 +30,7 @@ enum tone {
 	TONE_COLOR_MASK = 7,
 	TONE_BOLD = 1 << 3,
 	TONE_DIM = 1 << 4,
-	TONE_REVERSE = 1 << 5,
+	TONE_REVERSE = 1 << 5, /* with a colour, black on it: legible on light and dark screens */
 
 	TONE_HOST = TONE_MAGENTA,
 	TONE_GUEST = TONE_CYAN,

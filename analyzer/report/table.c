@@ -27,7 +27,7 @@ bool column_is_text(const struct column *column)
 
 bool column_is_alarm(const struct column *column)
 {
-	return !strcmp(column->path, "errors") || !strcmp(column->path, "late");
+	return !strcmp(column->path, "errors");
 }
 
 static void add_rows(struct rows *rows, const json_t *list, const json_t *parent)

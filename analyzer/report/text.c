@@ -33,7 +33,8 @@ static void print_verdict(FILE *out, const struct scope *scope, const struct tex
 	if (style->color)
 		section_status(&line, scope);
 	else
-		sheet_put(&line, TONE_PLAIN, label_printf("%s: ", words_status(scope)).s);
+		sheet_put(&line, TONE_PLAIN,
+			  label_printf("%s%s", words_status(scope), words_status_joint(scope)).s);
 	sheet_put(&line, TONE_BOLD, words_verdict(scope));
 	sheet_newline(&line);
 	sheet_print(&line, out, style->color);
@@ -91,7 +92,8 @@ static void add_queues(struct sheet *sheet, const struct scope *scope)
 static void add_histogram(struct sheet *sheet, const struct scope *scope, const char *title,
 			  const char *remark, const json_t *dist)
 {
-	if (value_amount(dist, "count") == 0)
+	/* A lone sample has no shape, and the tables have its value. */
+	if (value_amount(dist, "count") < 2)
 		return;
 	draw_section(sheet, title, remark);
 	sheet_wrap(sheet, TONE_PLAIN, words_percentiles(scope, dist).s);

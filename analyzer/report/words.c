@@ -1,5 +1,6 @@
 #include "analyzer/report/words.h"
 
+#include <ctype.h>
 #include <string.h>
 
 struct scope scope_of(const json_t *snapshot, bool window)
@@ -210,9 +211,14 @@ const char *words_verdict(const struct scope *scope)
 	const char *text = value_string(scope->view, "verdict.text", "-");
 	size_t length = strlen(words_status(scope));
 
-	if (!strncasecmp(text, words_status(scope), length) && !strncmp(text + length, ": ", 2))
-		return text + length + 2;
+	if (!strncasecmp(text, words_status(scope), length) && strspn(text + length, ": "))
+		return text + length + strspn(text + length, ": ");
 	return text;
+}
+
+const char *words_status_joint(const struct scope *scope)
+{
+	return islower((unsigned char)*words_verdict(scope)) ? " " : ": ";
 }
 
 struct label words_losses(const struct scope *scope)

@@ -38,6 +38,8 @@ struct label words_source(const struct scope *scope);
 const char *words_status(const struct scope *scope);
 /* The verdict's text, less an opening word that repeats the status. */
 const char *words_verdict(const struct scope *scope);
+/* What goes between those two in plain text. */
+const char *words_status_joint(const struct scope *scope);
 /* What the trace lost, or "". */
 struct label words_losses(const struct scope *scope);
 

@@ -100,7 +100,7 @@ static void draw_names(struct sheet *sheet, enum page page, const struct place *
 	for (unsigned int i = 0; i < listing_count(page); i++) {
 		bool current = i == place->table;
 
-		sheet_put(sheet, current ? TONE_CYAN | TONE_BOLD : TONE_DIM,
+		sheet_put(sheet, current ? TONE_BOLD : TONE_DIM,
 			  label_printf(current ? "[%s]" : " %s ", listings[page][i].name).s);
 	}
 	if (rows->count)

@@ -17,10 +17,8 @@ struct layout {
 
 /* The first that fits is used. */
 static const struct layout layouts[] = {
-	{ 4, 8, true, false },	{ 3, 6, true, false },	{ 2, 5, true, false },
-	{ 2, 3, true, false },	{ 1, 5, true, false },	{ 1, 3, true, false },
-	{ 1, 3, false, false }, { 1, 2, false, false }, { 1, 2, false, true },
-	{ 1, 1, false, true },
+	{ 4, 4, true, false }, { 3, 4, true, false },  { 2, 3, true, false },
+	{ 1, 3, true, false }, { 1, 2, false, false }, { 1, 1, false, true },
 };
 
 struct overview {
@@ -28,7 +26,6 @@ struct overview {
 	const struct scope *scope;
 	const struct layout *layout;
 	struct graph graph;
-	bool has_axis;
 };
 
 static void gap(const struct overview *overview)
@@ -75,7 +72,7 @@ static void durations_row(const struct overview *overview, const char *name, con
 			  value_at(series, "max_ns"), UNIT_NS);
 }
 
-static void end_heading(struct overview *overview)
+static void end_heading(const struct overview *overview)
 {
 	struct sheet *sheet = overview->sheet;
 
@@ -84,25 +81,23 @@ static void end_heading(struct overview *overview)
 	sheet_newline(sheet);
 }
 
-static void draw_time_axis(struct overview *overview)
+static void draw_time_axis(const struct overview *overview)
 {
-	if (overview->has_axis)
-		return;
-	overview->has_axis = true;
 	sheet_pad(overview->sheet, TONE_PLAIN, GRAPH_COLUMN);
 	graph_axis(overview->sheet, &overview->graph);
 	sheet_right(overview->sheet, TONE_DIM, "peak", PEAK_WIDTH);
 	sheet_newline(overview->sheet);
 }
 
-static void put_alarm(struct sheet *sheet, const char *name, const json_t *item, const char *path)
+static void put_trouble(struct sheet *sheet, unsigned int tone, const json_t *item,
+			const char *path)
 {
 	if (value_amount(item, path) > 0)
-		sheet_put(sheet, TONE_RED | TONE_BOLD,
-			  label_printf("  %s %s", name, value_label(item, path, UNIT_COUNT).s).s);
+		sheet_put(sheet, tone,
+			  label_printf("  %s %s", path, value_label(item, path, UNIT_COUNT).s).s);
 }
 
-static void draw_queue(struct overview *overview, const json_t *queue)
+static void draw_queue(const struct overview *overview, const json_t *queue)
 {
 	const json_t *past = history_queue(overview->graph.history, queue);
 	struct label rate = value_label(queue, "rate", UNIT_RATE);
@@ -120,7 +115,7 @@ static void draw_queue(struct overview *overview, const json_t *queue)
 	} else if (value_is(queue, "pairing", "none")) {
 		sheet_put(sheet, TONE_DIM, " this kernel traces no replies on it");
 	}
-	put_alarm(sheet, "errors", queue, "errors");
+	put_trouble(sheet, TONE_RED | TONE_BOLD, queue, "errors");
 	end_heading(overview);
 	if (idle)
 		return;
@@ -139,7 +134,7 @@ static void draw_queue(struct overview *overview, const json_t *queue)
 	section_oldest(sheet, overview->scope, queue);
 }
 
-static void draw_scanout(struct overview *overview, const json_t *scanout)
+static void draw_scanout(const struct overview *overview, const json_t *scanout)
 {
 	const json_t *past = value_at(history_scanout(overview->graph.history, scanout), "frames");
 	struct sheet *sheet = overview->sheet;
@@ -150,12 +145,12 @@ static void draw_scanout(struct overview *overview, const json_t *scanout)
 	if (value_string(scanout, "process", NULL))
 		sheet_put(sheet, TONE_PLAIN,
 			  label_printf(" from %s", words_owner(overview->scope, scanout).s).s);
-	put_alarm(sheet, "late", scanout, "late");
+	put_trouble(sheet, TONE_YELLOW, scanout, "late");
 	end_heading(overview);
 	durations_row(overview, "frame", value_at(scanout, "frame_ns"), past);
 }
 
-static void draw_devices(struct overview *overview)
+static void draw_devices(const struct overview *overview)
 {
 	const json_t *queues = value_at(overview->scope->view, "queues"), *item;
 	const json_t *scanouts = value_at(overview->scope->view, "scanouts");
@@ -164,7 +159,8 @@ static void draw_devices(struct overview *overview)
 	value_foreach_drawn(queues, i, item) {
 		if (i)
 			gap(overview);
-		draw_time_axis(overview);
+		else
+			draw_time_axis(overview);
 		draw_queue(overview, item);
 	}
 	value_foreach_drawn(scanouts, i, item) {
@@ -249,15 +245,30 @@ static void draw_all(struct sheet *sheet, const struct scope *scope, const struc
 	draw_devices(&overview);
 	gap(&overview);
 	section_cpus(sheet, scope, layout->list_lines);
+	if (layout->graph_lines > 1)
+		gap(&overview);
 	draw_processes(&overview);
+}
+
+static bool try_layout(struct sheet *sheet, const struct scope *scope, const struct layout *layout,
+		       unsigned int lines)
+{
+	sheet_free(sheet);
+	draw_all(sheet, scope, layout);
+	return sheet->count <= lines;
 }
 
 void overview_draw(struct sheet *sheet, const struct scope *scope, unsigned int lines)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(layouts); i++) {
-		sheet_free(sheet);
-		draw_all(sheet, scope, &layouts[i]);
-		if (sheet->count <= lines)
-			return;
+		struct layout longer = layouts[i];
+
+		if (!try_layout(sheet, scope, &layouts[i], lines))
+			continue;
+		/* The lists take the lines that are left. */
+		longer.list_lines += lines - (unsigned int)sheet->count;
+		while (!try_layout(sheet, scope, &longer, lines))
+			longer.list_lines--;
+		return;
 	}
 }

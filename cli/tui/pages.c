@@ -130,7 +130,7 @@ void page_help(struct sheet *sheet)
 
 	draw_section(sheet, "Keys", NULL);
 	for (size_t i = 0; i < ARRAY_SIZE(keys); i++) {
-		sheet_left(sheet, TONE_CYAN | TONE_BOLD, keys[i][0], 12);
+		sheet_left(sheet, TONE_BOLD, keys[i][0], 12);
 		sheet_wrap(sheet, TONE_PLAIN, keys[i][1]);
 	}
 	draw_section(sheet, "Terms", NULL);

@@ -82,7 +82,7 @@ static void draw_foot(const struct scene *scene, struct sheet *foot)
 	const char *filter = scene->places[scene->page].filter;
 
 	if (*scene->notice.s)
-		sheet_wrap(foot, TONE_YELLOW | TONE_BOLD, scene->notice.s);
+		sheet_wrap(foot, TONE_BOLD, scene->notice.s);
 	if (*filter && !scene->editing) {
 		sheet_put(foot, TONE_YELLOW, label_printf("Filter: %s  (Esc clears it)", filter).s);
 		sheet_newline(foot);

@@ -28,6 +28,7 @@
 #define HYPERVISOR_CONSOLE_MAJOR 229
 
 #define ESCAPE_DELAY_MS 50
+#define BADGE_PAIRS 8
 
 static SCREEN *screen;
 static enum charset charset;
@@ -120,8 +121,10 @@ static void start_colors(void)
 	if (!colored)
 		return;
 	background = use_default_colors() == OK ? -1 : COLOR_BLACK;
-	for (int color = TONE_RED; color <= TONE_CYAN; color++)
+	for (int color = TONE_RED; color <= TONE_CYAN; color++) {
 		init_pair((short)color, (short)color, background);
+		init_pair((short)(BADGE_PAIRS + color), COLOR_BLACK, (short)color);
+	}
 }
 
 bool terminal_open(void)
@@ -208,8 +211,12 @@ static void set_tone(unsigned int tone)
 {
 	attr_t attributes = (tone & TONE_BOLD ? A_BOLD : 0) | (tone & TONE_DIM ? A_DIM : 0) |
 			    (tone & TONE_REVERSE ? A_REVERSE : 0);
+	unsigned int color = colored ? tone & TONE_COLOR_MASK : 0;
 
-	wattr_set(stdscr, attributes, (short)(colored ? tone & TONE_COLOR_MASK : 0), NULL);
+	if (color && (tone & TONE_REVERSE))
+		wattr_set(stdscr, A_NORMAL, (short)(BADGE_PAIRS + color), NULL);
+	else
+		wattr_set(stdscr, attributes, (short)color, NULL);
 }
 
 void terminal_paint(const struct sheet *sheet)

@@ -14,7 +14,7 @@ def section(report, title):
 
 def test_a_healthy_run_says_so_and_what_was_checked(vgpumon):
     report = run(vgpumon, recording("flip-6.12")).stdout
-    assert report.startswith("HEALTHY: ")
+    assert report.startswith("HEALTHY")
     assert re.search(r"^Checked .*host-stall", report, re.M)
     assert "Metatrace" not in report and "Live contexts" not in report
 

@@ -1,5 +1,7 @@
 #include "analyzer/report/html/charts.h"
 
+#include <string.h>
+
 #include "analyzer/report/html/markup.h"
 #include "analyzer/report/plot.h"
 
@@ -92,8 +94,7 @@ static void write_y_axis(FILE *out, const struct axis *axis)
 static void write_x_tick(FILE *out, double x, double y, double value, enum unit unit)
 {
 	write_line(out, "axis", x, y, x, y + 4);
-	write_text(out, "tick middle", x, y + 17,
-		   value_format_round(value, unit).s);
+	write_text(out, "tick middle", x, y + 17, value_format_round(value, unit).s);
 }
 
 static void write_x_title(FILE *out, const char *title)
@@ -160,6 +161,26 @@ static void write_time(FILE *out, const struct scope *scope, const struct timeli
 	write_x_title(out, "time since the start");
 }
 
+/* The legend names the rules behind each colour of mark. */
+static void end_timeline(FILE *out, const struct scope *scope, const char *legend)
+{
+	static const char *const severities[] = { "error", "warning" };
+	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
+	size_t i;
+
+	fprintf(out, "</svg><p class=\"legend\">%s", legend);
+	for (size_t s = 0; s < ARRAY_SIZE(severities); s++) {
+		struct label rules = { "" };
+
+		value_foreach_drawn(findings, i, finding)
+			if (value_is(finding, "severity", severities[s]) &&
+			    !strstr(rules.s, value_string(finding, "rule", "")))
+				words_append(&rules, value_string(finding, "rule", ""));
+		markup_element(out, "span", label_printf("span %s", severities[s]).s, rules.s);
+	}
+	fputs("</p></figure>\n", out);
+}
+
 /* Broken at the empty steps; a lone step shows as a dot. */
 static void write_curve(FILE *out, const char *class, const struct timeline *time,
 			const struct axis *axis, const json_t *values)
@@ -222,9 +243,8 @@ void chart_durations(FILE *out, const struct scope *scope, const char *title, co
 	write_curve(out, "longest", &time, &axis, value_at(series, "max_ns"));
 	write_curve(out, "mean", &time, &axis, value_at(series, "mean_ns"));
 	write_time(out, scope, &time);
-	fputs("</svg><p class=\"legend\"><span class=\"mean\">mean</span>"
-	      "<span class=\"longest\">longest</span></p></figure>\n",
-	      out);
+	end_timeline(out, scope,
+		     "<span class=\"mean\">mean</span><span class=\"longest\">longest</span>");
 }
 
 void chart_counts(FILE *out, const struct scope *scope, const char *title, const char *quantity,
@@ -249,7 +269,7 @@ void chart_counts(FILE *out, const struct scope *scope, const char *title, const
 					       value_format(step_value(counts, i), UNIT_COUNT).s)
 					  .s);
 	write_time(out, scope, &time);
-	fputs("</svg></figure>\n", out);
+	end_timeline(out, scope, "");
 }
 
 static void write_bins(FILE *out, const struct bins *bins, const struct axis *axis)
@@ -283,6 +303,7 @@ void chart_histogram(FILE *out, const struct scope *scope, const char *title, co
 	struct bins bins;
 
 	bins_fill(&bins, dist, 64);
+	bins_widen(&bins, 24);
 	if (!bins.count)
 		return;
 	axis.high = bins.peak;
@@ -292,9 +313,9 @@ void chart_histogram(FILE *out, const struct scope *scope, const char *title, co
 	p50_x = bins_x(&bins, value_number(dist, "p50"));
 	p99_x = bins_x(&bins, value_number(dist, "p99"));
 	write_line(out, "marker", p50_x, TOP - 2, p50_x, BOTTOM);
-	write_text(out, "tick end", p50_x, TOP - 5, "p50");
+	write_text(out, "tick end", p50_x - 2, TOP - 5, "p50");
 	write_line(out, "marker", p99_x, TOP - 2, p99_x, BOTTOM);
-	write_text(out, "tick", p99_x, TOP - 5, "p99");
+	write_text(out, "tick", p99_x + 2, TOP - 5, "p99");
 	ticks = ticks_logarithmic(bins_edge_ns(&bins, 0), bins_edge_ns(&bins, bins.count), 8);
 	for (unsigned int i = 0; i < ticks.count; i++)
 		write_x_tick(out, bins_x(&bins, ticks.at[i]), BOTTOM, ticks.at[i], UNIT_NS);
