@@ -49,7 +49,7 @@ const struct table table_blame = {
 
 const struct table table_commands = {
 	.id = "commands",
-	.title = "Commands",
+	.title = "Command summary",
 	.list = "queues",
 	.sublist = "commands",
 	.columns = {
@@ -161,7 +161,7 @@ const struct table table_frames = {
 
 const struct table table_transfers = {
 	.id = "transfers",
-	.title = "Transfers",
+	.title = "Transfer summary",
 	.list = "transfers.summary",
 	.note = "Throughput is bytes over latency, so it includes queueing.",
 	.columns = {

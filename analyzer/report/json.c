@@ -22,7 +22,7 @@ struct source {
 
 void report_json(FILE *out, const json_t *snapshot)
 {
-	json_dumpf(snapshot, out, JSON_COMPACT | JSON_REAL_PRECISION(9));
+	json_dumpf(snapshot, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
 	fputc('\n', out);
 }
 

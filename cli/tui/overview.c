@@ -12,7 +12,7 @@ struct layout {
 	unsigned int graph_lines;
 	unsigned int list_lines; /* of findings, of CPUs and of processes */
 	bool spaced;
-	bool brief; /* a queue's rate and depth share a line */
+	bool brief; /* no graphs of depth or of frame time */
 };
 
 /* The first that fits is used. */
@@ -147,7 +147,8 @@ static void draw_scanout(const struct overview *overview, const json_t *scanout)
 			  label_printf(" from %s", words_owner(overview->scope, scanout).s).s);
 	put_trouble(sheet, TONE_YELLOW, scanout, "late");
 	end_heading(overview);
-	durations_row(overview, "frame", value_at(scanout, "frame_ns"), past);
+	if (!overview->layout->brief)
+		durations_row(overview, "frame", value_at(scanout, "frame_ns"), past);
 }
 
 static void draw_devices(const struct overview *overview)

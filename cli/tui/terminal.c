@@ -163,6 +163,8 @@ void terminal_suspend(void)
 void terminal_resume(void)
 {
 	refresh();
+	/* ncurses would do this only at its next read, one arrow key too late. */
+	keypad(stdscr, TRUE);
 	terminal_resize();
 }
 

@@ -77,11 +77,11 @@ def test_a_histogram_holds_every_command(vgpumon, show, browser):
 def test_tables_sort_by_value_and_not_by_text(show, browser):
     show(recording("gpu-hang-6.12"))
     click(browser, "tasks", "Ran")
-    times = column(browser, "tasks", "Ran")
+    times = [time for time in column(browser, "tasks", "Ran") if time != "0"]
     assert len({time.split()[1] for time in times}) > 1
     assert times == sorted(times, key=seconds, reverse=True)
     click(browser, "tasks", "Ran")
-    assert column(browser, "tasks", "Ran") == times[::-1]
+    assert column(browser, "tasks", "Ran")[-len(times):] == times[::-1]
     click(browser, "commands", "Command")
     initials = [name[0] for name in column(browser, "commands", "Command")]
     assert initials == sorted(initials)

@@ -1,5 +1,9 @@
 """The text report."""
+import contextlib
+import os
 import re
+import subprocess
+import termios
 
 import pytest
 
@@ -10,6 +14,23 @@ from viewing import (FIXTURES, ODD_NAMES, control_queue, hostile_snapshot, recor
 def section(report, title):
     """The lines under the heading that starts with title."""
     return re.search(rf"^{title} .*[─-]{{3}}\n((?:.+\n)+)", report, re.M)[1].splitlines()
+
+
+def on_terminal(vgpumon, path, **environment):
+    """The report as written to a terminal of 80 columns in the C locale."""
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (24, 80))
+    output = b""
+    with subprocess.Popen([vgpumon, path], stdout=theirs,
+                          env={**os.environ, "LC_ALL": "C", "TERM": "xterm", **environment}) as it:
+        os.close(theirs)
+        # A terminal whose other side has closed reads as an error.
+        with contextlib.suppress(OSError):
+            while more := os.read(ours, 65536):
+                output += more
+    os.close(ours)
+    assert it.returncode == 0
+    return output.decode()
 
 
 def test_a_healthy_run_says_so_and_what_was_checked(vgpumon):
@@ -35,13 +56,18 @@ def test_a_histogram_holds_every_command(vgpumon):
     assert any("██" in row for row in rows)
 
 
-def test_slow_commands_name_who_had_the_cpu(vgpumon):
-    rows = section(run(vgpumon, recording("cpu-hog-6.12")).stdout, "Slowest commands")
-    assert any(re.search(r"hog \(\d+\) had the CPU", row) for row in rows)
+def test_slow_commands_say_what_held_them_up(vgpumon, tmp_path):
+    snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
+    for command, worker_share in zip(snapshot["total"]["slowest"], (0.5, 0.001)):
+        command["cpu_holder"] = {"tid": 77, "name": "hog"}
+        command["blame"]["worker_ns"] = int(command["latency_ns"] * worker_share)
+    rows = section(run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout, "Slowest commands")
+    assert rows[2].strip().startswith("hog (77) had the CPU")
+    assert re.fullmatch(r" +behind [A-Z_2]+ #\d+ of load", rows[4])
 
 
 def test_transfers_have_sizes_and_a_caveat(vgpumon):
-    rows = section(run(vgpumon, recording("transfers-6.12")).stdout, "Transfers")
+    rows = section(run(vgpumon, recording("transfers-6.12")).stdout, "Transfer summary")
     assert any(re.match(r"TRANSFER_FROM_HOST_3D .* 25 +100 MiB", row) for row in rows)
     assert "includes queueing" in rows[-1]
 
@@ -60,9 +86,13 @@ def test_unknown_is_a_dash_and_not_zero(vgpumon, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.dat")), ids=lambda path: path.stem)
 def test_it_fits_80_columns_in_plain_ascii(vgpumon, path):
-    _verdict, *lines = run(vgpumon, path, locale="C").stdout.splitlines()
+    _verdict, *lines = on_terminal(vgpumon, path, NO_COLOR="1").splitlines()
     assert len(lines) > 20
     assert [line for line in lines if not re.fullmatch(r"([ -~]{0,79}[!-~])?", line)] == []
+
+
+def test_a_terminal_gets_colour(vgpumon):
+    assert on_terminal(vgpumon, recording("gpu-hang-6.12"), NO_COLOR="").startswith("\x1b[0;30;41m")
 
 
 def test_recorded_names_stay_text(vgpumon):

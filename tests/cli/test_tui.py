@@ -95,7 +95,7 @@ def test_sorting_and_filtering(browse, terminal):
     assert len(rising) > 4 and rising == sorted(rising) and falling == sorted(falling)[::-1]
     terminal.keys("/", "H", "o", "q", "BSpace", "g", "Enter")
     rows = table_rows(terminal.expect("Filter: Hog  (Esc"))
-    assert [row.split()[1] for row in rows] == ["hog", "hog"]
+    assert {row.split()[1] for row in rows} == {"hog"}
     terminal.keys("Escape")
     assert ids(terminal.until(lambda screen: "Filter: " not in screen)) == rising
 

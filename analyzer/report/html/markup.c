@@ -37,7 +37,7 @@ static void write_cell(FILE *out, const struct rows *rows, const struct row *row
 		fprintf(out, " class=\"number%s\"",
 			column_is_alarm(column) && number > 0 ? " alarm" : "");
 	if (!isnan(number))
-		fprintf(out, " data-value=\"%.15g\"", number);
+		fprintf(out, " data-value=\"%.12g\"", number);
 	fputc('>', out);
 	markup_text(out, rows_cell(rows, row, index).s);
 	fputs("</td>", out);
