@@ -2,21 +2,11 @@
 
 #include <string.h>
 
-#include "analyzer/report/estimate.h"
+#include "analyzer/report/change.h"
 #include "analyzer/report/sections.h"
 
 #define NAME_WIDTH 39
 #define FIGURE_WIDTH 10
-
-enum side {
-	OLD,
-	NEW
-};
-
-/* The same thing in each snapshot; either may be NULL. */
-struct pair {
-	const json_t *of[2];
-};
 
 struct comparison {
 	struct sheet sheet;
@@ -98,29 +88,27 @@ static struct label words_change(double old, double new)
 }
 
 /* One line. Only a figure of which less is better, a @cost, can regress. */
-static void figure(struct comparison *comparison, const char *name, struct estimate old,
-		   struct estimate new, enum unit unit, bool cost)
+static void figure(struct comparison *comparison, const char *name, struct change change,
+		   enum unit unit, bool cost)
 {
-	struct label from = value_format(old.value, unit), to = value_format(new.value, unit);
-	bool known = !isnan(old.value) && !isnan(new.value);
-	bool rose = known && new.low > old.high, fell = known &&new.high < old.low;
+	double old = change.values[OLD], new = change.values[NEW];
+	struct label from = value_format(old, unit), to = value_format(new, unit);
 
-	if (isnan(old.value) && isnan(new.value))
+	if (isnan(old) && isnan(new))
 		return;
-	comparison->figures += known && cost;
-	put_figures(&comparison->sheet, TONE_PLAIN, name, from.s, to.s,
-		    words_change(old.value, new.value).s);
-	if (cost && rose && new.low > old.high *(1 + comparison->tolerance)) {
+	comparison->figures += cost && !isnan(old + new);
+	put_figures(&comparison->sheet, TONE_PLAIN, name, from.s, to.s, words_change(old, new).s);
+	if (!cost && change.movement != MOVED_WITHIN_NOISE) {
+		mark(comparison, TONE_CYAN, "changed");
+	} else if (change.movement == MOVED_PAST_TOLERANCE) {
 		mark_regression(comparison, label_printf("%s %s went from %s to %s",
 							 comparison->subject, name, from.s, to.s)
 						    .s);
-	} else if (cost && rose) {
+	} else if (change.movement == MOVED_UP) {
 		mark(comparison, TONE_YELLOW, "worse");
-	} else if (cost && fell) {
+	} else if (change.movement == MOVED_DOWN) {
 		comparison->improvements++;
 		mark(comparison, TONE_GREEN, "better");
-	} else if (rose || fell) {
-		mark(comparison, TONE_CYAN, "changed");
 	}
 	sheet_newline(&comparison->sheet);
 }
@@ -129,67 +117,60 @@ static void count_figure(struct comparison *comparison, const char *name, struct
 			 const char *path)
 {
 	if (value_amount(pair.of[OLD], path) + value_amount(pair.of[NEW], path) > 0)
-		figure(comparison, name, estimate_plain(value_number(pair.of[OLD], path)),
-		       estimate_plain(value_number(pair.of[NEW], path)), UNIT_COUNT, false);
+		figure(comparison, name, change_listed(pair, path), UNIT_COUNT, false);
 }
 
 static void rate_figure(struct comparison *comparison, struct pair pair, const char *events)
 {
-	struct estimate rates[2];
-
-	for (int side = OLD; side <= NEW; side++)
-		rates[side] = estimate_rate(value_number(pair.of[side], "rate"),
-					    value_number(pair.of[side], events));
-	figure(comparison, "rate", rates[OLD], rates[NEW], UNIT_RATE, false);
+	figure(comparison, "rate", change_of_rate(pair, events), UNIT_RATE, false);
 }
 
 static void failure_figure(struct comparison *comparison, struct pair pair, const char *failures,
 			   const char *attempts)
 {
-	struct estimate shares[2];
+	struct change failed = change_listed(pair, failures), tried = change_listed(pair, attempts);
+	double shares[] = { failed.values[OLD] / tried.values[OLD],
+			    failed.values[NEW] / tried.values[NEW] };
 
-	for (int side = OLD; side <= NEW; side++) {
-		double samples = value_number(pair.of[side], attempts);
-
-		shares[side] =
-			estimate_share(value_number(pair.of[side], failures) / samples, samples);
-	}
-	if (shares[OLD].value > 0 || shares[NEW].value > 0)
-		figure(comparison, failures, shares[OLD], shares[NEW], UNIT_SHARE, true);
+	if (shares[OLD] > 0 || shares[NEW] > 0)
+		figure(comparison, failures,
+		       change_of_share(shares, tried.values, comparison->tolerance), UNIT_SHARE,
+		       true);
 }
 
-static void blame_figures(struct comparison *comparison, struct pair queues)
+static void blame_figure(struct comparison *comparison, const char *name, struct pair queues,
+			 const char *path)
 {
-	static const char *const parts[][2] = { { "blame.host_share", "host's share" },
-						{ "blame.guest_share", "guest's share" } };
-	struct estimate shares[2];
+	struct change shares = change_listed(queues, path),
+		      answered = change_listed(queues, "answered");
 
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		for (int side = OLD; side <= NEW; side++)
-			shares[side] = estimate_share(value_number(queues.of[side], parts[i][0]),
-						      value_number(queues.of[side], "answered"));
-		figure(comparison, parts[i][1], shares[OLD], shares[NEW], UNIT_SHARE, false);
-	}
+	figure(comparison, name, change_of_share(shares.values, answered.values, 0), UNIT_SHARE,
+	       false);
 }
 
 static void percentile_figure(struct comparison *comparison, const char *name, struct pair dists,
-			      unsigned int percent)
+			      const char *key)
 {
-	struct label key = label_printf("p%u", percent);
+	figure(comparison, label_printf("%s %s", name, key).s,
+	       change_of_percentile(dists, key, comparison->tolerance), UNIT_NS, true);
+}
 
-	figure(comparison, label_printf("%s %s", name, key.s).s,
-	       estimate_percentile(dists.of[OLD], key.s, percent / 100.0),
-	       estimate_percentile(dists.of[NEW], key.s, percent / 100.0), UNIT_NS, true);
+/* The percentiles of so few are noise, and would bury the rest. */
+static bool is_handful(struct pair dists)
+{
+	return fmax(value_amount(dists.of[OLD], "count"), value_amount(dists.of[NEW], "count")) <
+	       10;
 }
 
 static void dist_figures(struct comparison *comparison, const char *name, struct pair dists)
 {
-	percentile_figure(comparison, name, dists, 50);
-	percentile_figure(comparison, name, dists, 90);
-	percentile_figure(comparison, name, dists, 99);
-	figure(comparison, label_printf("%s max", name).s,
-	       estimate_plain(value_number(dists.of[OLD], "max")),
-	       estimate_plain(value_number(dists.of[NEW], "max")), UNIT_NS, false);
+	percentile_figure(comparison, name, dists, "p50");
+	if (is_handful(dists))
+		return;
+	percentile_figure(comparison, name, dists, "p90");
+	percentile_figure(comparison, name, dists, "p99");
+	figure(comparison, label_printf("%s max", name).s, change_listed(dists, "max"), UNIT_NS,
+	       false);
 }
 
 static void begin(struct comparison *comparison, const char *title, const char *subject)
@@ -211,11 +192,10 @@ static void compare_command(struct comparison *comparison, struct pair commands,
 	struct pair dists = pair_at(commands, "latency_ns");
 
 	count_figure(comparison, label_printf("%s count", key).s, dists, "count");
-	/* The percentiles of a handful are noise, and would bury the rest. */
-	if (fmin(value_amount(dists.of[OLD], "count"), value_amount(dists.of[NEW], "count")) < 10)
+	if (is_handful(dists))
 		return;
-	percentile_figure(comparison, key, dists, 50);
-	percentile_figure(comparison, key, dists, 99);
+	percentile_figure(comparison, key, dists, "p50");
+	percentile_figure(comparison, key, dists, "p99");
 }
 
 static struct label queue_key(const json_t *queue)
@@ -234,7 +214,8 @@ static void compare_queue(struct comparison *comparison, struct pair queues, con
 	count_figure(comparison, "peak depth", queues, "depth_max");
 	dist_figures(comparison, "unfenced", pair_at(queues, "unfenced_ns"));
 	dist_figures(comparison, "fenced", pair_at(queues, "fenced_ns"));
-	blame_figures(comparison, queues);
+	blame_figure(comparison, "host's share", queues, "blame.host_share");
+	blame_figure(comparison, "guest's share", queues, "blame.guest_share");
 	join(comparison, pair_at(queues, "commands"), command_key, compare_command);
 }
 
@@ -350,7 +331,8 @@ bool report_compare(FILE *out, const json_t *before, const json_t *after, double
 	join(&comparison, pair_at(snapshots, "total.scanouts"), scanout_key, compare_scanout);
 	sheet_newline(&comparison.sheet);
 	sheet_wrap(&comparison.sheet, TONE_DIM,
-		   "A change with no mark is within the noise for its number of samples.");
+		   "Counts and maxima are not tested. Any other change with no mark is within the "
+		   "noise for its number of samples.");
 	sheet_wrap(&head, (comparison.regressions ? TONE_RED : TONE_GREEN) | TONE_BOLD,
 		   words_outcome(&comparison).s);
 	describe(&head, "Old  ", before);

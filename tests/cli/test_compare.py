@@ -56,6 +56,7 @@ def test_a_hang_is_a_regression_and_its_end_is_not(vgpumon, compare):
     healthy, hang = snapshot_of(vgpumon, "flip-6.12"), snapshot_of(vgpumon, "gpu-hang-6.12")
     status, report = compare(healthy, hang)
     assert status == 3 and mark(report, "error host-stall") == "REGRESSION"
+    assert mark(report, "unfenced p99") == "REGRESSION"
     assert mark(compare(hang, healthy)[1], "error host-stall") == "gone"
 
 

@@ -71,7 +71,7 @@ def test_a_histogram_holds_every_command(vgpumon, show, browser):
     tips = browser.each("#section-latency .histogram .bar title")
     queues = snapshot_of(vgpumon, "flip-6.12")["total"]["queues"]
     counts = [queue[kind]["count"] for queue in queues for kind in ("fenced_ns", "unfenced_ns")]
-    assert sum(int(tip.split(": ")[1]) for tip in tips) == sum(count for count in counts if count > 1)
+    assert sum(int(tip.split(": ")[1]) for tip in tips) == sum(n for n in counts if n > 1)
 
 
 def test_tables_sort_by_value_and_not_by_text(show, browser):
