@@ -10,13 +10,15 @@
 #include "shared/text.h"
 
 #define SNAPSHOT_LIMIT_MIB 64
+/* Three bytes make an object, which takes hundreds to hold and a row to show. */
+#define SNAPSHOT_LIMIT_OBJECTS 500000
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct source {
 	int fd;
 	const char *head;
 	size_t head_left;
-	size_t size;
+	size_t size, objects;
 	int error;
 };
 
@@ -55,10 +57,14 @@ static size_t source_read(void *buffer, size_t room, void *data)
 	} else {
 		got = TEMP_FAILURE_RETRY(read(source->fd, buffer, room));
 	}
+	for (ssize_t i = 0; i < got; i++)
+		source->objects += ((const char *)buffer)[i] == '{';
 	if (got < 0)
 		source->error = errno;
 	else if ((source->size += (size_t)got) > SNAPSHOT_LIMIT_MIB * MIB)
 		source->error = EFBIG;
+	else if (source->objects > SNAPSHOT_LIMIT_OBJECTS)
+		source->error = E2BIG;
 	return source->error ? (size_t)-1 : (size_t)got;
 }
 
@@ -132,6 +138,11 @@ static int parse_failure(const struct source *source, const json_error_t *error,
 				   "this JSON file is over the limit of %d MiB for a snapshot. "
 				   "If it is one, remove its indentation with `jq -c .`",
 				   SNAPSHOT_LIMIT_MIB);
+	if (source->error == E2BIG)
+		return problem_set(problem, -E2BIG,
+				   "this JSON file is over the limit of %d objects for a snapshot. "
+				   "Save one with --json or SIGUSR1",
+				   SNAPSHOT_LIMIT_OBJECTS);
 	if (source->error)
 		return problem_set(problem, -source->error, "cannot read the snapshot: %s",
 				   strerror(source->error));

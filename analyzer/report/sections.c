@@ -186,7 +186,7 @@ void section_notes(struct sheet *sheet, const struct scope *scope)
 	const json_t *notes = value_at(scope->snapshot, "source.notes"), *note;
 	size_t i;
 
-	json_array_foreach(notes, i, note)
+	value_foreach_drawn(notes, i, note)
 		section_field(sheet, "Note", TONE_PLAIN, value_string(note, "", ""));
 	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
 }

@@ -10,7 +10,7 @@
 
 #include "shared/util.h"
 
-/* Views draw no more queues, or scanouts, than this one by one. */
+/* Views draw no more queues, scanouts or notes than this one by one. */
 #define VALUE_MAX_DRAWN 64
 
 #define value_foreach_drawn(array, index, item)                                                 \
