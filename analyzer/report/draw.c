@@ -30,7 +30,7 @@ void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned i
 {
 	unsigned int filled = value_scale(share, 1, width);
 
-	sheet_repeat(sheet, tone, SYMBOL_FULL, filled);
+	sheet_repeat(sheet, tone, SYMBOL_SOLID, filled);
 	sheet_repeat(sheet, TONE_DIM, SYMBOL_TRACK, width - filled);
 }
 
@@ -39,11 +39,11 @@ void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width)
 	double share = value_number(tally, "blame.host_share");
 	unsigned int host = value_scale(share, 1, width);
 
-	sheet_put(sheet, TONE_HOST, label_printf("host %4s ", value_format(share, UNIT_SHARE).s).s);
-	sheet_repeat(sheet, TONE_HOST, SYMBOL_FULL, host);
-	sheet_repeat(sheet, TONE_GUEST, isnan(share) ? SYMBOL_TRACK : SYMBOL_SHADE, width - host);
+	sheet_put(sheet, TONE_HOST, label_printf("host %5s ", value_format(share, UNIT_SHARE).s).s);
+	sheet_repeat(sheet, TONE_HOST, SYMBOL_SOLID, host);
+	sheet_repeat(sheet, TONE_GUEST, isnan(share) ? SYMBOL_TRACK : SYMBOL_HOLLOW, width - host);
 	sheet_put(sheet, TONE_GUEST,
-		  label_printf(" guest %4s", value_label(tally, "blame.guest_share", UNIT_SHARE).s)
+		  label_printf(" guest %5s", value_label(tally, "blame.guest_share", UNIT_SHARE).s)
 			  .s);
 }
 
@@ -106,17 +106,17 @@ void draw_histogram_rows(struct sheet *sheet, const json_t *dist, unsigned int m
 	}
 }
 
-static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int bin_width)
+static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int width)
 {
-	unsigned int width = bins->count * bin_width;
 	struct ticks ticks = ticks_logarithmic(
 		bins_edge_ns(bins, 0), bins_edge_ns(bins, bins->count), width / TICK_SPACING);
 
 	for (unsigned int i = 0; i < ticks.count; i++) {
-		unsigned int column = (unsigned int)(bins_position(bins, ticks.at[i]) * bin_width);
+		unsigned int column =
+			(unsigned int)(bins_position(bins, ticks.at[i]) * width / bins->count);
 		struct label label = value_format_round(ticks.at[i], UNIT_NS);
 
-		if (column < sheet->open.width || column + 1 + strlen(label.s) > sheet->columns)
+		if (column < sheet->open.width || column + 2 + strlen(label.s) > sheet->columns)
 			continue;
 		sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, column - sheet->open.width);
 		sheet_glyph(sheet, TONE_DIM, sheet->charset == CHARSET_ASCII ? L'+' : L'┬');
@@ -128,20 +128,21 @@ static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int
 
 void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height)
 {
-	unsigned int bin_width;
+	unsigned int width = sheet->columns;
 	struct bins bins;
 
 	bins_fill(&bins, dist, sheet->columns);
+	bins_widen(&bins, sheet->columns / 6);
 	if (!bins.count)
 		return;
-	bin_width = MIN(MAX(sheet->columns / bins.count, 1), TICK_SPACING);
+
 	for (unsigned int line = 0; line < height; line++) {
-		for (unsigned int x = 0; x < bins.count * bin_width; x++)
-			draw_level(sheet, TONE_CYAN, bins.counts[x / bin_width] / bins.peak, line,
-				   height);
+		for (unsigned int x = 0; x < width; x++)
+			draw_level(sheet, TONE_CYAN,
+				   bins.counts[x * bins.count / width] / bins.peak, line, height);
 		sheet_newline(sheet);
 	}
-	draw_axis(sheet, &bins, bin_width);
+	draw_axis(sheet, &bins, width);
 }
 
 /* The width of the table with gaps of @gap, if no text column took more than @cap. */
@@ -155,13 +156,13 @@ static unsigned int grid_span(const struct grid *grid, unsigned int gap, unsigne
 	return span;
 }
 
-static bool grid_drop_spare(struct grid *grid)
+static bool grid_drop_spare(struct grid *grid, unsigned int least_spare)
 {
 	const struct column *columns = grid->rows->table->columns;
 	int sparest = -1;
 
 	for (int i = 0; i < TABLE_MAX_COLUMNS; i++)
-		if (grid->widths[i] && columns[i].spare && i != grid->sorted &&
+		if (grid->widths[i] && columns[i].spare >= least_spare && i != grid->sorted &&
 		    (sparest < 0 || columns[i].spare >= columns[sparest].spare))
 			sparest = i;
 	if (sparest >= 0)
@@ -197,9 +198,12 @@ struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t 
 
 		grid.widths[i] = cells || !rows->count ? MAX(cells, title + (i == sorted)) : 0;
 	}
-	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid))
+	/* The sparest columns give way to wide gaps, and wide gaps to the other columns. */
+	while (grid_span(&grid, 2, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 2))
 		;
-	grid.gap = grid_span(&grid, 2, cap) <= sheet->columns ? 2 : 1;
+	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 1))
+		;
+	grid.gap = grid_span(&grid, 2, NARROWEST_TEXT) <= sheet->columns ? 2 : 1;
 	while (cap > 10 && grid_span(&grid, grid.gap, cap) > sheet->columns)
 		cap--;
 	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)

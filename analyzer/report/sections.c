@@ -60,7 +60,7 @@ static void finding_name(struct sheet *sheet, const json_t *finding)
 {
 	const char *severity = value_string(finding, "severity", "-");
 
-	sheet_left(sheet, severity_tone(severity) | TONE_BOLD, severity, strlen("warning "));
+	sheet_left(sheet, severity_tone(severity), severity, strlen("warning "));
 	sheet_put(sheet, TONE_BOLD, value_string(finding, "rule", "-"));
 	sheet_put(sheet, TONE_PLAIN, "  ");
 }
@@ -77,16 +77,21 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 	section_field(sheet, "  What", TONE_PLAIN, value_string(finding, "message", ""));
 	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
 	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
-	section_field(sheet, "  Try", TONE_GREEN, value_string(finding, "advice", ""));
+	sheet_left(sheet, TONE_GREEN, "  Try", FIELD_INDENT);
+	sheet_wrap(sheet, TONE_PLAIN, value_string(finding, "advice", "-"));
 }
 
-void section_finding_line(struct sheet *sheet, const json_t *finding)
+void section_finding_line(struct sheet *sheet, const struct scope *scope, const json_t *finding)
 {
-	bool active = value_flag(finding, "active");
+	const char *message = value_string(finding, "message", "-");
 
 	finding_name(sheet, finding);
-	sheet_put(sheet, active ? TONE_BOLD : TONE_DIM, active ? "now  " : "past ");
-	sheet_put(sheet, TONE_PLAIN, value_string(finding, "message", "-"));
+	if (strstr(words_verdict(scope), message)) {
+		sheet_put(sheet, TONE_DIM, words_occurrence(scope, finding).s);
+	} else {
+		sheet_put(sheet, TONE_DIM, value_flag(finding, "active") ? "" : "(ended) ");
+		sheet_put(sheet, TONE_PLAIN, message);
+	}
 	sheet_newline(sheet);
 }
 
@@ -181,7 +186,7 @@ void section_notes(struct sheet *sheet, const struct scope *scope)
 	const json_t *notes = value_at(scope->snapshot, "source.notes"), *note;
 	size_t i;
 
-	json_array_foreach(notes, i, note)
+	value_foreach_drawn(notes, i, note)
 		section_field(sheet, "Note", TONE_PLAIN, value_string(note, "", ""));
 	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
 }

@@ -30,7 +30,7 @@ enum tone {
 	TONE_COLOR_MASK = 7,
 	TONE_BOLD = 1 << 3,
 	TONE_DIM = 1 << 4,
-	TONE_REVERSE = 1 << 5,
+	TONE_REVERSE = 1 << 5, /* with a colour, black on it: legible on light and dark screens */
 
 	TONE_HOST = TONE_MAGENTA,
 	TONE_GUEST = TONE_CYAN,
@@ -40,7 +40,8 @@ enum symbol {
 	SYMBOL_SPACE,
 	SYMBOL_RULE,
 	SYMBOL_FULL,
-	SYMBOL_SHADE,
+	SYMBOL_SOLID,
+	SYMBOL_HOLLOW,
 	SYMBOL_TRACK,
 	SYMBOL_CUT,
 	SYMBOL_DOWN,
