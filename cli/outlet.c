@@ -2,8 +2,11 @@
 
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "shared/memory.h"
+
+#define NICER_BY 5
 
 struct outlet {
 	pthread_t thread;
@@ -19,6 +22,8 @@ static void *serve(void *context)
 	struct outlet *outlet = context;
 	struct job *job;
 
+	/* Our writing must not be what makes a frame late. On Linux this is for one thread. */
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICER_BY);
 	pthread_mutex_lock(&outlet->lock);
 	while ((job = outlet->first) || !outlet->closing) {
 		if (!job) {

@@ -9,6 +9,8 @@
 #include "cli/say.h"
 #include "shared/clock.h"
 
+#define FLUSH_EVERY_NS (900 * NS_PER_MS)
+
 static void on_notice(void *context, const char *text)
 {
 	say("%s", text);
@@ -55,8 +57,13 @@ uint64_t monitor_round(struct monitor *monitor, const struct live_wake *wake)
 	while ((count = live_read(monitor->live, events, ARRAY_SIZE(events))))
 		session_feed(&monitor->session, events, count);
 	session_flush(&monitor->session);
-	if (monitor->recorder && !wake->last)
+	/* Each flush rewrites the file's index. With trouble afoot, the guest may not get another.
+	 */
+	if (monitor->recorder &&
+	    (monitor->has_news || complete_ns >= monitor->flushed_ns + FLUSH_EVERY_NS)) {
 		recorder_flush(monitor->recorder);
+		monitor->flushed_ns = complete_ns;
+	}
 	self_note_round(&monitor->self, due_ns, clock_now_ns());
 	return complete_ns;
 }

@@ -26,7 +26,7 @@ struct monitor {
 	struct recorder *recorder; /* or NULL */
 	struct flight flight; /* all zeros if there is none */
 
-	uint64_t start_ns;
+	uint64_t start_ns, flushed_ns;
 	uint64_t snapshot_asked_ns; /* the last SIGUSR1 that has had no snapshot yet; or 0 */
 	uint64_t skipped_reports;
 	bool has_news; /* a finding began or ended since the last report */

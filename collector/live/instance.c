@@ -31,9 +31,9 @@
 #define BUFFERS_SHARE_OF_RAM 64
 
 enum {
+	TRACING_ON,
 	SUBBUFFER_SIZE,
-	BUFFER_SIZE,
-	TRACING_ON = INSTANCE_SETTINGS - 1
+	BUFFER_SIZE
 };
 
 /*
@@ -45,6 +45,7 @@ static const struct {
 	const char *value; /* NULL: as it is in a new instance */
 	bool required;
 } settings[INSTANCE_SETTINGS] = {
+	[TRACING_ON] = { "tracing_on", "0", true },
 	[SUBBUFFER_SIZE] = { "buffer_subbuf_size_kb", NULL, false },
 	[BUFFER_SIZE] = { "buffer_size_kb", NULL, true },
 	{ "trace_clock", "mono", true },
@@ -54,7 +55,7 @@ static const struct {
 	{ "options/overwrite", "1", true },
 	{ "options/stacktrace", "0", false },
 	{ "options/block", "0", false },
-	[TRACING_ON] = { "tracing_on", "0", true },
+
 };
 
 int instance_open(const struct instance *instance, int flags, const char *path_format, ...)

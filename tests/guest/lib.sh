@@ -106,3 +106,57 @@ gpu_settle() {
 		sleep 0.3
 	done
 }
+
+# is_monitoring PID: has that vgpumon finished starting?
+is_monitoring() {
+	local instance=$TRACING/instances/vgpumon_$1
+
+	[[ -d $instance && $(<"$instance/events/task/task_newtask/enable") == 1 &&
+		$(<"$instance/tracing_on") == 1 ]] 2>/dev/null
+}
+
+# monitor_start NAME [OPTION...]: runs vgpumon --live in the background, into NAME.json, NAME.out
+# and NAME.err. Sets $monitor to its pid and $instance to its directory in tracefs.
+monitor_start() {
+	vgpumon --live --json "$1.json" "${@:2}" >"$1.out" 2>"$1.err" &
+	monitor=$!
+	instance=$TRACING/instances/vgpumon_$monitor
+	wait_until 60 is_monitoring "$monitor"
+}
+
+# monitor_wait NAME [PID]: leaves its exit status in NAME.status.
+monitor_wait() {
+	local status=0
+
+	wait "${2:-$monitor}" || status=$?
+	echo "$status" >"$1.status"
+}
+
+# monitor_stop NAME [SIGNAL [PID]]
+monitor_stop() {
+	kill -"${2:-TERM}" "${3:-$monitor}"
+	monitor_wait "$1" "${3:-$monitor}"
+}
+
+# monitor_snapshot FILE: for a monitor that was started with --snapshot latest.json.
+monitor_snapshot() {
+	rm -f latest.json
+	kill -USR1 "$monitor"
+	wait_until 60 test -e latest.json
+	mv latest.json "$1"
+}
+
+# said NAME TEXT: waits for it to appear on that monitor's standard error.
+said() {
+	wait_until 60 grep -qF -- "$2" "$1.err"
+}
+
+# Under emulation the shared directories are slow enough to disturb what is measured, so this works
+# in memory, and copies the results to /job however the scenario ends.
+work_in_memory() {
+	mkdir /tmp/bin /tmp/job
+	cp /build/vgpumon /build/tests/{load,pingpong,no-io-uring,frozen-terminal} /tmp/bin
+	PATH=/tmp/bin:$PATH
+	cd /tmp/job || return
+	trap 'cp -dR /tmp/job/. /job' EXIT
+}
