@@ -1,6 +1,7 @@
 # make [all]     build/vgpumon
 # make units     the cmocka programs, in build/tests/unit
 # make helpers   the programs that tests and benchmarks run, in build/tests
+# make install, uninstall, deb and static are in scripts/packaging/packaging.mk.
 # BUILD=DIR builds elsewhere, SANITIZE=address,undefined instruments, WERROR=1 fails on warnings.
 
 VERSION := 0.1.0
@@ -43,6 +44,7 @@ $(BUILD)/%.o: %.c
 # Embedded with .incbin, which the compiler does not list as a dependency.
 $(BUILD)/analyzer/report/html.o: $(wildcard analyzer/report/html/report.*)
 
+include scripts/packaging/packaging.mk
 include tests/tests.mk
 
 clean:

@@ -1,0 +1,76 @@
+# shellcheck shell=bash
+# Completion for vgpumon. It works with or without the bash-completion package.
+
+_vgpumon_options='--live --compare --list-rules --help --version --interval --window --duration
+	--plain --quiet --browse --top --json --html --perfetto --commands --prometheus --snapshot
+	--record --flight --rules --fail-on --tolerance --no-probe --no-sched --no-uring --buffer
+	--metatrace'
+
+# The words that --rules takes, from the program's own list: NAME, -NAME and NAME.SETTING=.
+_vgpumon_rules() {
+	echo all -all
+	"${1/#\~\//$HOME/}" --list-rules 2>/dev/null | awk '/^[a-z]/ {
+		print $1, "-" $1
+		for (i = 4; i <= NF; i++)
+			print $1 "." substr($i, 1, index($i, "="))
+	}'
+}
+
+# _vgpumon_list WORDS TYPED: completes the last item of a list with commas.
+_vgpumon_list() {
+	local last=${2##*,} earlier=${2%"${2##*,}"}
+
+	# Bash replaces only what follows the last "=".
+	mapfile -t COMPREPLY < <(compgen -P "${earlier##*=}" -W "$1" -- "$last")
+	[[ ${COMPREPLY[0]-} != *= ]] || compopt -o nospace 2>/dev/null
+}
+
+_vgpumon_command() {
+	local i=1
+
+	while [[ ${COMP_WORDS[i]} != -- ]]; do
+		((i++))
+	done
+	if declare -F _command_offset >/dev/null; then
+		_command_offset $((i + 1))
+	elif ((COMP_CWORD == i + 1)); then
+		mapfile -t COMPREPLY < <(compgen -c -- "$1")
+	else
+		compopt -o default 2>/dev/null
+	fi
+}
+
+_vgpumon() {
+	local line=${COMP_LINE:0:COMP_POINT} words option typed
+
+	# COMP_WORDS is split at each "=", which the values of --rules contain.
+	typed=${line##*[[:space:]]}
+	read -ra words <<<"${line%"$typed"}"
+	option=${words[-1]}
+	if [[ $typed == --*=* ]]; then
+		option=${typed%%=*} typed=${typed#*=}
+	fi
+
+	COMPREPLY=()
+	if [[ " ${words[*]} " == *" -- "* ]]; then
+		_vgpumon_command "$typed"
+		return
+	fi
+	case $option in
+	--interval | --window | --duration | --top | --tolerance | --buffer) ;;
+	--rules) _vgpumon_list "$(_vgpumon_rules "$1")" "$typed" ;;
+	--metatrace) _vgpumon_list "all reader decode trackers rules output" "$typed" ;;
+	--fail-on) mapfile -t COMPREPLY < <(compgen -W "error warning advice" -- "$typed") ;;
+	--flight) compopt -o dirnames 2>/dev/null ;;
+	*)
+		if [[ $typed == -* ]]; then
+			mapfile -t COMPREPLY < <(compgen -W "$_vgpumon_options" -- "$typed")
+		else
+			compopt -o default 2>/dev/null
+		fi
+		;;
+	esac
+	return 0
+}
+
+complete -F _vgpumon vgpumon
