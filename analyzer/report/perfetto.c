@@ -56,9 +56,14 @@ void perfetto_finish(struct perfetto *perfetto)
 
 static void write_loss(struct perfetto *perfetto, const struct event *event)
 {
-	uint64_t length_ns = excess(MIN(event->span.until_ns, TIME_MAX_NS), event->time_ns);
+	uint64_t length_ns = excess(event->span.until_ns, event->time_ns);
 	struct tracks *tracks = &perfetto->tracks;
 
+	/* A slice that long would squeeze the rest of the trace out of sight. */
+	if (event->span.until_ns >= TIME_MAX_NS) {
+		tracks_add_text(tracks, "until", "the end of the trace");
+		length_ns = 0;
+	}
 	if (event->kind == EVENT_LOSS) {
 		tracks_add_count(tracks, "cpu", event->cpu);
 		tracks_add_count(tracks, "events", event->span.lost ? event->span.lost : UNKNOWN);

@@ -197,6 +197,12 @@ def test_loss_is_marked(vgpumon):
     assert not exported(vgpumon, "flip-6.12").lossy_cpus
 
 
+def test_a_loss_with_no_end_is_an_instant(vgpumon):
+    text = switch_line(1, "S") + switch_line(2, "S") + "CPU:0 [LOST 9 EVENTS]\n"
+    loss, = export(vgpumon, "-", text=text.encode()).slices["Lost events"]
+    assert (loss.length_ns, loss.arguments["events"]) == (None, 9)
+
+
 def test_hostile_names_stay_text(vgpumon):
     trace = exported(vgpumon, ODD_NAMES)
     from_kernel = {value for events in trace.ftrace.values() for event in events

@@ -34,7 +34,6 @@ enum {
 };
 enum {
 	THREAD_TID = 1,
-	THREAD_NAME = 2,
 	THREAD_TGID = 3
 };
 

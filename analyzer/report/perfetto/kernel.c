@@ -154,19 +154,17 @@ static void write_thread(struct kernel_packets *packets, const struct event *eve
 
 	protobuf_uint(out, PACKET_TIMESTAMP, event->time_ns);
 	tree = protobuf_begin(out, PACKET_PROCESS_TREE);
-	/* Perfetto would take an entry with no parent for a process that it saw fork as a new one.
-	 */
+	/* No parent is known, so Perfetto would split a process that it saw fork in two. */
 	if (task->tid == task->pid && !event->derived) {
 		entry = protobuf_begin(out, TREE_PROCESS);
 		protobuf_int(out, PROCESS_PID, task->pid);
 		put_name(out, PROCESS_CMDLINE, task->name);
 		protobuf_end(out, entry);
 	}
+	/* A thread's name given here would outrank the later ones in its switches. */
 	entry = protobuf_begin(out, TREE_THREAD);
 	protobuf_int(out, THREAD_TID, task->tid);
 	protobuf_int(out, THREAD_TGID, task->pid);
-	if (task->name[0])
-		put_name(out, THREAD_NAME, task->name);
 	protobuf_end(out, entry);
 	protobuf_end(out, tree);
 	write_packet(packets, packet);
