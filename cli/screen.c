@@ -2,6 +2,7 @@
 
 #include <poll.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -9,7 +10,11 @@
 #include <unistd.h>
 
 #include "cli/tui/tui.h"
+#include "shared/clock.h"
 #include "shared/memory.h"
+
+/* Opening draws, so it too can block on the terminal. Failing does not, and is quick. */
+#define OPEN_PATIENCE_NS (2 * NS_PER_S)
 
 /* What the view's thread has yet to act on. Only the latest of each matters. */
 struct mail {
@@ -24,7 +29,8 @@ struct screen {
 	int bell_fd;
 	pthread_mutex_t lock;
 	struct mail mail;
-	bool drawing, closed;
+	bool live, drawing, closed;
+	sem_t opened;
 };
 
 static bool act(struct screen *screen)
@@ -61,7 +67,10 @@ static void *serve(void *context)
 	struct screen *screen = context;
 	struct pollfd fds[] = { { screen->bell_fd, POLLIN, 0 }, { STDIN_FILENO, POLLIN, 0 } };
 
-	while (poll(fds, 2, -1) <= 0 || !fds[0].revents || act(screen)) {
+	screen->tui = tui_open(screen->live);
+	if (screen->tui)
+		sem_post(&screen->opened);
+	while (screen->tui && (poll(fds, 2, -1) <= 0 || !fds[0].revents || act(screen))) {
 		enum tui_request request = fds[1].revents ? tui_input(screen->tui) : TUI_NOTHING;
 
 		if (request == TUI_QUIT)
@@ -69,30 +78,35 @@ static void *serve(void *context)
 		if (request != TUI_NOTHING)
 			kill(getpid(), request == TUI_QUIT ? SIGTERM : SIGUSR1);
 	}
-	tui_close(screen->tui);
+	if (screen->tui)
+		tui_close(screen->tui);
 	pthread_mutex_lock(&screen->lock);
 	screen->closed = true;
 	pthread_mutex_unlock(&screen->lock);
+	sem_post(&screen->opened);
 	return NULL;
 }
 
 struct screen *screen_open(bool live)
 {
-	struct tui *tui = tui_open(live);
-	struct screen *screen;
+	struct screen *screen = memory_zeroed(1, sizeof(*screen));
+	struct timespec deadline = clock_timespec(clock_ns(CLOCK_REALTIME) + OPEN_PATIENCE_NS);
+	bool failed;
 
-	if (!tui)
-		return NULL;
-	screen = memory_zeroed(1, sizeof(*screen));
-	screen->tui = tui;
+	screen->live = live;
 	screen->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&screen->lock, NULL);
-	if (screen->bell_fd < 0 || pthread_create(&screen->thread, NULL, serve, screen)) {
-		tui_close(tui);
+	sem_init(&screen->opened, 0, 0);
+	if (screen->bell_fd < 0 || pthread_create(&screen->thread, NULL, serve, screen))
 		memory_check(NULL);
-	}
 	pthread_setname_np(screen->thread, "vgpumon-screen");
-	return screen;
+	sem_timedwait(&screen->opened, &deadline);
+	pthread_mutex_lock(&screen->lock);
+	failed = screen->closed;
+	pthread_mutex_unlock(&screen->lock);
+	if (failed)
+		screen_free(screen);
+	return failed ? NULL : screen;
 }
 
 static void unlock_and_ring(struct screen *screen)

@@ -4,13 +4,14 @@
 
 #include "shared/memory.h"
 
-static struct kept_page *append(struct kept_pages *pages, struct kept_page header, const void *data)
+static struct kept_page *append(struct kept_pages *pages, const struct kept_page *header,
+				const void *data)
 {
-	struct kept_page *kept = memory_resize(NULL, 1, sizeof(*kept) + header.size);
+	struct kept_page *kept = memory_resize(NULL, 1, sizeof(*kept) + header->size);
 
-	*kept = header;
+	*kept = *header;
 	kept->next = NULL;
-	memcpy(kept->data, data, header.size);
+	memcpy(kept->data, data, header->size);
 	*(pages->first ? &pages->last->next : &pages->first) = kept;
 	pages->last = kept;
 	pages->bytes += sizeof(*kept) + kept->size;
@@ -26,7 +27,7 @@ struct kept_page *kept_pages_add(struct kept_pages *pages, const struct page_lay
 	/* The count of lost events, if there is one, follows the data. */
 	if (!page_walk_init(&walk, layout, page))
 		size = MIN((size_t)(walk.end - (const uint8_t *)page) + sizeof(uint64_t), size);
-	return append(pages, (struct kept_page){ .stream = stream, .size = (uint32_t)size }, page);
+	return append(pages, &(struct kept_page){ .stream = stream, .size = (uint32_t)size }, page);
 }
 
 void kept_pages_drop_first(struct kept_pages *pages)
@@ -47,7 +48,7 @@ void kept_pages_clear(struct kept_pages *pages)
 void kept_pages_copy(struct kept_pages *into, const struct kept_pages *from)
 {
 	for (const struct kept_page *kept = from->first; kept; kept = kept->next)
-		append(into, *kept, kept->data);
+		append(into, kept, kept->data);
 }
 
 void kept_page_expand(const struct kept_page *kept, const struct page_layout *layout, void *page)

@@ -160,12 +160,14 @@ enum exit_status run_live(const struct options *options)
 	if (reports_check(options))
 		return STATUS_FAILED;
 	if (prepare(&monitor, &problem)) {
+		struct problem unused;
+
 		child_dismiss(&monitor.child);
-		say("%s", problem.text);
-		if (monitor.live && live_close(monitor.live, &problem))
-			say("%s", problem.text);
-		if (monitor.live)
+		if (monitor.live) {
+			live_close(monitor.live, &unused);
 			live_free(monitor.live);
+		}
+		say("%s", problem.text);
 		return STATUS_FAILED;
 	}
 	start(&monitor, screen);

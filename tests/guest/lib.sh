@@ -9,6 +9,18 @@ WITNESS=$TRACING/instances/witness
 GPU_PCI_ID=1af4:1050
 GPU_DRIVER=/sys/bus/virtio/drivers/virtio_gpu
 
+# Starting a program takes an emulated guest as long as most waits, and longer with a locale to load.
+export LANG=C
+exec {never}<> <(:)
+sleep() {
+	read -rt "$1" -u "$never" || true
+}
+
+# holds FILE TEXT
+holds() {
+	[[ $(<"$1") == *"$2"* ]]
+}
+
 # wait_until SECONDS COMMAND...
 wait_until() {
 	local deadline=$((SECONDS + $1))
@@ -69,8 +81,7 @@ tracefs_state() {
 
 	for file in tracing_on current_tracer trace_clock trace_options set_event dynamic_events \
 		buffer_percent tracing_cpumask saved_cmdlines_size; do
-		echo "== $file"
-		cat "$TRACING/$file"
+		printf '== %s\n%s\n' "$file" "$(<"$TRACING/$file")"
 	done
 	echo "== instances"
 	ls "$TRACING/instances"
@@ -99,11 +110,15 @@ witness_stop() {
 
 # Returns once the work that follows a program's exit, such as redrawing the console, is done.
 gpu_settle() {
-	local before='' now
+	local before now=unread line lines
 
-	while now=$(awk '/virtio[0-9]+-(control|cursor)/' /proc/interrupts) && [[ $now != "$before" ]]; do
-		before=$now
-		sleep 0.3
+	until [[ $now == "${before-}" ]]; do
+		[[ -z ${before+set} ]] || sleep 0.3
+		before=$now now=
+		mapfile lines </proc/interrupts
+		for line in "${lines[@]}"; do
+			[[ ! $line =~ virtio[0-9]+-(control|cursor) ]] || now+=$line
+		done
 	done
 }
 
@@ -140,7 +155,6 @@ monitor_stop() {
 
 # monitor_snapshot FILE: for a monitor that was started with --snapshot latest.json.
 monitor_snapshot() {
-	rm -f latest.json
 	kill -USR1 "$monitor"
 	wait_until 60 test -e latest.json
 	mv latest.json "$1"
@@ -148,7 +162,7 @@ monitor_snapshot() {
 
 # said NAME TEXT: waits for it to appear on that monitor's standard error.
 said() {
-	wait_until 60 grep -qF -- "$2" "$1.err"
+	wait_until 60 holds "$1.err" "$2"
 }
 
 # Under emulation the shared directories are slow enough to disturb what is measured, so this works

@@ -69,7 +69,7 @@ def test_each_reset_is_noticed_repaired_and_no_hang(job, kernel):
         assert_sees_all_again(job, name)
         assert run.snapshot["health"]["gaps"] > gaps, name
         gaps = run.snapshot["health"]["gaps"]
-        assert run.snapshot["window"]["verdict"]["status"] != "healthy"
+        assert run.snapshot["total"]["verdict"]["status"] != "healthy"
     run = Run(job, "resets")
     assert run.problems() - OF_THE_HOST == {"events-lost"}
     assert "unknown number" in run.finding("events-lost")["message"]

@@ -10,7 +10,7 @@
 #include <unistd.h>
 #include <utmp.h>
 
-#define FROZEN_S 2
+#define FROZEN_S 4
 #define PATIENCE_S 30
 
 int main(int argc, char **argv)
