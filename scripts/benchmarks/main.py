@@ -1,0 +1,42 @@
+"""Chooses and runs the benchmarks. scripts/bench is the way in."""
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from scripts.benchmarks import files, live
+from scripts.benchmarks.measure import WORK, missed
+
+PARTS = ["file", "scale", "live", "events", "idle"]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="scripts/bench")
+    parser.add_argument("--rounds", type=int, default=7)
+    parser.add_argument("--file", type=Path, help="in place of one recorded in a guest")
+    parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
+    options = parser.parse_args()
+    parts = options.parts or PARTS
+    if not set(parts) <= set(PARTS):
+        parser.error(f"the parts are {', '.join(PARTS)}")
+    if os.geteuid() and set(parts) - {"file", "scale"}:
+        parser.error("live, events and idle need root; use sudo, or name only file and scale")
+
+    WORK.mkdir(parents=True, exist_ok=True)
+    print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs; medians of {options.rounds} rounds")
+    if "file" in parts:
+        files.against_trace_cmd(options.file or files.record_busy_guest(), options.rounds)
+    if "scale" in parts:
+        files.scaling(options.rounds)
+    if "live" in parts:
+        live.under_load(options.rounds)
+    if "events" in parts:
+        live.kernel_costs(options.rounds)
+    if "idle" in parts:
+        live.idle()
+    print("\nMissed: " + "; ".join(missed) if missed else "\nEvery target was met.")
+    return 1 if missed else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())
