@@ -82,7 +82,7 @@ const struct table table_slowest = {
 		{ "Latency", "latency_ns", UNIT_NS, 0, NULL },
 		{ "Host", "blame.host_ns", UNIT_NS, 0, NULL },
 		{ "Worker", "blame.worker_ns", UNIT_NS, 1, NULL },
-		{ "Handling", "blame.handling_ns", UNIT_NS, 3, NULL },
+		{ "Handling", "blame.handling_ns", UNIT_NS, 1, NULL },
 		{ "Ring wait", "blame.ring_ns", UNIT_NS, 4, NULL },
 		{ "Held up", "", UNIT_TEXT, 6, words_cause },
 	},
@@ -195,7 +195,7 @@ const struct table table_top_transfers = {
 	.title = "Longest transfers",
 	.list = "transfers.top",
 	.columns = {
-		{ "At", "time_ns", UNIT_MOMENT, 3, NULL },
+		{ "At", "time_ns", UNIT_MOMENT, 1, NULL },
 		{ "Device", "", UNIT_TEXT, 4, words_device },
 		{ "Command", "type", UNIT_TEXT, 0, NULL },
 		{ "Seqno", "seqno", UNIT_ID, 1, NULL },

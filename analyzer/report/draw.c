@@ -51,7 +51,7 @@ void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned i
 		unsigned int height)
 {
 	static const wchar_t *const ramps[] = {
-		[CHARSET_ASCII] = L" _..::|##",
+		[CHARSET_ASCII] = L" __..::##",
 		[CHARSET_CONSOLE] = L" __▄▄▄▄██",
 		[CHARSET_UNICODE] = L" ▁▂▃▄▅▆▇█",
 	};

@@ -81,18 +81,23 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 	sheet_wrap(sheet, TONE_PLAIN, value_string(finding, "advice", "-"));
 }
 
-void section_finding_line(struct sheet *sheet, const struct scope *scope, const json_t *finding)
+void section_finding_brief(struct sheet *sheet, const struct scope *scope, const json_t *finding,
+			   bool wrap)
 {
 	const char *message = value_string(finding, "message", "-");
 
 	finding_name(sheet, finding);
 	if (strstr(words_verdict(scope), message)) {
-		sheet_put(sheet, TONE_DIM, words_occurrence(scope, finding).s);
-	} else {
-		sheet_put(sheet, TONE_DIM, value_flag(finding, "active") ? "" : "(ended) ");
-		sheet_put(sheet, TONE_PLAIN, message);
+		sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
+		return;
 	}
-	sheet_newline(sheet);
+	sheet_put(sheet, TONE_DIM, value_flag(finding, "active") ? "" : "(ended) ");
+	if (wrap) {
+		sheet_wrap(sheet, TONE_PLAIN, message);
+	} else {
+		sheet_put(sheet, TONE_PLAIN, message);
+		sheet_newline(sheet);
+	}
 }
 
 void section_oldest(struct sheet *sheet, const struct scope *scope, const json_t *queue)

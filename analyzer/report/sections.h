@@ -8,7 +8,9 @@ void section_status(struct sheet *sheet, const struct scope *scope);
 /* The rules that the verdict rests on, and those that could not run. */
 void section_checked(struct sheet *sheet, const struct scope *scope);
 void section_finding(struct sheet *sheet, const struct scope *scope, const json_t *finding);
-void section_finding_line(struct sheet *sheet, const struct scope *scope, const json_t *finding);
+/* Cut to one line, unless @wrap. */
+void section_finding_brief(struct sheet *sheet, const struct scope *scope, const json_t *finding,
+			   bool wrap);
 /* A line on the oldest command in flight, if it has waited long enough to matter. */
 void section_oldest(struct sheet *sheet, const struct scope *scope, const json_t *queue);
 /* Meters, side by side, in no more than @most_lines. */

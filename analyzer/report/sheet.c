@@ -8,7 +8,7 @@
 
 /* For each charset, in the order of enum symbol. */
 static const wchar_t *const symbols[] = {
-	[CHARSET_ASCII] = L" -##=.~v^",
+	[CHARSET_ASCII] = L" -##=.~-+",
 	[CHARSET_CONSOLE] = L" ─█■=·~▼▲",
 	[CHARSET_UNICODE] = L" ─█■□·…▼▲",
 };

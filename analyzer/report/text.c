@@ -273,7 +273,7 @@ static void add_periodic(struct sheet *sheet, const struct scope *scope)
 		if ((value_flag(finding, "active") ||
 		     value_amount(finding, "last_ns") >= start_ns) &&
 		    shown++ < PERIODIC_LIST)
-			section_finding_line(sheet, scope, finding);
+			section_finding_brief(sheet, scope, finding, true);
 	add_queues(sheet, scope);
 	add_main_latency(sheet, scope);
 	add_cpus(sheet, scope);

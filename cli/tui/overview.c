@@ -179,8 +179,8 @@ static void draw_findings(const struct overview *overview)
 	for (int active = 1; active >= 0; active--)
 		for (size_t i = 0; i < count && shown < overview->layout->list_lines; i++)
 			if (value_flag(json_array_get(findings, i), "active") == active) {
-				section_finding_line(overview->sheet, overview->scope,
-						     json_array_get(findings, i));
+				section_finding_brief(overview->sheet, overview->scope,
+						      json_array_get(findings, i), false);
 				shown++;
 			}
 }
