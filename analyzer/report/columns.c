@@ -322,8 +322,8 @@ const struct table table_buffers = {
 	.list = "/health.self.buffers",
 	.columns = {
 		{ "CPU", "cpu", UNIT_ID, 0, NULL },
-		{ "Read", "bytes", UNIT_BYTES, 0, NULL },
-		{ "Pages", "pages", UNIT_COUNT, 0, NULL },
+		{ "Size", "bytes", UNIT_BYTES, 0, NULL },
+		{ "Pages read", "pages", UNIT_COUNT, 0, NULL },
 		{ "Fullest", "high_water_share", UNIT_SHARE, 0, NULL },
 	},
 };

@@ -172,7 +172,8 @@ static void draw_others(struct sheet *sheet, const struct scope *scope, enum pag
 	}
 }
 
-static const char *why_empty(const struct scope *scope, enum page page, const char *filter)
+static const char *why_empty(const struct scope *scope, enum page page, const struct table *table,
+			     const char *filter)
 {
 	if (*filter)
 		return "Nothing here matches the filter.";
@@ -180,6 +181,8 @@ static const char *why_empty(const struct scope *scope, enum page page, const ch
 		return "Unknown: there are no scheduler events.";
 	if (page == PAGE_TRANSFERS && !value_flag(scope->snapshot, "source.probe"))
 		return "None. Sizes and resources are unknown without the probe: see page 6.";
+	if (*table->list == '/')
+		return "None alive, among the objects created since the start.";
 	return scope->window ? "None in this window." : "None.";
 }
 
@@ -195,7 +198,8 @@ void listing_draw(struct sheet *sheet, const struct scope *scope, enum page page
 	if (rows.count)
 		draw_current(sheet, listing, &rows, cursor, lines);
 	else
-		sheet_wrap(sheet, TONE_PLAIN, why_empty(scope, page, place->filter));
+		sheet_wrap(sheet, TONE_PLAIN,
+			   why_empty(scope, page, listing->table, place->filter));
 	if (rows.count < lines / 2)
 		draw_others(sheet, scope, page, place, lines);
 	rows_free(&rows);
