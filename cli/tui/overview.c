@@ -145,7 +145,11 @@ static void draw_scanout(const struct overview *overview, const json_t *scanout)
 	if (value_string(scanout, "process", NULL))
 		sheet_put(sheet, TONE_PLAIN,
 			  label_printf(" from %s", words_owner(overview->scope, scanout).s).s);
-	put_trouble(sheet, TONE_YELLOW, scanout, "late");
+	/* A console that draws in bursts, as this view does, has late frames and no fault. */
+	put_trouble(sheet,
+		    value_is(overview->scope->view, "verdict.status", "healthy") ? TONE_DIM :
+										   TONE_YELLOW,
+		    scanout, "late");
 	end_heading(overview);
 	if (!overview->layout->brief)
 		durations_row(overview, "frame", value_at(scanout, "frame_ns"), past);

@@ -132,6 +132,14 @@ def test_every_exit_restores_the_terminal(browse, terminal, end):
     expect_restored(terminal, modes)
 
 
+def test_a_stopped_terminal_does_not_block_the_exit(browse, terminal):
+    modes = terminal.modes()
+    browse("flip-6.12")
+    terminal.keys("C-s", "2")
+    os.kill(foreground_pid(terminal), signal.SIGTERM)
+    wait_for(lambda: terminal.modes() == modes and terminal.state("pane_current_command") == "dash")
+
+
 def foreground_pid(terminal):
     status = Path(f"/proc/{terminal.state('pane_pid')}/stat").read_text()
     pid = int(status.rpartition(")")[2].split()[5])
