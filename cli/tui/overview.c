@@ -6,6 +6,7 @@
 #define NAME_WIDTH 11
 #define FIGURES_WIDTH 25
 #define PEAK_WIDTH 8
+#define MOST_FINDINGS 3
 #define GRAPH_COLUMN (NAME_WIDTH + FIGURES_WIDTH)
 
 struct layout {
@@ -181,7 +182,8 @@ static void draw_findings(const struct overview *overview)
 
 	/* Those that still hold come first. */
 	for (int active = 1; active >= 0; active--)
-		for (size_t i = 0; i < count && shown < overview->layout->list_lines; i++)
+		for (size_t i = 0;
+		     i < count && shown < MIN(overview->layout->list_lines, MOST_FINDINGS); i++)
 			if (value_flag(json_array_get(findings, i), "active") == active) {
 				section_finding_brief(overview->sheet, overview->scope,
 						      json_array_get(findings, i), false);
