@@ -6,6 +6,7 @@
 #define NAME_WIDTH 11
 #define FIGURES_WIDTH 25
 #define PEAK_WIDTH 8
+#define MOST_FINDINGS 3
 #define GRAPH_COLUMN (NAME_WIDTH + FIGURES_WIDTH)
 
 struct layout {
@@ -145,7 +146,11 @@ static void draw_scanout(const struct overview *overview, const json_t *scanout)
 	if (value_string(scanout, "process", NULL))
 		sheet_put(sheet, TONE_PLAIN,
 			  label_printf(" from %s", words_owner(overview->scope, scanout).s).s);
-	put_trouble(sheet, TONE_YELLOW, scanout, "late");
+	/* A console that draws in bursts, as this view does, has late frames and no fault. */
+	put_trouble(sheet,
+		    value_is(overview->scope->view, "verdict.status", "healthy") ? TONE_DIM :
+										   TONE_YELLOW,
+		    scanout, "late");
 	end_heading(overview);
 	if (!overview->layout->brief)
 		durations_row(overview, "frame", value_at(scanout, "frame_ns"), past);
@@ -177,10 +182,11 @@ static void draw_findings(const struct overview *overview)
 
 	/* Those that still hold come first. */
 	for (int active = 1; active >= 0; active--)
-		for (size_t i = 0; i < count && shown < overview->layout->list_lines; i++)
+		for (size_t i = 0;
+		     i < count && shown < MIN(overview->layout->list_lines, MOST_FINDINGS); i++)
 			if (value_flag(json_array_get(findings, i), "active") == active) {
-				section_finding_line(overview->sheet, overview->scope,
-						     json_array_get(findings, i));
+				section_finding_brief(overview->sheet, overview->scope,
+						      json_array_get(findings, i), false);
 				shown++;
 			}
 }
