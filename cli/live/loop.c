@@ -44,7 +44,8 @@ static bool reports_periodically(const struct options *options)
 static uint64_t next_wake_ns(const struct loop *loop)
 {
 	const struct monitor *monitor = loop->monitor;
-	uint64_t now_ns = clock_now_ns(), wake_ns = next_multiple(loop, LIVE_TICK_NS, now_ns);
+	uint64_t now_ns = clock_now_ns(),
+		 wake_ns = next_multiple(loop, live_tick_ns(monitor->live), now_ns);
 
 	if (reports_periodically(monitor->options))
 		wake_ns = MIN(wake_ns, loop->report_ns);
@@ -186,7 +187,9 @@ void monitor_loop(struct monitor *monitor)
 	monitor->has_news = true; /* so that the screen does not stay blank for a whole interval */
 	while (!wake.last) {
 		/* Counted from the last round, so that a pause during our own work shows too. */
-		wake = sleep_until_due(&loop, complete_ns + LIVE_MARGIN_NS + LIVE_TICK_NS);
+		wake = sleep_until_due(&loop,
+				       complete_ns + LIVE_MARGIN_NS + live_tick_ns(monitor->live));
+		wake.asked = monitor->snapshot_asked_ns;
 		wake.last = is_time_to_stop(&loop);
 		complete_ns = monitor_round(monitor, &wake);
 		if (!wake.last)

@@ -1,5 +1,6 @@
 #include "cli/live/self.h"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 
 #include "collector/live/sysfile.h"
@@ -16,7 +17,8 @@ static uint64_t count_wakeups(void)
 
 void self_start(struct self *self)
 {
-	*self = (struct self){ .start_ns = clock_now_ns(),
+	*self = (struct self){ .status_fd = open("/proc/self/status", O_RDONLY | O_CLOEXEC),
+			       .start_ns = clock_now_ns(),
 			       .start_cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID),
 			       .start_wakeups = count_wakeups() };
 }
@@ -45,21 +47,34 @@ static json_t *describe_buffers(const struct live *live)
 	return rows;
 }
 
+struct memory {
+	uint64_t now_bytes, peak_bytes;
+};
+
+static struct memory measure_memory(const struct self *self)
+{
+	char status[4096];
+
+	if (sysfile_reread(self->status_fd, status, sizeof(status)) <= 0)
+		return (struct memory){ UNKNOWN, UNKNOWN };
+	return (struct memory){ sysfile_number(status, "VmRSS:") * KIB,
+				sysfile_number(status, "VmHWM:") * KIB };
+}
+
 json_t *self_describe(const struct self *self, const struct live *live, uint64_t dropped_outputs)
 {
 	double elapsed_ns = (double)MAX(clock_now_ns() - self->start_ns, 1);
 	uint64_t cpu_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - self->start_cpu_ns;
 	uint64_t wakeups = count_wakeups() - self->start_wakeups;
 	struct live_health health = live_health(live);
-	char status[4096];
-	bool has_status = sysfile_read(status, sizeof(status), "/proc/self/status") > 0;
+	struct memory memory = measure_memory(self);
 	const struct {
 		const char *key;
 		uint64_t value;
 	} counts[] = {
 		{ "cpu_ns", cpu_ns },
-		{ "rss_bytes", has_status ? sysfile_number(status, "VmRSS:") * KIB : UNKNOWN },
-		{ "peak_rss_bytes", has_status ? sysfile_number(status, "VmHWM:") * KIB : UNKNOWN },
+		{ "rss_bytes", memory.now_bytes },
+		{ "peak_rss_bytes", memory.peak_bytes },
 		{ "wakeups", wakeups },
 		{ "read_calls", health.read_calls },
 		{ "lag_ns", self->lag_ns },

@@ -6,6 +6,7 @@
 #include "collector/live/live.h"
 
 struct self {
+	int status_fd; /* open until the process ends */
 	uint64_t start_ns, start_cpu_ns, start_wakeups;
 	uint64_t lag_ns, lag_max_ns;
 };

@@ -212,7 +212,7 @@ static size_t count_formats(const struct catalog *catalog)
 	return count;
 }
 
-struct events_change events_repair(struct events *events)
+struct events_change events_repair(struct events *events, bool has_device)
 {
 	size_t formats = count_formats(events->catalog);
 	struct events_change change = { 0 };
@@ -229,7 +229,8 @@ struct events_change events_repair(struct events *events)
 		drop(events, QUEUE);
 		drop(events, RESPONSE);
 		remove_probe(events, "the virtio_gpu driver is not loaded");
-		enable_gpu(events, &unused);
+		if (has_device)
+			enable_gpu(events, &unused);
 	} else if (!events->unprobed_reason && state_of(events, PROBE) != 1) {
 		remove_probe(events, "");
 		install_probe(events);

@@ -32,5 +32,6 @@ int events_init(struct events *events, struct instance *instance, bool sched, bo
 /* Turns them off and removes the probe. Safe after a failed init. */
 void events_exit(struct events *events);
 
-struct events_change events_repair(struct events *events);
+/* The driver's events are looked for only while it @has_device. */
+struct events_change events_repair(struct events *events, bool has_device);
 void events_renumber(const struct events *events, void *page);

@@ -1,8 +1,10 @@
 #include "collector/live/live.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "collector/live/reader.h"
 #include "collector/live/steal.h"
@@ -11,9 +13,18 @@
 #include "shared/memory.h"
 #include "shared/metatrace.h"
 
-/* Under load, rounds come faster than this, and only drain. */
-#define CHECK_EVERY_NS (200 * NS_PER_MS)
+/*
+ * Waking with cold caches is most of what an idle guest costs us, so ticks and checks are rarer
+ * once the GPU has been quiet for longer than a hang takes to show. Under load, rounds come faster
+ * than either, and only drain.
+ */
+#define BUSY_TICK_NS (250 * NS_PER_MS)
+#define BUSY_CHECK_NS (200 * NS_PER_MS)
+#define IDLE_TICK_NS (500 * NS_PER_MS)
+#define IDLE_CHECK_NS (900 * NS_PER_MS)
+#define IDLE_AFTER_NS (2 * NS_PER_S)
 #define STEAL_EVERY_NS (900 * NS_PER_MS)
+#define NO_STEAL_EVERY_NS (10 * NS_PER_S)
 #define RESCAN_EVERY_NS (5 * NS_PER_S)
 #define LATE_MIN_NS (100 * NS_PER_MS)
 
@@ -31,8 +42,9 @@ struct live {
 	const char *told_unprobed;
 
 	uint64_t watermark_ns, limit_ns;
-	uint64_t checked_ns, steal_ns, scanned_ns;
-	uint64_t own_ns; /* how long this thread had run or waited to, at the last check */
+	uint64_t checked_ns, steal_ns, scanned_ns, gpu_ns;
+	int schedstat_fd;
+	uint64_t own_ns; /* how long this thread had run or waited to, at the last round */
 	uint64_t repairs;
 };
 
@@ -59,6 +71,7 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 	int error;
 
 	live->config = *config;
+	live->schedstat_fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
 	error = instance_create(&live->instance, config->buffer_bytes, problem);
 
 	if (!error)
@@ -90,6 +103,8 @@ void live_free(struct live *live)
 {
 	if (live->merge)
 		merge_free(live->merge);
+	if (live->schedstat_fd >= 0)
+		close(live->schedstat_fd);
 	reader_exit(&live->reader);
 	facts_exit(&live->facts);
 	steal_exit(&live->steal);
@@ -109,12 +124,12 @@ static void tell_probe(struct live *live)
 	live->told_unprobed = reason;
 }
 
-static uint64_t own_time_ns(void)
+static uint64_t own_time_ns(const struct live *live)
 {
 	char text[96], *waited;
 
 	/* The second number is the time spent waiting for a CPU. */
-	sysfile_read(text, sizeof(text), "/proc/thread-self/schedstat");
+	sysfile_reread(live->schedstat_fd, text, sizeof(text));
 	waited = strchr(text, ' ');
 	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + (waited ? strtoull(waited, NULL, 10) : 0);
 }
@@ -149,6 +164,7 @@ uint64_t live_start(struct live *live)
 
 	instance_set_tracing(&live->instance, true);
 	live->watermark_ns = live->checked_ns = live->steal_ns = live->scanned_ns = start.time_ns;
+	live->gpu_ns = start.time_ns;
 	live->sees_threads = threads_are_visible();
 	facts_add(&live->facts, &start);
 	tell_probe(live);
@@ -156,7 +172,7 @@ uint64_t live_start(struct live *live)
 	if (live->sees_threads)
 		threads_scan(&live->threads, &live->devices, &live->facts, start.time_ns);
 	steal_poll(&live->steal, &live->facts, start.time_ns);
-	live->own_ns = own_time_ns();
+	live->own_ns = own_time_ns(live);
 	notify_start(live);
 	return start.time_ns;
 }
@@ -166,7 +182,7 @@ static void check_instance(struct live *live)
 {
 	struct event gap = { .time_ns = live->watermark_ns, .kind = EVENT_GAP };
 	const char *changed = instance_repair(&live->instance);
-	struct events_change events = events_repair(&live->events);
+	struct events_change events = events_repair(&live->events, live->devices.count);
 	bool cleared = reader_was_cleared(&live->reader);
 	char *reason = gap.span.reason;
 
@@ -202,23 +218,33 @@ static uint64_t unexplained_lateness_ns(struct live *live, const struct live_wak
 {
 	uint64_t before_ns = live->own_ns;
 
-	live->own_ns = own_time_ns();
+	live->own_ns = own_time_ns(live);
 	if (now_ns < wake->due_ns + LATE_MIN_NS || was_stopped(wake))
 		return 0;
 	return excess(now_ns - wake->due_ns, live->own_ns - before_ns);
 }
 
+static bool is_idle(const struct live *live)
+{
+	return !live->threads.count && live->watermark_ns >= live->gpu_ns + IDLE_AFTER_NS;
+}
+
+uint64_t live_tick_ns(const struct live *live)
+{
+	return is_idle(live) ? IDLE_TICK_NS : BUSY_TICK_NS;
+}
+
 /* Facts that explain what follows them are backdated, to enter the merge before it. */
 static void look_around(struct live *live, const struct live_wake *wake)
 {
-	uint64_t now_ns = clock_now_ns(), late_ns;
+	uint64_t now_ns = clock_now_ns(), late_ns = unexplained_lateness_ns(live, wake, now_ns);
 
-	if (now_ns < live->checked_ns + CHECK_EVERY_NS && !wake->last)
-		return;
-	late_ns = unexplained_lateness_ns(live, wake, now_ns);
-	live->checked_ns = now_ns;
-	check_instance(live);
-	devices_poll(&live->devices, &live->facts, live->watermark_ns, live->sees_threads);
+	if (wake->last || wake->asked ||
+	    now_ns >= live->checked_ns + (is_idle(live) ? IDLE_CHECK_NS : BUSY_CHECK_NS)) {
+		live->checked_ns = now_ns;
+		devices_poll(&live->devices, &live->facts, live->watermark_ns, live->sees_threads);
+		check_instance(live);
+	}
 	if (late_ns >= LATE_MIN_NS)
 		facts_add(&live->facts,
 			  &(struct event){ .time_ns = MAX(wake->due_ns, live->watermark_ns),
@@ -242,7 +268,9 @@ static void beat(struct live *live, const struct live_wake *wake)
 		live->wants_rescan = false;
 	}
 	threads_check(&live->threads, &live->devices, &live->facts, live->watermark_ns);
-	if (wake->last || live->watermark_ns >= live->steal_ns + STEAL_EVERY_NS) {
+	if (wake->last ||
+	    live->watermark_ns >=
+		    live->steal_ns + (live->steal.reported ? STEAL_EVERY_NS : NO_STEAL_EVERY_NS)) {
 		steal_poll(&live->steal, &live->facts, live->watermark_ns);
 		live->steal_ns = live->watermark_ns;
 	}
@@ -271,6 +299,9 @@ size_t live_read(struct live *live, struct event *events, size_t room)
 	uint64_t begin_ns = metatrace_begin(META_MERGE);
 	size_t count = merge_read(live->merge, live->limit_ns, events, room);
 
+	for (size_t i = 0; i < count; i++)
+		if (unlikely(events[i].kind == EVENT_GPU_QUEUE || events[i].kind == EVENT_DEVICE))
+			live->gpu_ns = events[i].time_ns;
 	metatrace_end(META_MERGE, begin_ns);
 	return count;
 }

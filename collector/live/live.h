@@ -8,8 +8,6 @@
 
 #include "collector/merge.h"
 
-/* A round is due this often, with or without events: it is the heartbeat. */
-#define LIVE_TICK_NS (250 * NS_PER_MS)
 /* An event is stamped before it can be read, and its vCPU may be descheduled in between. */
 #define LIVE_MARGIN_NS (20 * NS_PER_MS)
 
@@ -52,10 +50,14 @@ unsigned int live_cpu_count(const struct live *live);
 /* One for each CPU. They poll ready when a buffer is filling and should not wait for the tick. */
 void live_fill_pollfds(const struct live *live, struct pollfd *fds);
 
+/* A round is due this often, with or without events: it is the heartbeat. */
+uint64_t live_tick_ns(const struct live *live);
+
 struct live_wake {
 	uint64_t due_ns; /* when we asked to be woken */
 	bool filling; /* one of the descriptors was ready */
 	bool resumed; /* SIGCONT came, so we may have been stopped */
+	bool asked; /* someone wants a snapshot, which must not hide that we are blind */
 	bool last; /* stops tracing, and gives all that is left */
 };
 

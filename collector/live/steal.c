@@ -1,5 +1,6 @@
 #include "collector/live/steal.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -19,6 +20,7 @@ void steal_init(struct steal *steal, unsigned int cpu_count)
 {
 	*steal = (struct steal){ .ticks = memory_zeroed(cpu_count, sizeof(uint64_t)),
 				 .cpu_count = cpu_count };
+	steal->fd = open("/proc/stat", O_RDONLY | O_CLOEXEC);
 	steal->text = memory_zeroed(1, text_room(steal));
 	for (unsigned int cpu = 0; cpu < cpu_count; cpu++)
 		steal->ticks[cpu] = UNKNOWN;
@@ -26,6 +28,8 @@ void steal_init(struct steal *steal, unsigned int cpu_count)
 
 void steal_exit(struct steal *steal)
 {
+	if (steal->text && steal->fd >= 0)
+		close(steal->fd);
 	free(steal->ticks);
 	free(steal->text);
 }
@@ -43,18 +47,17 @@ void steal_poll(struct steal *steal, struct facts *facts, uint64_t time_ns)
 {
 	uint64_t tick_ns = NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK);
 	char *line = steal->text;
-	bool reported;
 
-	if (sysfile_read(line, text_room(steal), "/proc/stat") < (ssize_t)strlen("cpu"))
+	if (sysfile_reread(steal->fd, line, text_room(steal)) < (ssize_t)strlen("cpu"))
 		return;
-	reported = steal_column(line + strlen("cpu"));
+	steal->reported = steal_column(line + strlen("cpu"));
 	while ((line = strstr(line, "\ncpu"))) {
 		unsigned long cpu = strtoul(line + strlen("\ncpu"), &line, 10);
 		uint64_t ticks = steal_column(line);
 
 		if (cpu >= steal->cpu_count)
 			continue;
-		if (reported)
+		if (steal->reported)
 			facts_add(facts,
 				  &(struct event){
 					  .time_ns = time_ns,

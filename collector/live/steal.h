@@ -6,7 +6,9 @@
 struct steal {
 	uint64_t *ticks; /* for each CPU; UNKNOWN until it has been read */
 	unsigned int cpu_count;
+	int fd;
 	char *text;
+	bool reported; /* some counter is not 0 */
 };
 
 void steal_init(struct steal *steal, unsigned int cpu_count);
