@@ -18,7 +18,7 @@ sleep() {
 
 # holds FILE TEXT
 holds() {
-	[[ $(<"$1") == *"$2"* ]]
+	[[ -e $1 && $(<"$1") == *"$2"* ]]
 }
 
 # wait_until SECONDS COMMAND...
@@ -126,8 +126,7 @@ gpu_settle() {
 is_monitoring() {
 	local instance=$TRACING/instances/vgpumon_$1
 
-	[[ -d $instance && $(<"$instance/events/task/task_newtask/enable") == 1 &&
-		$(<"$instance/tracing_on") == 1 ]] 2>/dev/null
+	holds "$instance/events/task/task_newtask/enable" 1 && holds "$instance/tracing_on" 1
 }
 
 # monitor_start NAME [OPTION...]: runs vgpumon --live in the background, into NAME.json, NAME.out

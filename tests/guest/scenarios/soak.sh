@@ -1,0 +1,35 @@
+# shellcheck shell=bash
+# soak.sh MINUTES: mixed GPU work and fork storms under one vgpumon. scripts/soak runs it.
+. /src/tests/guest/lib.sh
+work_in_memory
+
+# An instance with one event counts it, however little its buffer keeps.
+count_start() {
+	mkdir "$TRACING/instances/$1"
+	echo 1 >"$TRACING/instances/$1/events/virtio_gpu/virtio_gpu_cmd_$1/enable"
+}
+
+count_of() {
+	awk '/^(entries|overrun):/ { n += $2 } END { print n }' "$TRACING/instances/$1"/per_cpu/*/stats
+}
+
+resident_kib() {
+	awk '/^VmRSS/ { print $2 }' "/proc/$monitor/status"
+}
+
+gpu_settle
+monitor_start soak --interval 5 --prometheus soak.prom
+count_start queue
+count_start response
+while ((SECONDS < $1 * 60 + 30)); do
+	load flip 100
+	load upload 50 128
+	load readback 50 64
+	load churn 100 100
+	load burst 20 64
+	load forks 300
+	echo "$SECONDS $(resident_kib)" >>memory.txt
+done
+gpu_settle
+echo "$(count_of queue) $(count_of response)" >kernel.txt
+monitor_stop soak

@@ -1,0 +1,53 @@
+"""scripts/run, and the live view on a serial console, in a real terminal."""
+import json
+import re
+import time
+from pathlib import Path
+
+import pytest
+from tmux import Terminal
+
+ROOT = Path(__file__).resolve().parents[2]
+BOOT_PATIENCE_S = 240
+FLIPS = re.compile(r"virtio0 control +[1-9]")
+
+
+@pytest.fixture
+def terminal(tmp_path):
+    terminal = Terminal(tmp_path)
+    yield terminal
+    terminal.close()
+
+
+def await_figures(terminal):
+    deadline = time.monotonic() + BOOT_PATIENCE_S
+    while not FLIPS.search(screen := terminal.screen()):
+        assert time.monotonic() < deadline, screen
+        time.sleep(0.5)
+    return screen
+
+
+def test_a_new_user_gets_live_figures_from_a_real_device(terminal, tmp_path):
+    terminal.type(f"{ROOT}/scripts/run --interval 0.5 --json end.json; echo status $?")
+    assert not await_figures(terminal).isascii()
+
+    terminal.keys("p")
+    paused = terminal.expect("PAUSED")
+    time.sleep(1.5)
+    assert terminal.screen() == paused
+    terminal.keys("p", "d")
+    terminal.until(lambda screen: "PAUSED" not in screen and any(tmp_path.glob("vgpumon-*.json")))
+
+    terminal.keys("q")
+    terminal.expect("status 0")
+    control = json.loads((tmp_path / "end.json").read_text())["total"]["queues"][0]
+    assert control["answered"] > 0 and control["processes"][0]["name"] == "load"
+
+
+def test_a_serial_console_gets_plain_ascii(terminal, vgpumon_path):
+    terminal.type(f"{ROOT}/scripts/guest -i -k 6.1 -b {vgpumon_path.parent} "
+                  "sh -c 'setsid load flip 0 & exec vgpumon --live'; echo status $?")
+    screen = await_figures(terminal)
+    assert "Overview" in screen and screen.isascii()
+    terminal.keys("C-c")
+    terminal.expect("status 0")
