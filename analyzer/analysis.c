@@ -67,6 +67,7 @@ static bool silence_is_pause(const struct analysis *analysis, uint64_t until_ns)
 		return timeline_overdue_silence_ns(timeline, until_ns) >= setting[PAUSE_LATE];
 	/* Without scheduler events a hung device is just as silent. */
 	return trackers->sched.traced && until_ns - since_ns >= setting[PAUSE_AFTER] &&
+	       !sched_all_real_time(&trackers->sched) &&
 	       (gpu_awaits_reply(&trackers->gpu) ||
 		sched_wakeup_pending(&trackers->sched, excess(since_ns, RULES_TICK_NS)));
 }
@@ -126,13 +127,22 @@ static void advance(struct analysis *analysis, uint64_t until_ns)
 		rules_paused(&analysis->rules, pause_ns);
 }
 
+static void take_wait(struct analysis *analysis, const struct cpu_wait *wait)
+{
+	gpu_waited(&analysis->trackers.gpu, wait);
+	rules_waited(&analysis->rules, wait);
+}
+
 static void take_gpu(struct analysis *analysis, const struct event *event)
 {
 	struct analysis_listener *listener = &analysis->listener;
 	struct gpu *gpu = &analysis->trackers.gpu;
 	bool queued = event->kind == EVENT_GPU_QUEUE;
+	struct cpu_wait wait;
 	struct gpu_step step;
 
+	if (!queued && sched_claim_wait(&analysis->trackers.sched, event->tid, &wait))
+		take_wait(analysis, &wait);
 	if (!(queued ? gpu_queued(gpu, event, &step) : gpu_replied(gpu, event, &step)))
 		return;
 	if (queued)
@@ -190,8 +200,7 @@ static inline void take(struct analysis *analysis, const struct event *event)
 	} else if (event->kind != EVENT_SWITCH) {
 		take_rare(analysis, event);
 	} else if (unlikely(sched_switch(&trackers->sched, event, &wait))) {
-		gpu_waited(&trackers->gpu, &wait);
-		rules_waited(&analysis->rules, &wait);
+		take_wait(analysis, &wait);
 	}
 	if (unlikely(analysis->listener.event))
 		analysis->listener.event(analysis->listener.context, event);

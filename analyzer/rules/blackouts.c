@@ -26,6 +26,7 @@ const struct rule rule_vm_pause = {
 	.settings = { [PAUSE_AFTER] = { "after", UNIT_NS, NS_PER_S },
 		      [PAUSE_LATE] = { "late", UNIT_NS, 500 * NS_PER_MS } },
 	.nature = RULE_INCIDENT,
+	.needs_sched = true,
 	.needs_no_gpu = true,
 	.paused = pause_paused,
 };

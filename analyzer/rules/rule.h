@@ -5,6 +5,7 @@
 #include "analyzer/trackers/trackers.h"
 
 #define RULE_SETTINGS_MAX 4
+#define RULE_FRAME_NS (16700 * NS_PER_US)
 
 /* Causes come before their symptoms: among equals, the verdict names the first. */
 #define RULES(X)                            \
@@ -90,8 +91,13 @@ struct meter *rule_meter(const struct rule_run *run, struct subject subject);
 bool rule_fold(const struct rule_run *run, const struct finding_key *cause);
 /* Is that rule's finding active on @device? */
 bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device);
-/* Has a stall of @device (-1: any), a pause or a loss been going on at any time since @since_ns? */
-bool rule_excused(const struct rule_run *run, int32_t device, uint64_t since_ns);
+/* The end of the last stall of @device (-1: any), pause or loss. */
+uint64_t rule_excused_until_ns(const struct rule_run *run, int32_t device);
+
+static inline bool rule_excused(const struct rule_run *run, int32_t device, uint64_t since_ns)
+{
+	return since_ns < rule_excused_until_ns(run, device);
+}
 
 /* For messages: "name (pid)", or words to say that it is unknown. */
 struct rule_name {

@@ -45,11 +45,22 @@ static void end_findings(struct rules *rules)
 	}
 }
 
+/* A loss is reported at its start, and must not read as an idle or healthy guest while it lasts. */
+static void prolong_blackout(struct rules *rules)
+{
+	uint64_t now_ns = rules->trackers->timeline.now_ns;
+	struct finding *finding = findings_find(rules->findings, &rules->blackout.cause);
+
+	if (finding && now_ns < rules->blackout.until_ns)
+		finding->last_ns = now_ns;
+}
+
 void rules_tick(struct rules *rules)
 {
 	uint64_t begin_ns = metatrace_begin(META_RULES);
 
 	CALL_EACH(rules, tick)
+	prolong_blackout(rules);
 	end_findings(rules);
 	metatrace_end(META_RULES, begin_ns);
 }
@@ -59,19 +70,25 @@ void rules_queued(struct rules *rules, const struct gpu_step *step)
 	CALL_EACH(rules, queued, step)
 }
 
-static bool stall_covers(const struct rules *rules, int32_t device, uint64_t since_ns)
+static const struct excuse *last_stall(const struct rules *rules, int32_t device)
 {
-	int32_t stalled = rules->stall.cause.subject.device;
+	const struct gpu *gpu = &rules->trackers->gpu;
+	const struct excuse *last = &rules->stalls[GPU_DEVICES_MAX];
 
-	return since_ns < rules->stall.until_ns && (device < 0 || stalled < 0 || stalled == device);
+	for (unsigned int i = 0; i < gpu->device_count; i++)
+		if ((device < 0 || gpu->devices[i]->number == device) &&
+		    rules->stalls[i].until_ns > last->until_ns)
+			last = &rules->stalls[i];
+	return last;
 }
 
 static void fold_symptom(struct rules *rules, const struct command *command)
 {
+	const struct excuse *stall = last_stall(rules, command->device);
 	struct finding *cause = NULL;
 
-	if (stall_covers(rules, command->device, command->queued_ns))
-		cause = findings_find(rules->findings, &rules->stall.cause);
+	if (command->queued_ns < stall->until_ns)
+		cause = findings_find(rules->findings, &stall->cause);
 	else if (command->queued_ns < rules->blackout.until_ns)
 		cause = findings_find(rules->findings, &rules->blackout.cause);
 	if (cause)
@@ -102,15 +119,20 @@ void rules_lost(struct rules *rules, const struct event *event)
 
 bool rules_can_check(const struct rules *rules, enum rule_id id)
 {
+	const struct trackers *trackers = rules->trackers;
+	bool heartbeat_will_do = id == RULE_VM_PAUSE && trackers->timeline.has_heartbeat;
+
 	return rules->config.enabled[id] &&
-	       (rules->trackers->sched.traced || !rule_table[id]->needs_sched) &&
-	       (rules->trackers->gpu.device_count || rule_table[id]->needs_no_gpu);
+	       (trackers->sched.traced || !rule_table[id]->needs_sched || heartbeat_will_do) &&
+	       (trackers->gpu.device_count || rule_table[id]->needs_no_gpu);
 }
 
 static void note_excuse(const struct rule_run *run, const struct finding *finding)
 {
 	if (run->id == RULE_HOST_STALL)
-		run->rules->stall = (struct excuse){ run->now_ns + RULES_TICK_NS, finding->key };
+		run->rules->stalls[gpu_device_index(&run->trackers->gpu,
+						    finding->key.subject.device)] =
+			(struct excuse){ run->now_ns + RULES_TICK_NS, finding->key };
 	else if (run->id == RULE_VM_PAUSE || run->id == RULE_EVENTS_LOST)
 		run->rules->blackout =
 			(struct excuse){ timeline_trusted_ns(&run->trackers->timeline),
@@ -175,10 +197,11 @@ bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device)
 	return false;
 }
 
-bool rule_excused(const struct rule_run *run, int32_t device, uint64_t since_ns)
+uint64_t rule_excused_until_ns(const struct rule_run *run, int32_t device)
 {
-	return since_ns < timeline_trusted_ns(&run->trackers->timeline) ||
-	       stall_covers(run->rules, device, since_ns);
+	uint64_t stall_end_ns = last_stall(run->rules, device)->until_ns;
+
+	return MAX(timeline_trusted_ns(&run->trackers->timeline), stall_end_ns);
 }
 
 struct rule_name rule_name(const struct who *who)

@@ -19,7 +19,9 @@ struct rules {
 	struct trackers *trackers;
 	struct finding *findings;
 	struct meter *meters;
-	struct excuse stall, blackout; /* the latest stall; the latest pause or loss */
+	struct excuse
+		stalls[GPU_DEVICES_MAX + 1]; /* the latest of each device, placed as gpu.stuck */
+	struct excuse blackout; /* the latest pause or loss */
 
 	/* Gets each finding as it becomes active, and each RULE_STATE one again as it ends. */
 	void (*announce)(void *context, const struct finding *finding);

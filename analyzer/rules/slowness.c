@@ -1,9 +1,8 @@
-/* Rules on work that is done, but late: queue-backlog, slow-present, guest-delay, fence-polling. */
+/* Rules on work that is done, but late: queue-backlog, slow-present, fence-polling. */
 #include <inttypes.h>
 
 #include "analyzer/rules/rules.h"
 
-#define FRAME_NS (16700 * NS_PER_US)
 /* A share of fewer samples means little. */
 #define SAMPLES_MIN 50
 
@@ -155,79 +154,10 @@ const struct rule rule_slow_present = {
 	.summary = "The host often takes longer than a frame over a flush.",
 	.advice = "Look at the host's display path and at its load. If another command is named, "
 		  "the flushes are waiting behind that work.",
-	.settings = { [PRESENT_FRAME] = { "frame", UNIT_NS, FRAME_NS },
+	.settings = { [PRESENT_FRAME] = { "frame", UNIT_NS, RULE_FRAME_NS },
 		      [PRESENT_SHARE] = { "share", UNIT_PERCENT, 5 } },
 	.nature = RULE_PATTERN,
 	.replied = present_replied,
-};
-
-enum {
-	DELAY_FRAME,
-	DELAY_WAITS
-};
-enum {
-	WAITS,
-	WAITED_NS
-};
-
-/* The meter of the name that kept GPU work waiting longest. */
-static const struct meter *main_holder(const struct rule_run *run, const struct meter *best)
-{
-	for (struct meter *meter = run->rules->meters; meter; meter = meter->hh.next) {
-		if (meter->key.rule != run->id || !meter->who.id)
-			continue;
-		meter_advance(meter, timeline_elapsed_ns(&run->trackers->timeline));
-		if (meter->sum[WAITED_NS] > best->sum[WAITED_NS])
-			best = meter;
-	}
-	return best;
-}
-
-static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait)
-{
-	struct who waiter = task_who(wait->task);
-	struct sighting sighting = { .side = SIDE_GUEST };
-	const struct meter *worst;
-	struct meter *held, *all;
-
-	if (wait->length_ns <= run->setting[DELAY_FRAME] || !wait->holder.id ||
-	    rule_excused(run, -1, run->now_ns - wait->length_ns))
-		return;
-	held = rule_meter(run, rule_subject(-1, &wait->holder));
-	held->who = wait->holder;
-	meter_add(held, WAITED_NS, wait->length_ns);
-	all = rule_meter(run, (struct subject){ .device = -1, .number = { 1 } });
-	meter_add(all, WAITS, 1);
-	meter_add(all, WAITED_NS, wait->length_ns);
-	if (all->sum[WAITS] < run->setting[DELAY_WAITS])
-		return;
-	worst = main_holder(run, held);
-	sighting.subject = worst->key.subject;
-	sighting.task = worst->who;
-	sighting.weight = (double)all->sum[WAITED_NS];
-	sighting_note(&sighting, "waits", all->sum[WAITS]);
-	sighting_note(&sighting, "waited_ns", all->sum[WAITED_NS]);
-	sighting_note(&sighting, "held_by_task_ns", worst->sum[WAITED_NS]);
-	rule_report(run, &sighting,
-		    "%s kept GPU work off the CPU: %" PRIu64
-		    " waits of over %s within %d s, %s in all; the last was %s, by %s",
-		    rule_name(&worst->who).s, all->sum[WAITS],
-		    text_duration(run->setting[DELAY_FRAME]).s, METER_SECONDS,
-		    text_duration(all->sum[WAITED_NS]).s, text_duration(wait->length_ns).s,
-		    rule_name(&waiter).s);
-}
-
-const struct rule rule_guest_delay = {
-	.name = "guest-delay",
-	.severity = SEVERITY_WARNING,
-	.summary = "A submitter or the reply worker is kept off the CPU by another task.",
-	.advice = "Lower that task's priority (renice, chrt), confine it to fewer CPUs (taskset), "
-		  "or give the guest more of them.",
-	.settings = { [DELAY_FRAME] = { "frame", UNIT_NS, FRAME_NS },
-		      [DELAY_WAITS] = { "waits", UNIT_COUNT, 5 } },
-	.nature = RULE_PATTERN,
-	.needs_sched = true,
-	.waited = delay_waited,
 };
 
 enum {

@@ -1,7 +1,7 @@
 /* Rules on needless work: resource-leak, resource-churn, sync-readback, unpaced-frames. */
 #include <inttypes.h>
 
-#include "analyzer/rules/rule.h"
+#include "analyzer/rules/rules.h"
 
 static struct meter *process_meter(const struct rule_run *run, int32_t device,
 				   const struct who *who)
@@ -33,32 +33,49 @@ enum {
 /* Loading a level also climbs, but then it stops. */
 #define LEAK_PLATEAU_NS (10 * NS_PER_S)
 
+static void leak_released(const struct rule_run *run, const struct command *command)
+{
+	struct meter *meter;
+
+	if (command->creator.id) {
+		meter = process_meter(run, command->device, &command->creator);
+		meter->state[HELD] = excess(meter->state[HELD], 1);
+		return;
+	}
+	/* It could be anyone's, and whoever replaces resources older than the monitor gains none.
+	 */
+	for (meter = run->rules->meters; meter; meter = meter->hh.next)
+		if (meter->key.rule == run->id && meter->key.subject.device == command->device)
+			meter->state[HELD] = excess(meter->state[HELD], 1);
+}
+
 static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	bool creates = gpu_creates_resource(command->type);
-	const struct who *holder = creates ? &command->owner : &command->creator;
 	struct sighting sighting;
 	struct meter *meter;
 	uint64_t *state;
 
-	if (!creates && command->type != GPU_RESOURCE_UNREF)
+	if (command->type == GPU_RESOURCE_UNREF)
+		leak_released(run, command);
+	if (!gpu_creates_resource(command->type))
 		return;
 	/* Without the probe nobody knows whose resource a release frees, so all count as one. */
 	meter = process_meter(run, command->device,
-			      command->resource ? holder : &(struct who){ 0 });
+			      command->resource ? &command->owner : &(struct who){ 0 });
 	state = meter->state;
-	if (!creates) {
-		state[HELD] = excess(state[HELD], 1);
-		return;
-	}
 	/* Others come and go while one leaks, so small falls do not break the climb. */
 	if (!state[LAST_HIGH_NS] || run->now_ns - state[LAST_HIGH_NS] > LEAK_PLATEAU_NS ||
 	    state[HELD] < state[MOST_HELD] / 2 ||
 	    !timeline_whole_since(&run->trackers->timeline, state[RISING_SINCE_NS])) {
 		state[RISING_SINCE_NS] = run->now_ns;
 		state[HELD] = state[MOST_HELD] = 0;
+		meter->who = command->owner;
 	}
+	/* Among several, the one that makes the last resource need not be the one that keeps them.
+	 */
+	if (meter->who.id != command->owner.id)
+		meter->who = (struct who){ 0 };
 	if (++state[HELD] <= state[MOST_HELD])
 		return;
 	state[MOST_HELD] = state[HELD];
@@ -66,12 +83,12 @@ static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 	if (state[HELD] < run->setting[LEAK_COUNT] ||
 	    run->now_ns - state[RISING_SINCE_NS] < run->setting[LEAK_FOR])
 		return;
-	sighting = process_sighting(command, holder, (double)state[HELD]);
+	sighting = process_sighting(command, &meter->who, (double)state[HELD]);
 	sighting.since_ns = state[RISING_SINCE_NS];
 	sighting_note(&sighting, "resources", state[HELD]);
 	sighting_note(&sighting, "rising_ns", run->now_ns - state[RISING_SINCE_NS]);
 	rule_report(run, &sighting, "%s keeps gaining resources: %" PRIu64 " more alive after %s",
-		    rule_name(holder).s, state[HELD],
+		    rule_name(&meter->who).s, state[HELD],
 		    text_duration(run->now_ns - state[RISING_SINCE_NS]).s);
 }
 

@@ -14,7 +14,8 @@ static bool continues_batch(const struct blame *blame, const struct sched *sched
 
 	if (blame->batch.worker_tid != worker->tid || !blame->batch.last_ns)
 		return false;
-	if (sched->traced && timeline_whole_since(timeline, blame->batch.last_ns))
+	/* A trace may be filtered to some tasks, and then never shows the worker sleeping. */
+	if (worker->state != TASK_UNSEEN && timeline_whole_since(timeline, blame->batch.last_ns))
 		return worker->slept_ns < blame->batch.last_ns;
 	return timeline->now_ns - blame->batch.last_ns <= BATCH_GAP_NS;
 }

@@ -38,13 +38,21 @@ static void doubt_device(struct device *device, uint64_t until_ns)
 	frames_doubt(&device->frames);
 }
 
-static struct device *device_get(struct gpu *gpu, int32_t number)
+unsigned int gpu_device_index(const struct gpu *gpu, int32_t number)
 {
-	struct device *device;
-
 	for (unsigned int i = 0; i < gpu->device_count; i++)
 		if (gpu->devices[i]->number == number)
-			return gpu->devices[i];
+			return i;
+	return GPU_DEVICES_MAX;
+}
+
+static struct device *device_get(struct gpu *gpu, int32_t number)
+{
+	unsigned int index = gpu_device_index(gpu, number);
+	struct device *device;
+
+	if (index < GPU_DEVICES_MAX)
+		return gpu->devices[index];
 	if (gpu->device_count == GPU_DEVICES_MAX || number < 0)
 		return NULL;
 	device = memory_zeroed(1, sizeof(*device));
@@ -144,9 +152,12 @@ static void find_owner(struct gpu *gpu, const struct device *device, const struc
 	const struct object *context =
 		objects_find(&device->objects, OBJECT_CONTEXT, command->context);
 	const struct task *master = tasks_find(gpu->sched->tasks, device->master.pid);
+	/* Most display work is queued by workers, so a task with no name is likely one. */
+	bool may_be_worker =
+		submitter->name[0] ? task_is_worker(submitter) : is_display_work(command);
 	struct task *leader;
 
-	if (submitter->tid && !task_is_worker(submitter)) {
+	if (submitter->tid && !may_be_worker) {
 		command->basis = OWNER_SUBMITTER;
 		command->owner = tasks_process(gpu->sched->tasks, submitter);
 	} else if (command->creator.id) {
@@ -265,9 +276,24 @@ static void note_device(struct gpu *gpu, const struct event_device *fact)
 static void note_master(struct gpu *gpu, const struct event_master *fact)
 {
 	struct device *device = device_get(gpu, fact->device);
+	struct event leader = { .kind = EVENT_THREAD,
+				.derived = true,
+				.task = { .tid = fact->pid, .pid = fact->pid } };
 
-	if (device)
-		device->master = *fact;
+	if (!device)
+		return;
+	device->master = *fact;
+	/* It may be in no event at all, if workers queue everything for it. */
+	memcpy(leader.task.name, fact->name, TASK_NAME_SIZE);
+	if (!tasks_find(gpu->sched->tasks, fact->pid))
+		tasks_note(gpu->sched->tasks, &leader);
+}
+
+static void doubt_all(struct gpu *gpu)
+{
+	probes_drop_all(&gpu->probes);
+	for (unsigned int i = 0; i < gpu->device_count; i++)
+		doubt_device(gpu->devices[i], gpu->sched->timeline->loss_end_ns);
 }
 
 void gpu_note(struct gpu *gpu, const struct event *event)
@@ -281,9 +307,12 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 		break;
 	case EVENT_LOSS:
 	case EVENT_GAP:
-		probes_drop_all(&gpu->probes);
-		for (unsigned int i = 0; i < gpu->device_count; i++)
-			doubt_device(gpu->devices[i], gpu->sched->timeline->loss_end_ns);
+		doubt_all(gpu);
+		break;
+	case EVENT_HEARTBEAT:
+		if (event->heartbeat.lost &&
+		    !timeline_whole_since(gpu->sched->timeline, event->time_ns))
+			doubt_all(gpu);
 		break;
 	case EVENT_DEVICE:
 		note_device(gpu, &event->device);

@@ -56,7 +56,7 @@ void gpu_exit(struct gpu *gpu);
 /* Each is false if the event was ignored. An unpaired reply's command has only its reply code. */
 bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *step);
 bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *step);
-/* Takes GPU_BODY, LOSS, GAP, DEVICE, MASTER, STUCK and PROBE. */
+/* Takes GPU_BODY, LOSS, GAP, HEARTBEAT, DEVICE, MASTER, STUCK and PROBE. */
 void gpu_note(struct gpu *gpu, const struct event *event);
 void gpu_waited(struct gpu *gpu, const struct cpu_wait *wait);
 void gpu_tick(struct gpu *gpu);
@@ -64,5 +64,7 @@ void gpu_tick(struct gpu *gpu);
 void gpu_list_open(const struct gpu *gpu);
 /* Is the host holding a command that it should answer soon? */
 bool gpu_awaits_reply(const struct gpu *gpu);
+/* Its place in gpu.devices, or GPU_DEVICES_MAX if it has none. */
+unsigned int gpu_device_index(const struct gpu *gpu, int32_t number);
 /* In the order of their numbers: the first for NULL, and NULL after the last. */
 const struct device *gpu_next_device(const struct gpu *gpu, const struct device *after);

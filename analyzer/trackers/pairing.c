@@ -14,6 +14,7 @@
 /* Without indirect descriptors a command takes two, or three with a payload. */
 #define USUAL_COST_MAX 3
 #define RING_SIZE_MAX 32768
+#define CLOCK_SKEW_MAX_NS NS_PER_S
 
 static void remove_pending(struct pairing *pairing, struct pending *pending)
 {
@@ -75,8 +76,8 @@ uint32_t pairing_reset(struct pairing *pairing)
 	for (int list = PENDING_LISTS - 1; list >= 0; list--)
 		while (pairing->lists[list])
 			abandon(pairing, pairing->lists[list]);
-	pairing->has_next = pairing->last_was_queue = false;
-	pairing->full_since_ns = pairing->last_fence_id = 0;
+	pairing->has_next = pairing->last_was_queue = pairing->ring_size_known = false;
+	pairing->full_since_ns = pairing->last_fence_id = pairing->stray_count = 0;
 	pairing->ring_size = pairing->least_cost = 0;
 	return count;
 }
@@ -100,7 +101,8 @@ enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event
 
 /*
  * No event gives the ring's size, but it is a power of two that holds at least what was ever free.
- * What is not free then bounds the commands with the host; the oldest of any more have come back.
+ * That is its true size once it has been seen to drain. What is not free then bounds the commands
+ * with the host; the oldest of any more have come back.
  */
 static void read_ring(struct pairing *pairing, const struct event *event)
 {
@@ -122,7 +124,7 @@ static void read_ring(struct pairing *pairing, const struct event *event)
 	pairing->ring_size = MAX(pairing->ring_size, 1);
 	while (pairing->ring_size < free + queued)
 		pairing->ring_size *= 2;
-	while (pairing->in_flight > pairing->ring_size - free - queued)
+	while (pairing->ring_size_known && pairing->in_flight > pairing->ring_size - free - queued)
 		set_aside(pairing, first_in_flight(pairing), queued ? 0 : event->time_ns);
 }
 
@@ -141,6 +143,25 @@ static struct pending *find(const struct pairing *pairing, uint64_t key)
 
 	HASH_FIND(hh, pairing->by_key, &key, sizeof(key), pending);
 	return pending;
+}
+
+static void note_stray(struct pairing *pairing, const struct event *event)
+{
+	uint64_t at = pairing->stray_count++ % PAIRING_STRAYS;
+
+	pairing->strays[at].key =
+		pairing->mode == PAIRING_EXACT ? event->gpu.seqno : event->gpu.fence_id;
+	pairing->strays[at].time_ns = event->time_ns;
+}
+
+/* Where the CPUs' clocks differ, a reply can seem to come before its command. */
+static bool was_answered(const struct pairing *pairing, const struct pending *pending)
+{
+	for (uint64_t i = 0; pending->keyed && i < MIN(pairing->stray_count, PAIRING_STRAYS); i++)
+		if (pairing->strays[i].key == pending->key &&
+		    pending->command.queued_ns - pairing->strays[i].time_ns < CLOCK_SKEW_MAX_NS)
+			return true;
+	return false;
 }
 
 static void insert(struct pairing *pairing, const struct command *command)
@@ -164,7 +185,9 @@ static void insert(struct pairing *pairing, const struct command *command)
 	DL_APPEND(pairing->lists[pending->list], pending);
 	pairing->count++;
 	pairing->in_flight++;
-	if (command->queued_ns < pairing->doubt_end_ns)
+	if (was_answered(pairing, pending))
+		write_off(pairing, pending);
+	else if (command->queued_ns < pairing->doubt_end_ns)
 		set_aside(pairing, pending, 0);
 }
 
@@ -235,7 +258,11 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 		if (pending->command.queued_ns >= pairing->doubt_end_ns &&
 		    !pairing->lists[PENDING_UNFENCED])
 			pairing->unsure = false;
+		pairing->ring_size_known |=
+			pending->list != PENDING_ASIDE && pairing->in_flight == 1;
 		remove_pending(pairing, pending);
+	} else if (pairing->mode == PAIRING_EXACT || (gpu->flags & GPU_FLAG_FENCE)) {
+		note_stray(pairing, event);
 	}
 	if (pairing->mode == PAIRING_EXACT)
 		read_ring(pairing, event);

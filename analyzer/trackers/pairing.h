@@ -10,6 +10,7 @@
 #include "shared/hash.h"
 
 #define PAIRING_MAX 4096
+#define PAIRING_STRAYS 16
 
 enum pairing_mode {
 	PAIRING_EXACT, /* by seqno */
@@ -42,12 +43,17 @@ struct pairing {
 	uint64_t doubt_end_ns;
 	uint64_t last_event_ns, last_reply_ns;
 	uint64_t newest_answered_ns; /* the latest queue time of any answered command */
+	/* The last replies to no known command, which may yet turn up. */
+	struct {
+		uint64_t key, time_ns;
+	} strays[PAIRING_STRAYS];
+	uint64_t stray_count;
 
 	/* With seqno. */
 	bool has_next;
 	uint32_t next_seqno, free, ring_size, least_cost;
 	uint64_t full_since_ns; /* 0 if there is room */
-	bool last_was_queue;
+	bool last_was_queue, ring_size_known;
 
 	/* Without. */
 	uint64_t last_fence_id;

@@ -9,6 +9,7 @@
 #define NOTABLE_WAIT_NS NS_PER_MS
 /* Kernel workers serve everyone, so a part in GPU work soon lapses. */
 #define GPU_PART_NS (2 * NS_PER_S)
+#define FIRST_NORMAL_PRIO 100
 
 const struct rolling_shape cpu_shape = { sizeof(struct cpu_figures), 0 };
 
@@ -157,7 +158,32 @@ static bool look_at_wait(struct sched *sched, const struct cpu *cpu, struct task
 	task->long_wait.from_ns = task->since_ns;
 	task->long_wait.until_ns = sched->timeline->now_ns;
 	task->long_wait.preempted = task->end_state <= END_PREEMPTED;
+	task->long_wait.claimed = has_part;
 	return has_part;
+}
+
+bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait)
+{
+	struct task *task = tasks_find(sched->tasks, tid);
+
+	if (!task || task->long_wait.claimed || !task->long_wait.until_ns ||
+	    task->long_wait.from_ns < task->spell_ns)
+		return false;
+	task->long_wait.claimed = true;
+	*wait = (struct cpu_wait){ task, task->long_wait.until_ns - task->long_wait.from_ns,
+				   task->long_wait.holder };
+	return true;
+}
+
+/* It shows up on another CPU, so its leaving the last one was missed. */
+static void disown_cpu(struct sched *sched, const struct task *task)
+{
+	struct cpu *cpu = &sched->cpus[task->cpu];
+
+	if (cpu->known && cpu->tid == task->tid) {
+		sched->tasks->anomalies->switches_mismatched++;
+		cpu->known = false;
+	}
 }
 
 static bool arrive(struct sched *sched, const struct cpu *cpu, const struct event *event,
@@ -168,6 +194,8 @@ static bool arrive(struct sched *sched, const struct cpu *cpu, const struct even
 		task->state == TASK_WAITING || (task->state == TASK_ASLEEP && task->woken_early);
 	bool notable = false;
 
+	if (unlikely(task->state == TASK_RUNNING && task->cpu != event->cpu))
+		disown_cpu(sched, task);
 	memcpy(task->name, event->sw.next_name, TASK_NAME_SIZE);
 	if (waited && timeline_whole_since(sched->timeline, task->since_ns)) {
 		struct task_figures *figures = figures_of(sched, task);
@@ -286,4 +314,32 @@ bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns)
 		    timeline_whole_since(sched->timeline, task->since_ns))
 			return true;
 	return false;
+}
+
+static const struct task *running_on(const struct sched *sched, const struct cpu *cpu)
+{
+	return cpu->known && cpu->tid ? tasks_find(sched->tasks, cpu->tid) : NULL;
+}
+
+struct who sched_holder(const struct sched *sched, const struct task *waiter, uint64_t length_ns)
+{
+	int bound = task_bound_cpu(waiter);
+	unsigned int number = bound < 0 ? waiter->cpu : (unsigned int)bound;
+	const struct cpu *cpu = number < sched->cpu_count ? &sched->cpus[number] : NULL;
+	const struct task *task = cpu ? running_on(sched, cpu) : NULL;
+
+	if (task && sched->timeline->now_ns - cpu->since_ns >= length_ns)
+		return task_who(task);
+	return task ? find_holder(sched, cpu, length_ns) : (struct who){ 0 };
+}
+
+bool sched_all_real_time(const struct sched *sched)
+{
+	for (const struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
+		const struct task *task = running_on(sched, cpu);
+
+		if (cpu->seen && (!task || task->prio >= FIRST_NORMAL_PRIO))
+			return false;
+	}
+	return sched->cpu_count;
 }

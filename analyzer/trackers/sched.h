@@ -46,6 +46,8 @@ void sched_exit(struct sched *sched);
 
 /* True if it ended a wait that is worth a look, and filled @wait. */
 bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wait *wait);
+/* The same for the wait before a worker's first reply, when its part was not yet known. */
+bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait);
 void sched_waking(struct sched *sched, const struct event *event);
 /* Takes LOSS, GAP, START and STEAL. */
 void sched_note(struct sched *sched, const struct event *event);
@@ -59,3 +61,7 @@ uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task);
 uint64_t sched_waiting_ns(const struct sched *sched, const struct task *task);
 /* Is a task that was woken at or after @since_ns still waiting for a CPU? */
 bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns);
+/* Who has had the CPU that @waiter is waiting for, in the last @length_ns. */
+struct who sched_holder(const struct sched *sched, const struct task *waiter, uint64_t length_ns);
+/* Is a real-time task running on every CPU? Nothing need then switch for a long time. */
+bool sched_all_real_time(const struct sched *sched);

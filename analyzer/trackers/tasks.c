@@ -129,12 +129,17 @@ static void note_exec(struct tasks *tasks, const struct event *event)
 
 static void note_thread(struct tasks *tasks, const struct event *event)
 {
-	struct task *task = tasks_get(tasks, event->task.tid);
+	int32_t pid = event->task.pid;
+	struct task *task;
 
+	/* Threads may be seen before their leader, and all must share its serial. */
+	if (pid && !tasks_find(tasks, pid))
+		tasks_create(tasks, pid)->pid = pid;
+	task = tasks_get(tasks, event->task.tid);
 	/* A file's list of names is of its end, so any name from an event is the better. */
 	if (event->task.name[0] && (!event->derived || !task->name[0]))
 		memcpy(task->name, event->task.name, TASK_NAME_SIZE);
-	join_process(tasks, task, event->task.pid);
+	join_process(tasks, task, pid);
 }
 
 void tasks_note(struct tasks *tasks, const struct event *event)
@@ -176,4 +181,13 @@ struct who tasks_process(const struct tasks *tasks, const struct task *task)
 	who.id = task->pid ? task->pid : task->tid;
 	who.serial = task->process_serial;
 	return who;
+}
+
+int task_bound_cpu(const struct task *task)
+{
+	const char *number = task->name + strlen("kworker/");
+
+	if (!task_is_worker(task) || *number < '0' || *number > '9')
+		return -1;
+	return (int)strtol(number, NULL, 10);
 }

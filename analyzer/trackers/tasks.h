@@ -56,7 +56,7 @@ struct task {
 	struct {
 		uint64_t from_ns, until_ns;
 		struct who holder;
-		bool preempted;
+		bool preempted, claimed; /* claimed: the rules have been told of it */
 	} long_wait; /* the last, if it is a worker or has a part in GPU work */
 	struct task *prev, *next; /* among the living or the exited, oldest first */
 };
@@ -110,3 +110,6 @@ static inline bool task_is_worker(const struct task *task)
 {
 	return !memcmp(task->name, "kworker/", strlen("kworker/"));
 }
+
+/* The CPU of a worker such as "kworker/3:1"; -1 for any other task. */
+int task_bound_cpu(const struct task *task);

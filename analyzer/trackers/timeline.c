@@ -1,5 +1,15 @@
 #include "analyzer/trackers/timeline.h"
 
+/* The kernel's counters are read apart from the pages, so they tell of the same loss later. */
+#define COUNTERS_LAG_NS (2 * NS_PER_S)
+
+/* Events that the kernel dropped, rather than overwrote, leave no mark on any page. */
+static bool is_unmarked(const struct timeline *timeline)
+{
+	return timeline->lost_by_kernel > timeline->lost_by_pages &&
+	       (!timeline->gaps || timeline->now_ns > timeline->loss_end_ns + COUNTERS_LAG_NS);
+}
+
 void timeline_note(struct timeline *timeline, const struct event *event)
 {
 	switch (event->kind) {
@@ -20,6 +30,10 @@ void timeline_note(struct timeline *timeline, const struct event *event)
 		timeline->has_heartbeat = true;
 		timeline->sign_of_life_ns = event->time_ns;
 		timeline->lost_by_kernel += event->heartbeat.lost;
+		if (event->heartbeat.lost && is_unmarked(timeline)) {
+			timeline->gaps++;
+			timeline->loss_end_ns = event->time_ns + 1;
+		}
 		break;
 	case EVENT_LATE:
 		timeline->late_from_ns = event->time_ns;

@@ -1,0 +1,89 @@
+#include "analyzer/rules/silence.h"
+
+static void report_stall(const struct rule_run *run, const struct command *oldest,
+			 uint64_t silent_ns, uint32_t open)
+{
+	struct sighting sighting = rule_sighting_of(oldest);
+
+	sighting.since_ns = run->now_ns - silent_ns;
+	sighting.side = SIDE_HOST;
+	/* Both queues usually stall together, and the control queue says more. */
+	sighting.weight = (double)silent_ns + (oldest->queue == GPU_CONTROL ? (double)NS_PER_S : 0);
+	sighting_note(&sighting, "silent_ns", silent_ns);
+	sighting_note(&sighting, "in_flight", open);
+	rule_report(run, &sighting,
+		    "No reply reached the guest on virtio%d's %s queue for %s, with %u in flight; "
+		    "the oldest is %s from %s",
+		    oldest->device, gpu_queue_name(oldest->queue), text_duration(silent_ns).s, open,
+		    gpu_command_name(oldest->type).s, rule_name(&oldest->owner).s);
+}
+
+static void check_silence(const struct rule_run *run, const struct queue *queue)
+{
+	const struct command *oldest = pairing_oldest(&queue->pairing, true);
+	uint64_t silent_ns = oldest ? silence_length_ns(run, queue, oldest) : 0;
+
+	if (oldest && silent_ns >= run->setting[STALL_AFTER] &&
+	    (rule_is_active(run, RULE_HOST_STALL, oldest->device) ||
+	     !silence_is_guests(run, queue, oldest, silent_ns)))
+		report_stall(run, oldest, silent_ns, queue->pairing.in_flight);
+}
+
+static void check_stuck(const struct rule_run *run, unsigned int index)
+{
+	const struct event_stuck *fact = &run->trackers->gpu.stuck[index].fact;
+	uint64_t stuck_ns = silence_stuck_ns(run, index);
+	struct sighting sighting;
+
+	if (stuck_ns < run->setting[STALL_AFTER] ||
+	    (!rule_is_active(run, RULE_HOST_STALL, fact->device) &&
+	     silence_starved_task(run, NULL, stuck_ns / 2)))
+		return;
+	sighting = silence_stuck_sighting(fact, stuck_ns);
+	rule_report(run, &sighting,
+		    "No reply reached the guest for at least %s, in a hang whose start was "
+		    "not seen: %s is blocked in %s",
+		    text_duration(stuck_ns).s, silence_stuck_name(&sighting).s,
+		    text_name(fact->function).s);
+}
+
+static void stall_tick(const struct rule_run *run)
+{
+	const struct device *device;
+	bool found = false;
+
+	for (unsigned int i = 0; (device = silence_device(run, i)); i++) {
+		for (int queue = 0; queue < GPU_QUEUES; queue++)
+			check_silence(run, &device->queues[queue]);
+		check_stuck(run, i);
+		found |= rule_is_active(run, RULE_HOST_STALL, device->number);
+	}
+	/* A task that is stuck on who knows which device is most likely stuck on that one. */
+	if (!found)
+		check_stuck(run, GPU_DEVICES_MAX);
+}
+
+/* The reply that ends a stall gives its exact length. */
+static void stall_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	uint64_t silent_ns =
+		silence_trusted_ns(run, MAX(step->command.queued_ns, step->previous_reply_ns));
+
+	if (step->paired && silent_ns >= run->setting[STALL_AFTER] &&
+	    !command_may_linger(&step->command) &&
+	    rule_is_active(run, RULE_HOST_STALL, step->command.device))
+		report_stall(run, &step->command, silent_ns, step->depth_before);
+}
+
+const struct rule rule_host_stall = {
+	.name = "host-stall",
+	.severity = SEVERITY_ERROR,
+	.summary = "Commands are open and no reply reaches the guest, while the guest runs.",
+	.advice = "Look at the VMM's log and at what its GPU and display threads are doing. A lost "
+		  "interrupt looks the same from here: see whether virtio's count in "
+		  "/proc/interrupts still rises.",
+	.settings = { [STALL_AFTER] = { "after", UNIT_NS, NS_PER_S } },
+	.nature = RULE_STATE,
+	.tick = stall_tick,
+	.replied = stall_replied,
+};

@@ -1,0 +1,91 @@
+#include "analyzer/rules/silence.h"
+
+#include "analyzer/rules/rules.h"
+
+/* A stuck task is reported at each heartbeat for as long as it stays stuck. */
+#define STUCK_FRESH_NS (600 * NS_PER_MS)
+
+static bool is_starved(const struct rule_run *run, const struct task *task, uint64_t length_ns)
+{
+	bool just_served = task->state != TASK_ASLEEP && task->spell_waited_ns >= length_ns &&
+			   run->now_ns - task->wait_end_ns < RULES_TICK_NS;
+
+	return just_served || sched_waiting_ns(&run->trackers->sched, task) >= length_ns;
+}
+
+/* Any worker that is bound to a CPU could be the one with the reply. */
+const struct task *silence_starved_task(const struct rule_run *run, const struct command *oldest,
+					uint64_t length_ns)
+{
+	const struct task *task;
+
+	if (!run->trackers->sched.traced)
+		return NULL;
+	DL_FOREACH(run->trackers->tasks.living, task) {
+		bool owes_kick = oldest && task->tid == oldest->submitter.id &&
+				 task->slept_ns < oldest->queued_ns;
+
+		if ((owes_kick || task_bound_cpu(task) >= 0) && is_starved(run, task, length_ns))
+			return task;
+	}
+	return NULL;
+}
+
+/* The worker that handled the last reply has not slept since, so it may hold more. */
+static bool is_mid_batch(const struct rule_run *run, const struct queue *queue)
+{
+	const struct task *task = tasks_find(&run->trackers->tasks, queue->blame.batch.worker_tid);
+
+	return task && (task->state == TASK_RUNNING || task->state == TASK_WAITING) &&
+	       task->slept_ns < queue->blame.batch.last_ns && task->spell_ns &&
+	       task->since_ns > task->spell_ns &&
+	       timeline_whole_since(&run->trackers->timeline, queue->blame.batch.last_ns);
+}
+
+bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
+		       const struct command *oldest, uint64_t silent_ns)
+{
+	return is_mid_batch(run, queue) || silence_starved_task(run, oldest, silent_ns / 2);
+}
+
+enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact)
+{
+	return strstr(fact->function, "cursor") ? GPU_CURSOR : GPU_CONTROL;
+}
+
+uint64_t silence_stuck_ns(const struct rule_run *run, unsigned int index)
+{
+	const struct stuck_task *stuck = &run->trackers->gpu.stuck[index];
+	uint64_t since_ns =
+		MAX(stuck->fact.since_ns, timeline_trusted_ns(&run->trackers->timeline));
+	const struct device *device = silence_device(run, index);
+
+	if (!stuck->seen_ns || run->now_ns - stuck->seen_ns > STUCK_FRESH_NS)
+		return 0;
+	if (device)
+		since_ns = MAX(
+			since_ns,
+			device->queues[silence_stuck_queue(&stuck->fact)].pairing.last_reply_ns);
+	return excess(stuck->seen_ns, since_ns);
+}
+
+struct sighting silence_stuck_sighting(const struct event_stuck *fact, uint64_t stuck_ns)
+{
+	struct sighting sighting = { .subject.device = fact->device,
+				     .since_ns = fact->since_ns,
+				     .weight = (double)stuck_ns,
+				     .side = SIDE_HOST,
+				     .evidence = { { "blocked_ns", (double)stuck_ns } } };
+
+	if (strncmp(fact->name, "kworker/", strlen("kworker/")) != 0) {
+		sighting.task.id = fact->tid;
+		memcpy(sighting.task.name, fact->name, TASK_NAME_SIZE);
+	}
+	return sighting;
+}
+
+struct rule_name silence_stuck_name(const struct sighting *sighting)
+{
+	return sighting->task.id ? rule_name(&sighting->task) :
+				   (struct rule_name){ "a kernel worker" };
+}

@@ -1,0 +1,38 @@
+/* What the rules on unanswered commands share: since when, and whether the guest is the cause. */
+#pragma once
+
+#include "analyzer/rules/rule.h"
+
+/* In the order in which they were seen; NULL after the last. */
+static inline const struct device *silence_device(const struct rule_run *run, unsigned int index)
+{
+	return index < run->trackers->gpu.device_count ? run->trackers->gpu.devices[index] : NULL;
+}
+
+/* The time from @since_ns to now that follows the last pause or loss. */
+static inline uint64_t silence_trusted_ns(const struct rule_run *run, uint64_t since_ns)
+{
+	return excess(run->now_ns, MAX(since_ns, timeline_trusted_ns(&run->trackers->timeline)));
+}
+
+/* How long @queue has gone without a reply since @oldest was queued. */
+static inline uint64_t silence_length_ns(const struct rule_run *run, const struct queue *queue,
+					 const struct command *oldest)
+{
+	return silence_trusted_ns(run, MAX(oldest->queued_ns, queue->pairing.last_reply_ns));
+}
+
+/*
+ * A task that has waited @length_ns for a CPU, and may have the reply to @oldest or its kick still
+ * to deliver; or NULL. @oldest may be NULL.
+ */
+const struct task *silence_starved_task(const struct rule_run *run, const struct command *oldest,
+					uint64_t length_ns);
+bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
+		       const struct command *oldest, uint64_t silent_ns);
+
+/* How long the task in gpu.stuck[@index] has had no reply that could have freed it; or 0. */
+uint64_t silence_stuck_ns(const struct rule_run *run, unsigned int index);
+enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact);
+struct sighting silence_stuck_sighting(const struct event_stuck *fact, uint64_t stuck_ns);
+struct rule_name silence_stuck_name(const struct sighting *sighting);
