@@ -45,7 +45,7 @@ json_t *snapshot_command(const struct command *command, const struct timeline *t
 	put(row, "type", json_string(gpu_command_name(command->type).s));
 	put(row, "resource", make_id(command->resource));
 	put(row, "bytes", make_count(command->bytes));
-	put(row, "byte_rate", make_rate(answered ? command->bytes : UNKNOWN, command->latency_ns));
+	put(row, "byte_rate", make_throughput(command->bytes, command->latency_ns));
 	put(row, "owner", owner_value(command));
 	put(row, "submitter", thread_value(&command->submitter));
 	put(row, "reply", answered ? json_string(gpu_reply_name(command->reply).s) : json_null());

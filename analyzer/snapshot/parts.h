@@ -28,6 +28,7 @@ json_t *make_id(int64_t id);
 json_t *make_text(const char *bytes);
 json_t *make_share(uint64_t part, uint64_t whole);
 json_t *make_rate(uint64_t count, uint64_t duration_ns);
+json_t *make_throughput(uint64_t bytes, uint64_t duration_ns);
 
 json_t *make_dist(const struct histogram *histogram, enum dist_buckets buckets);
 json_t *make_split(const struct split *split);

@@ -85,7 +85,7 @@ static void add_transfers(json_t *rows, const struct view *view, const struct ta
 		put(row, "bytes", make_count(bytes));
 		put(row, "unsized", make_count(sum.latency_ns.count - sum.sized));
 		put(row, "time_ns", make_count(sum.latency_ns.sum));
-		put(row, "byte_rate", make_rate(bytes, sum.sized_ns));
+		put(row, "byte_rate", make_throughput(bytes, sum.sized_ns));
 		json_array_append_new(rows, row);
 	}
 }

@@ -36,6 +36,11 @@ json_t *make_rate(uint64_t count, uint64_t duration_ns)
 	return json_real(duration_ns ? (double)count * NS_PER_S / (double)duration_ns : 0);
 }
 
+json_t *make_throughput(uint64_t bytes, uint64_t duration_ns)
+{
+	return duration_ns && duration_ns != UNKNOWN ? make_rate(bytes, duration_ns) : json_null();
+}
+
 static void append_buckets(json_t *list, const struct histogram_table *table, uint32_t steps)
 {
 	for (uint32_t first = table->first - table->first % steps; first <= table->last;

@@ -206,6 +206,8 @@ void pairing_queue(struct pairing *pairing, const struct event *event,
 	case PAIRING_INFERRED:
 		if (command_is_fenced(command))
 			pairing->last_fence_id = command->fence_id;
+		else
+			pairing->last_unfenced_ns = event->time_ns;
 		regain_trust(pairing, event->time_ns);
 		break;
 	}
@@ -254,9 +256,9 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 		pairing->newest_answered_ns =
 			MAX(pairing->newest_answered_ns, pending->command.queued_ns);
 		pass_earlier(pairing, pending);
-		/* Whatever we missed was queued before this fence, and so has been answered. */
+		/* All that is unfenced was queued before this fence, and so has been answered. */
 		if (pending->command.queued_ns >= pairing->doubt_end_ns &&
-		    !pairing->lists[PENDING_UNFENCED])
+		    pending->command.queued_ns > pairing->last_unfenced_ns)
 			pairing->unsure = false;
 		pairing->ring_size_known |=
 			pending->list != PENDING_ASIDE && pairing->in_flight == 1;

@@ -56,7 +56,7 @@ struct pairing {
 	bool last_was_queue, ring_size_known;
 
 	/* Without. */
-	uint64_t last_fence_id;
+	uint64_t last_fence_id, last_unfenced_ns;
 	bool unsure; /* replies may belong to commands that are not in the lists */
 
 	/* Gets each command that will never be paired. */
