@@ -56,6 +56,7 @@ struct finding *findings_add(struct finding **findings, const struct finding_key
 		anomalies->findings_evicted++;
 	}
 	finding->key = *key;
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head replaces it */
 	HASH_ADD(hh, *findings, key, sizeof(*key), finding);
 	return finding;
 }

@@ -26,7 +26,7 @@ static void check_full(const struct rule_run *run, const struct device *device, 
 {
 	const struct queue *queue = &device->queues[index];
 	uint64_t full_ns = since_ns ? silence_trusted_ns(run, since_ns) : 0;
-	struct sighting sighting = { .subject = { device->number, { index } },
+	struct sighting sighting = { .subject = { device->number, { index }, "" },
 				     .since_ns = since_ns,
 				     .weight = (double)full_ns };
 	uint32_t owned;

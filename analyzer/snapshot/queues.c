@@ -45,7 +45,8 @@ static json_t *command_rows(const struct view *view, const struct tally *tally, 
 {
 	json_t *rows = json_array();
 
-	for (const struct tally_row *at = tally->rows; at < tally->rows + tally->row_count; at++) {
+	for (size_t i = 0; i < tally->row_count; i++) {
+		const struct tally_row *at = &tally->rows[i];
 		struct tally_figures sum = { 0 };
 
 		rolling_collect(&at->figures, &tally_shape, view->first_slot, &sum);
@@ -71,7 +72,9 @@ static bool put_tally(json_t *row, const struct view *view, const struct queue *
 	struct tally_figures sum = { 0 }, by_fencing[2] = { 0 };
 	bool wanted;
 
-	for (const struct tally_row *at = tally->rows; at < tally->rows + tally->row_count; at++) {
+	for (size_t i = 0; i < tally->row_count; i++) {
+		const struct tally_row *at = &tally->rows[i];
+
 		rolling_count(&at->figures, &tally_shape, view->first_slot, &sum);
 		rolling_collect(&at->figures, &tally_shape, view->first_slot,
 				&by_fencing[at->fenced]);

@@ -55,11 +55,22 @@ static inline void charge(struct sched *sched, struct cpu *cpu, struct task *tas
 		figures_of(sched, task)->run_ns += length_ns;
 }
 
+/* A task that has since turned up on another CPU left this one unseen. */
+static struct task *running_on(const struct sched *sched, const struct cpu *cpu)
+{
+	struct task *task = cpu->known && cpu->tid ? tasks_find(sched->tasks, cpu->tid) : NULL;
+
+	return task && task->cpu == cpu - sched->cpus ? task : NULL;
+}
+
 void sched_settle(struct sched *sched)
 {
-	for (struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++)
+	for (unsigned int i = 0; i < sched->cpu_count; i++) {
+		struct cpu *cpu = &sched->cpus[i];
+
 		if (cpu->known)
-			charge(sched, cpu, cpu->tid ? tasks_find(sched->tasks, cpu->tid) : NULL);
+			charge(sched, cpu, running_on(sched, cpu));
+	}
 }
 
 static void leave(struct sched *sched, struct task *task, const struct event_switch *sw)
@@ -85,12 +96,14 @@ static void leave(struct sched *sched, struct task *task, const struct event_swi
 		tasks_mark_exited(sched->tasks, task);
 }
 
-static void end_slice(struct sched *sched, struct cpu *cpu, const struct event_switch *sw)
+static void end_slice(struct sched *sched, struct cpu *cpu, const struct event *event)
 {
+	const struct event_switch *sw = &event->sw;
 	struct task *task = sw->prev_tid ? tasks_get(sched->tasks, sw->prev_tid) : NULL;
 	uint64_t length_ns = sched->timeline->now_ns - cpu->since_ns;
 
-	if (unlikely(cpu->known && cpu->tid != sw->prev_tid)) {
+	if (unlikely(cpu->known &&
+		     (cpu->tid != sw->prev_tid || (task && task->cpu != event->cpu)))) {
 		sched->tasks->anomalies->switches_mismatched++;
 		cpu->known = false;
 	}
@@ -175,17 +188,6 @@ bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait)
 	return true;
 }
 
-/* It shows up on another CPU, so its leaving the last one was missed. */
-static void disown_cpu(struct sched *sched, const struct task *task)
-{
-	struct cpu *cpu = &sched->cpus[task->cpu];
-
-	if (cpu->known && cpu->tid == task->tid) {
-		sched->tasks->anomalies->switches_mismatched++;
-		cpu->known = false;
-	}
-}
-
 static bool arrive(struct sched *sched, const struct cpu *cpu, const struct event *event,
 		   struct cpu_wait *wait)
 {
@@ -194,8 +196,6 @@ static bool arrive(struct sched *sched, const struct cpu *cpu, const struct even
 		task->state == TASK_WAITING || (task->state == TASK_ASLEEP && task->woken_early);
 	bool notable = false;
 
-	if (unlikely(task->state == TASK_RUNNING && task->cpu != event->cpu))
-		disown_cpu(sched, task);
 	memcpy(task->name, event->sw.next_name, TASK_NAME_SIZE);
 	if (waited && timeline_whole_since(sched->timeline, task->since_ns)) {
 		struct task_figures *figures = figures_of(sched, task);
@@ -223,7 +223,7 @@ bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wai
 
 	sched->traced = true;
 	figures->switches++;
-	end_slice(sched, cpu, &event->sw);
+	end_slice(sched, cpu, event);
 	cpu->known = event->time_ns >= sched->blind_until_ns;
 	cpu->tid = event->sw.next_tid;
 	cpu->since_ns = cpu->charged_ns = event->time_ns;
@@ -316,11 +316,6 @@ bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns)
 	return false;
 }
 
-static const struct task *running_on(const struct sched *sched, const struct cpu *cpu)
-{
-	return cpu->known && cpu->tid ? tasks_find(sched->tasks, cpu->tid) : NULL;
-}
-
 struct who sched_holder(const struct sched *sched, const struct task *waiter, uint64_t length_ns)
 {
 	int bound = task_bound_cpu(waiter);
@@ -335,10 +330,10 @@ struct who sched_holder(const struct sched *sched, const struct task *waiter, ui
 
 bool sched_all_real_time(const struct sched *sched)
 {
-	for (const struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++) {
-		const struct task *task = running_on(sched, cpu);
+	for (unsigned int i = 0; i < sched->cpu_count; i++) {
+		const struct task *task = running_on(sched, &sched->cpus[i]);
 
-		if (cpu->seen && (!task || task->prio >= FIRST_NORMAL_PRIO))
+		if (sched->cpus[i].seen && (!task || task->prio >= FIRST_NORMAL_PRIO))
 			return false;
 	}
 	return sched->cpu_count;

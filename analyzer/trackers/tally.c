@@ -95,6 +95,7 @@ struct tally_group *tally_group_get(struct tally_group **groups, struct tally_ke
 		}
 		group = memory_zeroed(1, sizeof(*group));
 		group->key = key;
+		/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head replaces it */
 		HASH_ADD(hh, *groups, key, sizeof(key), group);
 	}
 	group->used_ns = now_ns;

@@ -62,6 +62,7 @@ void tasks_mark_exited(struct tasks *tasks, struct task *task)
 		evict_oldest(tasks, &tasks->exited);
 	task->exited = true;
 	tasks->exited_count++;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list */
 	DL_DELETE(tasks->living, task);
 	DL_APPEND(tasks->exited, task);
 }

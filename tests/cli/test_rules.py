@@ -11,7 +11,7 @@ def listed(vgpumon, *options):
     """Each rule's severity, whether it is on, and its settings."""
     lines = run(vgpumon, "--list-rules", *options).stdout.splitlines()
     rows = [line.split() for line in lines if not line.startswith(" ")]
-    return {name: (severity, switch == "on", settings) for name, severity, switch, *settings in rows}
+    return {name: (severity, on == "on", settings) for name, severity, on, *settings in rows}
 
 
 @pytest.mark.parametrize("rules, found", [
