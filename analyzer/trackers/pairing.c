@@ -14,6 +14,7 @@
 /* Without indirect descriptors a command takes two, or three with a payload. */
 #define USUAL_COST_MAX 3
 #define RING_SIZE_MAX 32768
+#define CLOCK_SKEW_MAX_NS NS_PER_S
 
 static void remove_pending(struct pairing *pairing, struct pending *pending)
 {
@@ -44,6 +45,7 @@ static void set_aside(struct pairing *pairing, struct pending *pending, uint64_t
 		write_off(pairing, pending);
 		return;
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list */
 	DL_DELETE(pairing->lists[pending->list], pending);
 	DL_APPEND(pairing->lists[PENDING_ASIDE], pending);
 	pending->list = PENDING_ASIDE;
@@ -55,6 +57,7 @@ static struct pending *first_in_flight(const struct pairing *pairing)
 {
 	struct pending *unfenced = pairing->lists[PENDING_UNFENCED];
 
+	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a freed one has left its list */
 	return unfenced ? unfenced : pairing->lists[PENDING_FENCED];
 }
 
@@ -75,8 +78,8 @@ uint32_t pairing_reset(struct pairing *pairing)
 	for (int list = PENDING_LISTS - 1; list >= 0; list--)
 		while (pairing->lists[list])
 			abandon(pairing, pairing->lists[list]);
-	pairing->has_next = pairing->last_was_queue = false;
-	pairing->full_since_ns = pairing->last_fence_id = 0;
+	pairing->has_next = pairing->last_was_queue = pairing->ring_size_known = false;
+	pairing->full_since_ns = pairing->last_fence_id = pairing->stray_count = 0;
 	pairing->ring_size = pairing->least_cost = 0;
 	return count;
 }
@@ -100,7 +103,8 @@ enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event
 
 /*
  * No event gives the ring's size, but it is a power of two that holds at least what was ever free.
- * What is not free then bounds the commands with the host; the oldest of any more have come back.
+ * That is its true size once it has been seen to drain. What is not free then bounds the commands
+ * with the host; the oldest of any more have come back.
  */
 static void read_ring(struct pairing *pairing, const struct event *event)
 {
@@ -122,7 +126,7 @@ static void read_ring(struct pairing *pairing, const struct event *event)
 	pairing->ring_size = MAX(pairing->ring_size, 1);
 	while (pairing->ring_size < free + queued)
 		pairing->ring_size *= 2;
-	while (pairing->in_flight > pairing->ring_size - free - queued)
+	while (pairing->ring_size_known && pairing->in_flight > pairing->ring_size - free - queued)
 		set_aside(pairing, first_in_flight(pairing), queued ? 0 : event->time_ns);
 }
 
@@ -141,6 +145,25 @@ static struct pending *find(const struct pairing *pairing, uint64_t key)
 
 	HASH_FIND(hh, pairing->by_key, &key, sizeof(key), pending);
 	return pending;
+}
+
+static void note_stray(struct pairing *pairing, const struct event *event)
+{
+	uint64_t at = pairing->stray_count++ % PAIRING_STRAYS;
+
+	pairing->strays[at].key =
+		pairing->mode == PAIRING_EXACT ? event->gpu.seqno : event->gpu.fence_id;
+	pairing->strays[at].time_ns = event->time_ns;
+}
+
+/* Where the CPUs' clocks differ, a reply can seem to come before its command. */
+static bool was_answered(const struct pairing *pairing, const struct pending *pending)
+{
+	for (uint64_t i = 0; pending->keyed && i < MIN(pairing->stray_count, PAIRING_STRAYS); i++)
+		if (pairing->strays[i].key == pending->key &&
+		    pending->command.queued_ns - pairing->strays[i].time_ns < CLOCK_SKEW_MAX_NS)
+			return true;
+	return false;
 }
 
 static void insert(struct pairing *pairing, const struct command *command)
@@ -164,7 +187,9 @@ static void insert(struct pairing *pairing, const struct command *command)
 	DL_APPEND(pairing->lists[pending->list], pending);
 	pairing->count++;
 	pairing->in_flight++;
-	if (command->queued_ns < pairing->doubt_end_ns)
+	if (was_answered(pairing, pending))
+		write_off(pairing, pending);
+	else if (command->queued_ns < pairing->doubt_end_ns)
 		set_aside(pairing, pending, 0);
 }
 
@@ -183,6 +208,8 @@ void pairing_queue(struct pairing *pairing, const struct event *event,
 	case PAIRING_INFERRED:
 		if (command_is_fenced(command))
 			pairing->last_fence_id = command->fence_id;
+		else
+			pairing->last_unfenced_ns = event->time_ns;
 		regain_trust(pairing, event->time_ns);
 		break;
 	}
@@ -206,6 +233,7 @@ static void pass_earlier(struct pairing *pairing, const struct pending *answered
 	struct pending *oldest;
 
 	while ((oldest = pairing->lists[PENDING_UNFENCED]) && oldest != answered &&
+	       /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a freed one has left its list */
 	       oldest->command.queued_ns < answered->command.queued_ns)
 		set_aside(pairing, oldest, 0);
 }
@@ -231,11 +259,15 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 		pairing->newest_answered_ns =
 			MAX(pairing->newest_answered_ns, pending->command.queued_ns);
 		pass_earlier(pairing, pending);
-		/* Whatever we missed was queued before this fence, and so has been answered. */
+		/* All that is unfenced was queued before this fence, and so has been answered. */
 		if (pending->command.queued_ns >= pairing->doubt_end_ns &&
-		    !pairing->lists[PENDING_UNFENCED])
+		    pending->command.queued_ns > pairing->last_unfenced_ns)
 			pairing->unsure = false;
+		pairing->ring_size_known |=
+			pending->list != PENDING_ASIDE && pairing->in_flight == 1;
 		remove_pending(pairing, pending);
+	} else if (pairing->mode == PAIRING_EXACT || (gpu->flags & GPU_FLAG_FENCE)) {
+		note_stray(pairing, event);
 	}
 	if (pairing->mode == PAIRING_EXACT)
 		read_ring(pairing, event);

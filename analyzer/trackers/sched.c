@@ -9,6 +9,7 @@
 #define NOTABLE_WAIT_NS NS_PER_MS
 /* Kernel workers serve everyone, so a part in GPU work soon lapses. */
 #define GPU_PART_NS (2 * NS_PER_S)
+#define FIRST_NORMAL_PRIO 100
 
 const struct rolling_shape cpu_shape = { sizeof(struct cpu_figures), 0 };
 
@@ -54,11 +55,22 @@ static inline void charge(struct sched *sched, struct cpu *cpu, struct task *tas
 		figures_of(sched, task)->run_ns += length_ns;
 }
 
+/* A task that has since turned up on another CPU left this one unseen. */
+static struct task *running_on(const struct sched *sched, const struct cpu *cpu)
+{
+	struct task *task = cpu->known && cpu->tid ? tasks_find(sched->tasks, cpu->tid) : NULL;
+
+	return task && task->cpu == cpu - sched->cpus ? task : NULL;
+}
+
 void sched_settle(struct sched *sched)
 {
-	for (struct cpu *cpu = sched->cpus; cpu < sched->cpus + sched->cpu_count; cpu++)
+	for (unsigned int i = 0; i < sched->cpu_count; i++) {
+		struct cpu *cpu = &sched->cpus[i];
+
 		if (cpu->known)
-			charge(sched, cpu, cpu->tid ? tasks_find(sched->tasks, cpu->tid) : NULL);
+			charge(sched, cpu, running_on(sched, cpu));
+	}
 }
 
 static void leave(struct sched *sched, struct task *task, const struct event_switch *sw)
@@ -84,12 +96,14 @@ static void leave(struct sched *sched, struct task *task, const struct event_swi
 		tasks_mark_exited(sched->tasks, task);
 }
 
-static void end_slice(struct sched *sched, struct cpu *cpu, const struct event_switch *sw)
+static void end_slice(struct sched *sched, struct cpu *cpu, const struct event *event)
 {
+	const struct event_switch *sw = &event->sw;
 	struct task *task = sw->prev_tid ? tasks_get(sched->tasks, sw->prev_tid) : NULL;
 	uint64_t length_ns = sched->timeline->now_ns - cpu->since_ns;
 
-	if (unlikely(cpu->known && cpu->tid != sw->prev_tid)) {
+	if (unlikely(cpu->known &&
+		     (cpu->tid != sw->prev_tid || (task && task->cpu != event->cpu)))) {
 		sched->tasks->anomalies->switches_mismatched++;
 		cpu->known = false;
 	}
@@ -157,7 +171,21 @@ static bool look_at_wait(struct sched *sched, const struct cpu *cpu, struct task
 	task->long_wait.from_ns = task->since_ns;
 	task->long_wait.until_ns = sched->timeline->now_ns;
 	task->long_wait.preempted = task->end_state <= END_PREEMPTED;
+	task->long_wait.claimed = has_part;
 	return has_part;
+}
+
+bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait)
+{
+	struct task *task = tasks_find(sched->tasks, tid);
+
+	if (!task || task->long_wait.claimed || !task->long_wait.until_ns ||
+	    task->long_wait.from_ns < task->spell_ns)
+		return false;
+	task->long_wait.claimed = true;
+	*wait = (struct cpu_wait){ task, task->long_wait.until_ns - task->long_wait.from_ns,
+				   task->long_wait.holder };
+	return true;
 }
 
 static bool arrive(struct sched *sched, const struct cpu *cpu, const struct event *event,
@@ -195,7 +223,7 @@ bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wai
 
 	sched->traced = true;
 	figures->switches++;
-	end_slice(sched, cpu, &event->sw);
+	end_slice(sched, cpu, event);
 	cpu->known = event->time_ns >= sched->blind_until_ns;
 	cpu->tid = event->sw.next_tid;
 	cpu->since_ns = cpu->charged_ns = event->time_ns;
@@ -286,4 +314,27 @@ bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns)
 		    timeline_whole_since(sched->timeline, task->since_ns))
 			return true;
 	return false;
+}
+
+struct who sched_holder(const struct sched *sched, const struct task *waiter, uint64_t length_ns)
+{
+	int bound = task_bound_cpu(waiter);
+	unsigned int number = bound < 0 ? waiter->cpu : (unsigned int)bound;
+	const struct cpu *cpu = number < sched->cpu_count ? &sched->cpus[number] : NULL;
+	const struct task *task = cpu ? running_on(sched, cpu) : NULL;
+
+	if (task && sched->timeline->now_ns - cpu->since_ns >= length_ns)
+		return task_who(task);
+	return task ? find_holder(sched, cpu, length_ns) : (struct who){ 0 };
+}
+
+bool sched_all_real_time(const struct sched *sched)
+{
+	for (unsigned int i = 0; i < sched->cpu_count; i++) {
+		const struct task *task = running_on(sched, &sched->cpus[i]);
+
+		if (sched->cpus[i].seen && (!task || task->prio >= FIRST_NORMAL_PRIO))
+			return false;
+	}
+	return sched->cpu_count;
 }
