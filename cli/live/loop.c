@@ -190,6 +190,7 @@ void monitor_loop(struct monitor *monitor)
 		wake = sleep_until_due(&loop,
 				       complete_ns + LIVE_MARGIN_NS + live_tick_ns(monitor->live));
 		wake.asked = monitor->snapshot_asked_ns;
+		wake.stalled = monitor->stalls;
 		wake.last = is_time_to_stop(&loop);
 		complete_ns = monitor_round(monitor, &wake);
 		if (!wake.last)

@@ -40,6 +40,8 @@ static void on_finding(void *context, const struct finding *finding)
 	struct monitor *monitor = context;
 
 	monitor->has_news = true;
+	if (finding->key.rule == RULE_HOST_STALL)
+		monitor->stalls += finding->active ? 1 : -1;
 	if (!monitor->screen || !isatty(STDERR_FILENO))
 		say("%s: %s: %s", finding->active ? severity_name(finding->severity) : "ended",
 		    rule_table[finding->key.rule]->name, finding->latest.message);

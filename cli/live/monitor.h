@@ -29,6 +29,7 @@ struct monitor {
 	uint64_t start_ns, flushed_ns;
 	uint64_t snapshot_asked_ns; /* the last SIGUSR1 that has had no snapshot yet; or 0 */
 	uint64_t skipped_reports;
+	unsigned int stalls; /* host-stall findings that are active */
 	bool has_news; /* a finding began or ended since the last report */
 	bool signalled, failed;
 };

@@ -25,7 +25,7 @@
 #define IDLE_AFTER_NS (2 * NS_PER_S)
 #define STEAL_EVERY_NS (900 * NS_PER_MS)
 #define NO_STEAL_EVERY_NS (10 * NS_PER_S)
-#define RESCAN_EVERY_NS (5 * NS_PER_S)
+#define RESCAN_EVERY_NS (2 * NS_PER_S)
 #define LATE_MIN_NS (100 * NS_PER_MS)
 
 struct live {
@@ -261,6 +261,8 @@ static void beat(struct live *live, const struct live_wake *wake)
 		heartbeat.heartbeat.lost = reader_count_lost(&live->reader);
 	/* Commands that were open during a loss count for nothing, so a hang would stay hidden. */
 	live->wants_rescan |= heartbeat.heartbeat.lost > 0;
+	/* Without num_free, only a task asleep on the cursor ring shows that it is full. */
+	live->wants_rescan |= wake->stalled && !live->threads.count;
 	if (live->wants_rescan && live->sees_threads &&
 	    live->watermark_ns >= live->scanned_ns + RESCAN_EVERY_NS) {
 		threads_scan(&live->threads, &live->devices, NULL, 0);

@@ -58,6 +58,7 @@ struct live_wake {
 	bool filling; /* one of the descriptors was ready */
 	bool resumed; /* SIGCONT came, so we may have been stopped */
 	bool asked; /* someone wants a snapshot, which must not hide that we are blind */
+	bool stalled; /* a device is hung, so it is worth asking who is stuck on it */
 	bool last; /* stops tracing, and gives all that is left */
 };
 
