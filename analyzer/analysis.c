@@ -6,6 +6,7 @@
 
 /* Nothing changes in a long silence, so only its first ticks and its last are run. */
 #define SILENT_TICKS_MAX 50
+#define TASKS_IN_CACHE 2048
 
 static void pass_command(void *context, const struct command *command)
 {
@@ -210,8 +211,11 @@ void analysis_feed(struct analysis *analysis, const struct event *events, size_t
 {
 	uint64_t begin_ns = metatrace_begin(META_TRACK);
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
+		if (unlikely(analysis->trackers.tasks.count > TASKS_IN_CACHE))
+			sched_prefetch(&analysis->trackers.sched, events + i, count - i);
 		take(analysis, &events[i]);
+	}
 	metatrace_end(META_TRACK, begin_ns);
 }
 

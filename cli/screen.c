@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -30,6 +31,7 @@ struct screen {
 	pthread_mutex_t lock;
 	struct mail mail;
 	bool live, drawing, closed;
+	atomic_bool wants_all;
 	sem_t opened;
 };
 
@@ -72,7 +74,10 @@ static void *serve(void *context)
 		sem_post(&screen->opened);
 	while (screen->tui && (poll(fds, 2, -1) <= 0 || !fds[0].revents || act(screen))) {
 		enum tui_request request = fds[1].revents ? tui_input(screen->tui) : TUI_NOTHING;
+		bool wants_all = tui_wants_all(screen->tui);
 
+		if (!atomic_exchange(&screen->wants_all, wants_all) && wants_all)
+			kill(getpid(), SIGUSR2);
 		if (request == TUI_QUIT)
 			fds[1].fd = -1;
 		if (request != TUI_NOTHING)
@@ -123,6 +128,11 @@ bool screen_is_ready(struct screen *screen)
 	ready = !screen->drawing;
 	pthread_mutex_unlock(&screen->lock);
 	return ready;
+}
+
+bool screen_wants_all(struct screen *screen)
+{
+	return screen->wants_all;
 }
 
 void screen_show(struct screen *screen, json_t *snapshot)

@@ -15,6 +15,8 @@ struct screen;
 struct screen *screen_open(bool live);
 /* Has it drawn the last snapshot? */
 bool screen_is_ready(struct screen *screen);
+/* As tui_wants_all(). It sends SIGUSR2 when that becomes true. */
+bool screen_wants_all(struct screen *screen);
 /* Takes over the snapshot. */
 void screen_show(struct screen *screen, json_t *snapshot);
 /* From any thread. */

@@ -26,7 +26,7 @@ void signals_early(void)
 
 void signals_hold(bool screen)
 {
-	/* SIGUSR2 means nothing, but dying of it would leave the instance behind. */
+
 	static const int numbers[] = {
 		SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGWINCH, SIGCONT, SIGUSR2
 	};
@@ -59,6 +59,7 @@ struct signals signals_take(void)
 		taken.stop |= number == SIGINT || number == SIGTERM || number == SIGHUP ||
 			      number == SIGQUIT;
 		taken.snapshot |= number == SIGUSR1;
+		taken.refresh |= number == SIGUSR2;
 		taken.child |= number == SIGCHLD;
 		taken.resize |= number == SIGWINCH;
 		taken.suspend |= number == SIGTSTP;

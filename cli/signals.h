@@ -5,6 +5,7 @@
 
 struct signals {
 	bool stop; /* SIGINT, SIGTERM, SIGHUP, SIGQUIT */
+	bool refresh; /* SIGUSR2, which the screen sends when it needs more figures */
 	bool snapshot, child, resize, suspend, resumed;
 };
 

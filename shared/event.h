@@ -126,7 +126,10 @@ struct event_master {
 	int32_t pid; /* 0: there is none now */
 };
 
-/* A task that has slept in the driver, without waking, ever since it was first seen there. */
+/*
+ * A task that has slept in the driver, without waking, ever since it was first seen there. With no
+ * tid, a fence that has stayed unanswered for as long.
+ */
 struct event_stuck {
 	uint64_t since_ns;
 	char name[TASK_NAME_SIZE];

@@ -25,6 +25,10 @@ static inline unsigned int hash_words(const void *key, size_t size)
 #include <uthash.h>
 #include <utlist.h>
 
+/* Its own ten items to a bucket make a lookup among hundreds of commands a walk through memory. */
+#undef HASH_BKT_CAPACITY_THRESH
+#define HASH_BKT_CAPACITY_THRESH 4U
+
 /* Empties the table, and passes each item that it held to @release. */
 #define HASH_RELEASE(head, release)                     \
 	do {                                            \

@@ -7,7 +7,8 @@ struct scope scope_of(const json_t *snapshot, bool window)
 {
 	struct scope scope = { snapshot, value_at(snapshot, window ? "window" : "total"), window,
 			       false };
-	const json_t *queues = value_at(snapshot, "total.queues"), *queue;
+	const json_t *queues = value_at(snapshot, window ? "window.queues" : "total.queues"),
+		     *queue;
 	size_t i;
 
 	json_array_foreach(queues, i, queue)

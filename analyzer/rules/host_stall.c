@@ -33,6 +33,7 @@ static void check_stuck(const struct rule_run *run, unsigned int index)
 {
 	const struct event_stuck *fact = &run->trackers->gpu.stuck[index].fact;
 	uint64_t stuck_ns = silence_stuck_ns(run, index);
+	char sign[192] = "the driver still awaits a fence";
 	struct sighting sighting;
 
 	if (stuck_ns < run->setting[STALL_AFTER] ||
@@ -40,11 +41,13 @@ static void check_stuck(const struct rule_run *run, unsigned int index)
 	     silence_starved_task(run, NULL, stuck_ns / 2)))
 		return;
 	sighting = silence_stuck_sighting(fact, stuck_ns);
+	if (fact->tid)
+		snprintf(sign, sizeof(sign), "%s is blocked in %s", silence_stuck_name(&sighting).s,
+			 text_name(fact->function).s);
 	rule_report(run, &sighting,
-		    "No reply reached the guest for at least %s, in a hang whose start was "
-		    "not seen: %s is blocked in %s",
-		    text_duration(stuck_ns).s, silence_stuck_name(&sighting).s,
-		    text_name(fact->function).s);
+		    "No reply reached the guest for at least %s, in a hang whose start was not "
+		    "seen: %s",
+		    text_duration(stuck_ns).s, sign);
 }
 
 static void stall_tick(const struct rule_run *run)

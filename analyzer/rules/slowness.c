@@ -19,7 +19,8 @@ enum {
 	DEEP_NS
 };
 enum {
-	UNCONFIRMED_NS
+	UNCONFIRMED_NS,
+	REPORTED_NS
 };
 
 static uint64_t deep_ns(const struct rule_run *run, const struct gpu_step *step)
@@ -56,9 +57,11 @@ static void backlog_replied(const struct rule_run *run, const struct gpu_step *s
 		return;
 	/* Commands also pile up while their replies wait for a CPU, and that is guest-delay. */
 	meter_add(meter, DEEP_NS, excess(length_ns, known_or_zero(command->split.worker_ns)));
-	/* Finding the culprit takes a walk of the queue, so one batch of replies reports once. */
-	if (meter->sum[DEEP_NS] < run->setting[BACKLOG_FOR] || command->split.handling_ns)
+	/* Finding the culprit takes a walk of the queue, which must not be done for every reply. */
+	if (meter->sum[DEEP_NS] < run->setting[BACKLOG_FOR] ||
+	    run->now_ns < meter->state[REPORTED_NS] + RULES_TICK_NS)
 		return;
+	meter->state[REPORTED_NS] = run->now_ns;
 	sighting.task = pairing_main_owner(&step->queue->pairing, &owned);
 	sighting.subject = rule_subject(command->device, &sighting.task);
 	sighting.weight = (double)meter->sum[DEEP_NS];

@@ -1,57 +1,91 @@
 #include "analyzer/snapshot/parts.h"
 
-static void push(json_t *columns, const char *key, json_t *value)
+/* The columns of one row, filled a step at a time. */
+struct columns {
+	json_t *lists[4];
+	size_t count, next;
+};
+
+/* Most values are one of these, so every list shares them. */
+struct blanks {
+	json_t *zero, *no_heat;
+};
+
+static struct columns columns_in(json_t *row, const char *const *keys)
 {
-	if (!json_object_get(columns, key))
-		put(columns, key, json_array());
-	json_array_append_new(json_object_get(columns, key), value);
+	struct columns columns = { 0 };
+
+	for (; *keys; keys++)
+		put(row, *keys, columns.lists[columns.count++] = json_array());
+	return columns;
 }
 
-static void push_series(json_t *row, const char *key, const struct history_series *series)
+static struct columns series_in(json_t *row, const char *key)
 {
-	json_t *columns = json_object_get(row, key), *heat = json_array();
+	json_t *series = json_object();
 
-	if (!columns)
-		put(row, key, columns = json_object());
+	put(row, key, series);
+	return columns_in(series, (const char *[]){ "count", "mean_ns", "max_ns", "heat", NULL });
+}
+
+static json_t *count_or_blank(const struct blanks *blanks, uint64_t count)
+{
+	return count ? make_count(count) : json_incref(blanks->zero);
+}
+
+static void push(struct columns *columns, json_t *value)
+{
+	json_array_append_new(columns->lists[columns->next++ % columns->count], value);
+}
+
+static void push_series(struct columns *columns, const struct blanks *blanks,
+			const struct history_series *series)
+{
+	json_t *heat = series->count ? json_array() : json_incref(blanks->no_heat);
+
 	for (size_t i = 0; series->count && i < HISTORY_HEAT_ROWS; i++)
-		json_array_append_new(heat, json_integer(series->heat[i]));
-	push(columns, "count", make_count(series->count));
-	push(columns, "mean_ns",
-	     make_count(series->count ? series->sum_ns / series->count : UNKNOWN));
-	push(columns, "max_ns", make_count(series->count ? series->max_ns : UNKNOWN));
-	push(columns, "heat", heat);
+		json_array_append_new(heat, count_or_blank(blanks, series->heat[i]));
+	push(columns, count_or_blank(blanks, series->count));
+	push(columns, make_count(series->count ? series->sum_ns / series->count : UNKNOWN));
+	push(columns, make_count(series->count ? series->max_ns : UNKNOWN));
+	push(columns, heat);
 }
 
 static json_t *queue_row(const struct device *device, unsigned int index,
-			 const struct history_axis *axis)
+			 const struct history_axis *axis, const struct blanks *blanks)
 {
 	json_t *row =
 		json_pack("{si ss}", "device", device->number, "queue", gpu_queue_name(index));
+	struct columns own = columns_in(
+		row, (const char *[]){ "queued", "depth_max", "host_ns", "guest_ns", NULL });
+	struct columns unfenced = series_in(row, "unfenced"), fenced = series_in(row, "fenced");
 
 	for (uint64_t i = 0; i < axis->steps; i++) {
 		struct history_step step = history_read(&device->queues[index].history, axis, i);
 
-		push(row, "queued", make_count(step.queued));
-		push(row, "depth_max", make_count(step.depth_max));
-		push(row, "host_ns", make_count(step.host_ns));
-		push(row, "guest_ns", make_count(step.guest_ns));
-		push_series(row, "unfenced", &step.series[0]);
-		push_series(row, "fenced", &step.series[1]);
+		push(&own, count_or_blank(blanks, step.queued));
+		push(&own, count_or_blank(blanks, step.depth_max));
+		push(&own, count_or_blank(blanks, step.host_ns));
+		push(&own, count_or_blank(blanks, step.guest_ns));
+		push_series(&unfenced, blanks, &step.series[0]);
+		push_series(&fenced, blanks, &step.series[1]);
 	}
 	return row;
 }
 
 static json_t *scanout_row(const struct device *device, const struct scanout *scanout,
-			   const struct history_axis *axis)
+			   const struct history_axis *axis, const struct blanks *blanks)
 {
 	json_t *row = json_pack("{si so}", "device", device->number, "scanout",
 				scanout->id < 0 ? json_null() : json_integer(scanout->id));
+	struct columns own = columns_in(row, (const char *[]){ "late", NULL });
+	struct columns frames = series_in(row, "frames");
 
 	for (uint64_t i = 0; i < axis->steps; i++) {
 		struct history_step step = history_read(&scanout->history, axis, i);
 
-		push(row, "late", make_count(step.late));
-		push_series(row, "frames", &step.series[0]);
+		push(&own, count_or_blank(blanks, step.late));
+		push_series(&frames, blanks, &step.series[0]);
 	}
 	return row;
 }
@@ -60,24 +94,34 @@ static json_t *one_history(const struct trackers *trackers, enum history_kind ki
 {
 	struct history_axis axis = history_axis(kind, timeline_elapsed_ns(&trackers->timeline));
 	json_t *queues = json_array(), *scanouts = json_array();
+	struct blanks blanks = { json_integer(0), json_array() };
 	const struct device *device = NULL;
 
 	while ((device = gpu_next_device(&trackers->gpu, device))) {
 		for (unsigned int index = 0; index < GPU_QUEUES; index++)
 			if (device->queues[index].seen)
-				json_array_append_new(queues, queue_row(device, index, &axis));
+				json_array_append_new(queues,
+						      queue_row(device, index, &axis, &blanks));
 		for (unsigned int i = 0; i < device->frames.count; i++)
 			json_array_append_new(
-				scanouts, scanout_row(device, &device->frames.scanouts[i], &axis));
+				scanouts,
+				scanout_row(device, &device->frames.scanouts[i], &axis, &blanks));
 	}
+	json_decref(blanks.zero);
+	json_decref(blanks.no_heat);
 	return json_pack("{so so so so so}", "start_ns",
 			 make_count(trackers->timeline.start_ns + axis.first * axis.step_ns),
 			 "step_ns", make_count(axis.step_ns), "steps", make_count(axis.steps),
 			 "queues", queues, "scanouts", scanouts);
 }
 
-json_t *part_history(const struct trackers *trackers)
+json_t *part_history(const struct trackers *trackers, unsigned int parts)
 {
-	return json_pack("{so so}", "whole", one_history(trackers, HISTORY_WHOLE), "recent",
-			 one_history(trackers, HISTORY_RECENT));
+	json_t *part = json_object();
+
+	if (parts & PART_WHOLE_HISTORY)
+		put(part, "whole", one_history(trackers, HISTORY_WHOLE));
+	if (parts & PART_RECENT_HISTORY)
+		put(part, "recent", one_history(trackers, HISTORY_RECENT));
+	return part;
 }

@@ -39,7 +39,7 @@ void part_sort(json_t *rows, const char *key);
 
 static inline enum dist_buckets view_minor_buckets(const struct view *view)
 {
-	return view->detail.minor_buckets ? BUCKETS_COARSE : BUCKETS_NONE;
+	return view->detail.parts & PART_MINOR_BUCKETS ? BUCKETS_COARSE : BUCKETS_NONE;
 }
 
 json_t *part_sched(const struct view *view);
@@ -51,4 +51,4 @@ json_t *part_scanouts(const struct view *view);
 json_t *part_verdict(const struct view *view, const struct rules *rules);
 json_t *part_findings(const struct rules *rules);
 json_t *part_objects(const struct trackers *trackers);
-json_t *part_history(const struct trackers *trackers);
+json_t *part_history(const struct trackers *trackers, unsigned int parts);

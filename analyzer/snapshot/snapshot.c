@@ -3,7 +3,7 @@
 #include "shared/metatrace.h"
 
 static json_t *view_value(const struct analysis *analysis, struct snapshot_detail detail,
-			  uint64_t first_slot)
+			  enum snapshot_part part, uint64_t first_slot)
 {
 	const struct timeline *timeline = &analysis->trackers.timeline;
 	uint64_t start_ns = timeline->start_ns + first_slot * timeline->slot_ns;
@@ -14,6 +14,8 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 	put(value, "start_ns", make_count(view.start_ns));
 	put(value, "duration_ns", make_count(view.duration_ns));
 	put(value, "verdict", part_verdict(&view, &analysis->rules));
+	if (!(detail.parts & part))
+		return value;
 	put(value, "queues", part_queues(&view));
 	put(value, "scanouts", part_scanouts(&view));
 	put(value, "slowest", part_ranking(&view, &analysis->trackers.gpu.slowest));
@@ -132,11 +134,11 @@ json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_so
 	put(snapshot, "source", source_value(trackers, source));
 	put(snapshot, "health", health_value(trackers, source));
 	put(snapshot, "findings", part_findings(&analysis->rules));
-	put(snapshot, "total", view_value(analysis, detail, ROLLING_ALL));
-	put(snapshot, "window", view_value(analysis, detail, window_slot));
-	put(snapshot, "objects", part_objects(trackers));
-	if (detail.history)
-		put(snapshot, "history", part_history(trackers));
+	put(snapshot, "total", view_value(analysis, detail, PART_TOTAL, ROLLING_ALL));
+	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot));
+	if (detail.parts & PART_OBJECTS)
+		put(snapshot, "objects", part_objects(trackers));
+	put(snapshot, "history", part_history(trackers, detail.parts));
 	metatrace_end(META_SNAPSHOT, begin_ns);
 	return snapshot;
 }

@@ -13,11 +13,21 @@
 /* Periodic reports leave out what they do not show, since building it is most of their cost. */
 struct snapshot_detail {
 	size_t tasks; /* and processes */
-	bool minor_buckets; /* those of tasks, processes and contexts */
-	bool history;
+	unsigned int parts;
 };
 
-#define SNAPSHOT_WHOLE ((struct snapshot_detail){ SNAPSHOT_TASKS_MAX, true, true })
+/* A view that is left out keeps its times and its verdict. */
+enum snapshot_part {
+	PART_TOTAL = 1 << 0,
+	PART_WINDOW = 1 << 1,
+	PART_OBJECTS = 1 << 2,
+	PART_WHOLE_HISTORY = 1 << 3,
+	PART_RECENT_HISTORY = 1 << 4,
+	PART_MINOR_BUCKETS = 1 << 5, /* those of tasks, processes and contexts */
+	PARTS_ALL = (1 << 6) - 1
+};
+
+#define SNAPSHOT_WHOLE ((struct snapshot_detail){ SNAPSHOT_TASKS_MAX, PARTS_ALL })
 
 /* What the analysis cannot know of its input. Strings may be NULL, and need not be printable. */
 struct snapshot_source {

@@ -10,6 +10,7 @@
 /* Kernel workers serve everyone, so a part in GPU work soon lapses. */
 #define GPU_PART_NS (2 * NS_PER_S)
 #define FIRST_NORMAL_PRIO 100
+#define CACHE_LINE 64
 
 const struct rolling_shape cpu_shape = { sizeof(struct cpu_figures), 0 };
 
@@ -252,6 +253,32 @@ void sched_waking(struct sched *sched, const struct event *event)
 	task->state = TASK_WAITING;
 	task->since_ns = task->spell_ns = event->time_ns;
 	task->spell_waited_ns = 0;
+}
+
+static int32_t tid_ahead(const struct event *events, size_t count, size_t ahead)
+{
+	if (ahead < count && events[ahead].kind == EVENT_WAKING)
+		return events[ahead].task.tid;
+	return 0;
+}
+
+/* Each step follows a pointer that the step before it has fetched by then. */
+void sched_prefetch(const struct sched *sched, const struct event *events, size_t count)
+{
+	const struct task *task = *tasks_chain(sched->tasks, tid_ahead(events, count, 16));
+	const struct rolling_slot *slot;
+
+	__builtin_prefetch(tasks_chain(sched->tasks, tid_ahead(events, count, 24)));
+	if (task) {
+		__builtin_prefetch(task);
+		__builtin_prefetch(&task->figures);
+		__builtin_prefetch(&task->exited);
+	}
+	task = *tasks_chain(sched->tasks, tid_ahead(events, count, 8));
+	slot = task ? task->figures.newest : NULL;
+	for (size_t at = 0; slot && at < sizeof(*slot) + sizeof(struct task_figures);
+	     at += CACHE_LINE)
+		__builtin_prefetch((const char *)slot + at);
 }
 
 void sched_note(struct sched *sched, const struct event *event)

@@ -49,6 +49,8 @@ bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wai
 /* The same for the wait before a worker's first reply, when its part was not yet known. */
 bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait);
 void sched_waking(struct sched *sched, const struct event *event);
+/* With many threads, most of the time goes in waiting for their memory. Starts on those to come. */
+void sched_prefetch(const struct sched *sched, const struct event *events, size_t count);
 /* Takes LOSS, GAP, START and STEAL. */
 void sched_note(struct sched *sched, const struct event *event);
 /* Charges the slices that are still open, so that their time falls in the right slot. */

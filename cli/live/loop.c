@@ -11,9 +11,10 @@
 #define LINGER_MAX_NS NS_PER_S
 #define RETRY_NS (50 * NS_PER_MS)
 
-#define SCREEN_DETAIL ((struct snapshot_detail){ 256, true, true })
-#define TEXT_DETAIL ((struct snapshot_detail){ 10, false, false })
-#define METRICS_DETAIL ((struct snapshot_detail){ 0, false, false })
+#define SCREEN_DETAIL ((struct snapshot_detail){ 256, PARTS_ALL })
+#define GLANCE_DETAIL ((struct snapshot_detail){ 24, PART_WINDOW | PART_RECENT_HISTORY })
+#define TEXT_DETAIL ((struct snapshot_detail){ 5, PART_WINDOW })
+#define METRICS_DETAIL ((struct snapshot_detail){ 0, PART_TOTAL | PART_OBJECTS })
 
 enum {
 	POLL_SIGNALS,
@@ -71,6 +72,10 @@ static void take_signals(struct loop *loop, struct live_wake *wake)
 		loop->oldest_ask_ns = loop->oldest_ask_ns ? loop->oldest_ask_ns : now_ns;
 		if (monitor->options->flight)
 			flight_trigger(&monitor->flight, now_ns, true);
+	}
+	if (signals.refresh && monitor->screen) {
+		monitor->has_news = true;
+		wake->due_ns = MIN(wake->due_ns, now_ns);
 	}
 	if (signals.child && child_reap(&monitor->child))
 		loop->child_ended_ns = now_ns;
@@ -132,7 +137,10 @@ static void report(struct monitor *monitor, bool due)
 	const struct options *options = monitor->options;
 
 	if (monitor->screen && screen_is_ready(monitor->screen))
-		screen_show(monitor->screen, monitor_snapshot(monitor, SCREEN_DETAIL));
+		screen_show(monitor->screen,
+			    monitor_snapshot(monitor, screen_wants_all(monitor->screen) ?
+							      SCREEN_DETAIL :
+							      GLANCE_DETAIL));
 	else if (monitor->screen)
 		monitor->skipped_reports++;
 	else if (due && !options->quiet && !options->stdout_taken)

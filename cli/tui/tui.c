@@ -21,7 +21,9 @@ static struct sheet compose(struct tui *tui)
 {
 	struct sheet sheet = terminal_sheet();
 
-	if (!tui->scene.paused && tui->shown != tui->newest) {
+	/* A pause must hold every page, so it waits for a snapshot that has them. */
+	if (tui->shown != tui->newest &&
+	    (!tui->scene.paused || !json_object_get(tui->shown, "objects"))) {
 		json_decref(tui->shown);
 		tui->shown = json_incref(tui->newest);
 		tui->scene.snapshot = tui->shown;
@@ -66,6 +68,11 @@ void tui_close(struct tui *tui)
 void tui_abandon(void)
 {
 	terminal_abandon();
+}
+
+bool tui_wants_all(const struct tui *tui)
+{
+	return tui->scene.page != PAGE_OVERVIEW || !tui->scene.window || tui->scene.paused;
 }
 
 void tui_show(struct tui *tui, json_t *snapshot)

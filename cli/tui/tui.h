@@ -22,6 +22,11 @@ void tui_close(struct tui *tui);
 /* Restores what it can of the terminal, without blocking, while the view's thread is stuck. */
 void tui_abandon(void);
 
+/*
+ * False on the first page, which is the one left open: the window and the recent history are all
+ * that it shows, and a snapshot of only those costs far less.
+ */
+bool tui_wants_all(const struct tui *tui);
 /* Takes its own reference, and never changes the snapshot. */
 void tui_show(struct tui *tui, json_t *snapshot);
 /* One line of printable text for the foot of the screen. */

@@ -142,3 +142,14 @@ uint64_t device_overdue_fence(const struct bound_device *device)
 	answered = strtoull(text + strlen("fence "), &rest, 10);
 	return strtoull(rest, NULL, 10) > answered ? answered : UNKNOWN;
 }
+
+bool device_has_one_timeline(const struct bound_device *device)
+{
+	char text[1024];
+	const char *line;
+
+	sysfile_read(text, sizeof(text), DEBUGFS_PATH "/dri/%d/virtio-gpu-features", device->card);
+	line = strstr(text, "context init");
+	return !line ||
+	       line[strlen("context init") + strspn(line + strlen("context init"), " :")] == 'n';
+}

@@ -24,3 +24,5 @@ struct devices {
 void devices_poll(struct devices *devices, struct facts *facts, uint64_t since_ns, bool masters);
 /* The last fence that came back, if a later one is still out; or else UNKNOWN. */
 uint64_t device_overdue_fence(const struct bound_device *device);
+/* Do its fences come back in order? Not once contexts can have timelines of their own. */
+bool device_has_one_timeline(const struct bound_device *device);

@@ -262,7 +262,7 @@ static void beat(struct live *live, const struct live_wake *wake)
 	/* Commands that were open during a loss count for nothing, so a hang would stay hidden. */
 	live->wants_rescan |= heartbeat.heartbeat.lost > 0;
 	/* Without num_free, only a task asleep on the cursor ring shows that it is full. */
-	live->wants_rescan |= wake->stalled && !live->threads.count;
+	live->wants_rescan |= wake->stalled;
 	if (live->wants_rescan && live->sees_threads &&
 	    live->watermark_ns >= live->scanned_ns + RESCAN_EVERY_NS) {
 		threads_scan(&live->threads, &live->devices, NULL, 0);

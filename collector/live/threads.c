@@ -58,6 +58,15 @@ static const struct bound_device *likely_device(const struct devices *devices, u
 	return devices->count == 1 ? devices->bound : NULL;
 }
 
+static bool is_suspect(const struct threads *threads, int32_t tid, int32_t device)
+{
+	for (unsigned int i = 0; i < threads->count; i++)
+		if (threads->suspects[i].fact.tid == tid &&
+		    (tid || threads->suspects[i].fact.device == device))
+			return true;
+	return false;
+}
+
 static void consider(struct threads *threads, const struct devices *devices, int32_t pid,
 		     int32_t tid)
 {
@@ -65,9 +74,8 @@ static void consider(struct threads *threads, const struct devices *devices, int
 	const struct bound_device *device;
 	bool in_driver;
 
-	for (unsigned int i = 0; i < threads->count; i++)
-		if (threads->suspects[i].fact.tid == tid)
-			return;
+	if (is_suspect(threads, tid, -1))
+		return;
 	read_function(pid, tid, &suspect.fact);
 	in_driver = starts_with(suspect.fact.function, "virtio_gpu_");
 	if (threads->count == SUSPECTS_MAX ||
@@ -85,6 +93,17 @@ static void consider(struct threads *threads, const struct devices *devices, int
 	suspect.sleeps = count_sleeps(pid, tid);
 	read_name(pid, tid, suspect.fact.name);
 	threads->suspects[threads->count++] = suspect;
+}
+
+/* A program that waits in poll() for its fence is nowhere near the driver. */
+static void consider_fence(struct threads *threads, const struct bound_device *device)
+{
+	struct suspect suspect = { .fact = { .since_ns = clock_now_ns(), .device = device->number },
+				   .fence = device_overdue_fence(device) };
+
+	if (threads->count < SUSPECTS_MAX && suspect.fence != UNKNOWN &&
+	    device_has_one_timeline(device) && !is_suspect(threads, 0, device->number))
+		threads->suspects[threads->count++] = suspect;
 }
 
 static int32_t next_id(DIR *directory)
@@ -105,6 +124,8 @@ void threads_scan(struct threads *threads, const struct devices *devices, struct
 	DIR *processes = opendir("/proc");
 	int32_t pid, tid;
 
+	for (unsigned int i = 0; i < devices->count; i++)
+		consider_fence(threads, &devices->bound[i]);
 	while ((pid = next_id(processes))) {
 		char path[32];
 		DIR *tasks;
@@ -128,24 +149,39 @@ void threads_scan(struct threads *threads, const struct devices *devices, struct
 
 static bool has_moved(const struct suspect *suspect, const struct devices *devices)
 {
-	struct event_stuck now;
 	uint64_t fence = UNKNOWN;
+	struct event_stuck now;
 
+	for (unsigned int i = 0; suspect->fence != UNKNOWN && i < devices->count; i++)
+		if (devices->bound[i].number == suspect->fact.device)
+			fence = device_overdue_fence(&devices->bound[i]);
+	if (fence != suspect->fence || !suspect->fact.tid)
+		return fence != suspect->fence;
 	read_function(suspect->pid, suspect->fact.tid, &now);
-	if (suspect->fence != UNKNOWN)
-		likely_device(devices, &fence);
-	return strcmp(now.function, suspect->fact.function) != 0 || fence != suspect->fence ||
+	return strcmp(now.function, suspect->fact.function) != 0 ||
 	       count_sleeps(suspect->pid, suspect->fact.tid) != suspect->sleeps;
 }
 
-static void tell(const struct threads *threads, bool workers, struct facts *facts, uint64_t time_ns)
+/* A device's last one is the one named: a program says more than a worker, and that than a fence.
+ */
+enum {
+	TELL_FENCES,
+	TELL_WORKERS,
+	TELL_PROGRAMS
+};
+
+static void tell(const struct threads *threads, int kind, struct facts *facts, uint64_t time_ns)
 {
 	for (const struct suspect *at = threads->suspects; at < threads->suspects + threads->count;
-	     at++)
-		if (starts_with(at->fact.name, "kworker/") == workers)
+	     at++) {
+		int task_kind =
+			starts_with(at->fact.name, "kworker/") ? TELL_WORKERS : TELL_PROGRAMS;
+
+		if ((at->fact.tid ? task_kind : TELL_FENCES) == kind)
 			facts_add(facts, &(struct event){ .time_ns = time_ns,
 							  .kind = EVENT_STUCK,
 							  .stuck = at->fact });
+	}
 }
 
 void threads_check(struct threads *threads, const struct devices *devices, struct facts *facts,
@@ -157,7 +193,6 @@ void threads_check(struct threads *threads, const struct devices *devices, struc
 		if (!has_moved(&threads->suspects[i], devices))
 			threads->suspects[kept++] = threads->suspects[i];
 	threads->count = kept;
-	/* A device's last one is the one named, and a program's name says more than a worker's. */
-	tell(threads, true, facts, time_ns);
-	tell(threads, false, facts, time_ns);
+	for (int kind = TELL_FENCES; kind <= TELL_PROGRAMS; kind++)
+		tell(threads, kind, facts, time_ns);
 }

@@ -184,8 +184,11 @@ static uint64_t check_view(const json_t *view)
 
 static void check_snapshot(const struct analysis *analysis, uint64_t commands, bool history)
 {
-	json_t *snapshot = snapshot_build(analysis, &(struct snapshot_source){ 0 },
-					  (struct snapshot_detail){ 16, true, history });
+	json_t *snapshot = snapshot_build(
+		analysis, &(struct snapshot_source){ 0 },
+		(struct snapshot_detail){
+			16, history ? PARTS_ALL :
+				      PARTS_ALL & ~(PART_WHOLE_HISTORY | PART_RECENT_HISTORY) });
 	char *text = json_dumps(snapshot, JSON_COMPACT);
 
 	/* JSON itself lets DEL through, so one here is of a name that was not escaped. */
