@@ -65,7 +65,8 @@ static bool silence_is_pause(const struct analysis *analysis, uint64_t until_ns)
 	if (!timeline_whole_since(timeline, since_ns))
 		return false;
 	if (timeline->has_heartbeat)
-		return timeline_overdue_silence_ns(timeline, until_ns) >= setting[PAUSE_LATE];
+		return timeline_overdue_silence_ns(timeline, until_ns) >= setting[PAUSE_LATE] &&
+		       !sched_all_real_time(&trackers->sched);
 	/* Without scheduler events a hung device is just as silent. */
 	return trackers->sched.traced && until_ns - since_ns >= setting[PAUSE_AFTER] &&
 	       !sched_all_real_time(&trackers->sched) &&

@@ -18,7 +18,7 @@ const char options_help[] =
 "  --quiet              no periodic output\n"
 "  --browse             open FILE in the full-screen view\n"
 "  --top N              rows in the lists of slowest commands and transfers (10)\n"
-"Files (- is standard output, which then carries nothing else):\n"
+"Files (for the first five, - is standard output, which then carries nothing else):\n"
 "  --json PATH          the snapshot, at the end\n"
 "  --html PATH          a self-contained report, at the end\n"
 "  --perfetto PATH      a trace for ui.perfetto.dev\n"

@@ -134,7 +134,7 @@ static int take_value(struct options *options, enum option_id id, const char *te
 	default:
 		if (!*text || !strncmp(text, "--", 2))
 			return BAD("--%s needs a path, not '%s'", name, text);
-		*paths[id] = text;
+		*paths[id] = output_is_stdout(text) ? "-" : text;
 		return 0;
 	}
 }
@@ -144,7 +144,7 @@ static int check_paths(struct options *options, struct problem *problem)
 	const char *paths[] = { options->json,	   options->html,	options->perfetto,
 				options->commands, options->prometheus, options->record,
 				options->snapshot, options->flight };
-	const size_t first_needing_file = 5;
+	const size_t first_needing_file = 5, snapshot_at = 6;
 
 	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
 		bool is_stdout = paths[i] && !strcmp(paths[i], "-");
@@ -154,9 +154,8 @@ static int check_paths(struct options *options, struct problem *problem)
 			return BAD("--record, --snapshot, --flight and a live --prometheus cannot "
 				   "write to standard output; give a path");
 		options->stdout_taken |= is_stdout;
-		/* Snapshots and flight recordings may share a directory, and --json may be the last
-		 * snapshot. */
-		for (size_t j = 0; paths[i] && i <= first_needing_file && j < i; j++)
+		/* --json may be the last snapshot, and --flight may share its directory. */
+		for (size_t j = i == snapshot_at; paths[i] && i <= snapshot_at && j < i; j++)
 			if (paths[j] && !strcmp(paths[i], paths[j]))
 				return BAD(
 					"two outputs would both go to '%s'; give each its own path",
@@ -196,6 +195,10 @@ static int take_operands(struct options *options, size_t count, char **rest,
 
 static int choose_mode(struct options *options, const bool *given, struct problem *problem)
 {
+	static const enum option_id of_analysis[] = { OPTION_WINDOW,   OPTION_DURATION,
+						      OPTION_RULES,    OPTION_TOP,
+						      OPTION_NO_PROBE, OPTION_NO_SCHED,
+						      OPTION_METATRACE };
 	static const char *const mode_names[] = { "with a FILE", "with --live", "with --compare" };
 
 	if (given[OPTION_HELP] || given[OPTION_VERSION]) {
@@ -212,6 +215,9 @@ static int choose_mode(struct options *options, const bool *given, struct proble
 		if (given[id] && !(modes_of[id] & (1U << options->mode)))
 			return BAD("--%s has no meaning %s", table[id].name,
 				   mode_names[options->mode]);
+	for (size_t i = 0; i < ARRAY_SIZE(of_analysis); i++)
+		if (given[of_analysis[i]])
+			options->analysis_option = table[of_analysis[i]].name;
 	options->plain = given[OPTION_PLAIN];
 	options->quiet = given[OPTION_QUIET];
 	options->browse = given[OPTION_BROWSE];

@@ -28,6 +28,7 @@ struct options {
 	uint64_t interval_ns, duration_ns; /* no duration is 0 */
 	uint64_t buffer_bytes; /* for each CPU; 0 to choose */
 	struct analysis_config analysis;
+	const char *analysis_option; /* one that was given, and that a saved snapshot is past */
 	bool fails_on;
 	enum severity fail_on;
 	double tolerance_percent;

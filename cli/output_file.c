@@ -46,16 +46,30 @@ bool output_is_directory(const char *path)
 /* These are links by their nature, and only we can change where they lead. */
 static bool names_descriptor(const char *path)
 {
-	return !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/stderr") ||
-	       !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) ||
+	return !strcmp(path, "/dev/stderr") || !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) ||
 	       !strncmp(path, "/proc/self/fd/", strlen("/proc/self/fd/"));
+}
+
+bool output_is_stdout(const char *path)
+{
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/fd/1") ||
+	       !strcmp(path, "/proc/self/fd/1");
+}
+
+/* Such as udev makes, in /dev/virtio-ports. */
+static bool links_to_device(const char *path)
+{
+	struct stat status;
+
+	return !lstat(path, &status) && S_ISLNK(status.st_mode) && is_trusted(&status) &&
+	       !stat(path, &status) && S_ISCHR(status.st_mode);
 }
 
 bool output_is_stream(const char *path)
 {
 	struct stat status;
 
-	return !strcmp(path, "-") || names_descriptor(path) ||
+	return !strcmp(path, "-") || names_descriptor(path) || links_to_device(path) ||
 	       (!lstat(path, &status) &&
 		(S_ISCHR(status.st_mode) || (S_ISFIFO(status.st_mode) && is_trusted(&status))));
 }
@@ -110,9 +124,22 @@ int output_open(struct output_file *file, const char *path, enum output_access a
 	if (!strcmp(path, "-"))
 		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else
-		file->fd = open(path, O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY |
-					      (names_descriptor(path) ? 0 : O_NOFOLLOW));
+		file->fd = open(
+			path,
+			O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY |
+				(names_descriptor(path) || links_to_device(path) ? 0 : O_NOFOLLOW));
 	return file->fd < 0 ? output_problem(path, -errno, problem) : 0;
+}
+
+/* Ours are all closed on exec, so one that is not came from whoever started us. */
+static bool is_inherited(const char *path)
+{
+	uint64_t fd = STDERR_FILENO;
+
+	if (strcmp(path, "/dev/stderr") != 0 &&
+	    number_parse_count(strrchr(path, '/') + 1, INT32_MAX, &fd))
+		return false;
+	return fcntl((int)fd, F_GETFD) == 0 && (fcntl((int)fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
 }
 
 int output_check(const char *path, struct problem *problem)
@@ -121,11 +148,21 @@ int output_check(const char *path, struct problem *problem)
 	struct stat status;
 	int error;
 
+	if (names_descriptor(path) && !is_inherited(path))
+		return problem_set(problem, -EBADF,
+				   "cannot write %s: it is not open for writing; sudo closes such "
+				   "descriptors, so use - or a named pipe",
+				   path);
 	/* Opening a pipe would wait for its reader, and closing it would send that reader away. */
 	if (output_is_stream(path))
 		return 0;
-	if (lstat(path, &status) && errno != ENOENT)
-		return output_problem(path, -errno, problem);
+	error = lstat(path, &status) ? -errno : 0;
+	if (error && error != -ENOENT)
+		return output_problem(path, error, problem);
+	if (!error && (S_ISBLK(status.st_mode) || S_ISSOCK(status.st_mode)))
+		return problem_set(problem, -EINVAL,
+				   "cannot write %s: it is a disk or a socket; choose another path",
+				   path);
 	error = output_open(&file, path, OUTPUT_PRIVATE, problem);
 	output_close(&file);
 	return error;
@@ -144,6 +181,11 @@ int output_write(struct output_file *file, const void *data, size_t size, struct
 			return output_problem(file->path, -errno, problem);
 	}
 	return 0;
+}
+
+int output_sync(const struct output_file *file)
+{
+	return fsync(file->fd) && errno != EINVAL ? -errno : 0;
 }
 
 int output_publish(struct output_file *file, struct problem *problem)
@@ -173,11 +215,12 @@ int output_save(const char *path, enum output_access access, const void *data, s
 
 	if (!error)
 		error = output_write(&file, data, size, problem);
-	/* A hung guest is often reset next. Metrics are rewritten too often to be worth the wait.
-	 */
-	if (!error && file.temporary && access == OUTPUT_PRIVATE && fsync(file.fd) &&
-	    errno != EINVAL)
-		error = output_problem(path, -errno, problem);
+	/* Metrics are rewritten too often to be worth the wait. */
+	if (!error && file.temporary && access == OUTPUT_PRIVATE) {
+		error = output_sync(&file);
+		if (error)
+			output_problem(path, error, problem);
+	}
 	if (!error)
 		error = output_publish(&file, problem);
 	output_close(&file);

@@ -25,12 +25,16 @@ struct output_file {
 int output_check(const char *path, struct problem *problem);
 /* Is it a directory, and not one that somebody else's link leads to? */
 bool output_is_directory(const char *path);
+/* Is it one of the names of standard output? The other calls know that only as "-". */
+bool output_is_stdout(const char *path);
 /* Is it "-", a device or a pipe, which is written in place? */
 bool output_is_stream(const char *path);
 
 int output_open(struct output_file *file, const char *path, enum output_access access,
 		struct problem *problem);
 int output_write(struct output_file *file, const void *data, size_t size, struct problem *problem);
+/* Makes it outlive a reset, which is what often comes next for a hung guest. 0 or -errno. */
+int output_sync(const struct output_file *file);
 /* Puts it in place, and leaves it open. */
 int output_publish(struct output_file *file, struct problem *problem);
 /* Removes it, unless it was published. */

@@ -172,6 +172,9 @@ static int load(const struct options *options, struct input *input, json_t **sna
 				    "recording (--record makes one)");
 	else
 		error = snapshot_load(snapshot, input->fd, input->head, input->head_size, &problem);
+	if (!error && options->analysis_option)
+		say("--%s has no effect on a saved snapshot; give the recording to analyse it anew",
+		    options->analysis_option);
 	if (error)
 		say("%s: %s", input->name, problem.text);
 	return error;

@@ -105,7 +105,8 @@ void session_end(struct session *session)
 		perfetto_finish(session->perfetto);
 		session->perfetto = NULL;
 	}
-	session_flush(session);
+	if (session->live)
+		session_flush(session);
 }
 
 int session_exit(struct session *session, bool keep)

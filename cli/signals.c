@@ -27,9 +27,7 @@ void signals_early(void)
 void signals_hold(bool screen)
 {
 
-	static const int numbers[] = {
-		SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGWINCH, SIGCONT, SIGUSR2
-	};
+	static const int numbers[] = { SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGWINCH, SIGUSR2 };
 	struct sigaction hangup;
 
 	signal(SIGCHLD, SIG_DFL);
@@ -63,7 +61,6 @@ struct signals signals_take(void)
 		taken.child |= number == SIGCHLD;
 		taken.resize |= number == SIGWINCH;
 		taken.suspend |= number == SIGTSTP;
-		taken.resumed |= number == SIGCONT;
 	}
 	return taken;
 }

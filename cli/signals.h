@@ -6,7 +6,7 @@
 struct signals {
 	bool stop; /* SIGINT, SIGTERM, SIGHUP, SIGQUIT */
 	bool refresh; /* SIGUSR2, which the screen sends when it needs more figures */
-	bool snapshot, child, resize, suspend, resumed;
+	bool snapshot, child, resize, suspend;
 };
 
 /* The very first thing: holds SIGUSR1, and makes a closed pipe or a file limit a plain error. */

@@ -17,13 +17,6 @@ struct stream_chunk {
 	char data[];
 };
 
-static void note_error(struct stream *stream, int error, const struct problem *problem)
-{
-	stream->error = error;
-	if (error && error != -EPIPE)
-		say("%s", problem->text);
-}
-
 /* After a failure the file may end inside a record, so nothing more can follow. */
 static void write_chunk(struct job *job)
 {
@@ -37,12 +30,14 @@ static void write_chunk(struct job *job)
 	if (!stream->opened) {
 		stream->opened = true;
 		error = output_open(&stream->file, stream->path, OUTPUT_PRIVATE, &problem);
-		if (!error && stream->outlet)
+		if (!error)
 			error = output_publish(&stream->file, &problem);
 	}
 	if (!error)
 		error = output_write(&stream->file, chunk->data, chunk->size, &problem);
-	note_error(stream, error, &problem);
+	stream->error = error;
+	if (error && error != -EPIPE)
+		say("%s", problem.text);
 }
 
 static void start_chunk(struct stream *stream, size_t room)
@@ -71,10 +66,11 @@ void stream_flush(struct stream *stream)
 void stream_init(struct stream *stream, const char *path, bool live)
 {
 	*stream = (struct stream){ .path = path, .file.fd = -1 };
-	if (live)
+	start_chunk(stream, CHUNK_BYTES);
+	if (live) {
 		stream->outlet = outlet_new("vgpumon-stream", QUEUED_MAX_BYTES);
-	start_chunk(stream, 0);
-	stream_flush(stream);
+		stream_flush(stream);
+	}
 }
 
 static void append(void *context, const void *data, size_t size)
@@ -96,14 +92,12 @@ struct sink stream_sink(struct stream *stream)
 
 int stream_finish(struct stream *stream, bool keep)
 {
-	struct problem problem;
-
 	if (!stream->path)
 		return 0;
-	stream_flush(stream);
+	if (keep)
+		stream_flush(stream);
+	free(stream->chunk);
 	outlet_free(stream->outlet);
-	if (keep && !stream->error)
-		note_error(stream, output_publish(&stream->file, &problem), &problem);
 	output_close(&stream->file);
 	if (stream->dropped_chunks)
 		return -ENOBUFS;

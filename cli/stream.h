@@ -18,9 +18,11 @@ struct stream {
 	uint64_t dropped_chunks;
 };
 
-/* A live one appears at @path at once; any other only when it is finished. */
+/* A live one appears at @path at once; any other with its first full chunk, or when it is finished.
+ */
 void stream_init(struct stream *stream, const char *path, bool live);
 struct sink stream_sink(struct stream *stream);
 void stream_flush(struct stream *stream);
-/* Waits for the writes. 0 if they all happened; it has said why not. Without @keep, discards. */
+/* Waits for the writes. 0 if they all happened; it has said why not. Without @keep, what it still
+ * holds is discarded. */
 int stream_finish(struct stream *stream, bool keep);

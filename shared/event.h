@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <string.h>
 
 #define TASK_NAME_SIZE 16
 #define FACT_TEXT_SIZE 64
@@ -14,6 +15,11 @@
 #define CPUS_MAX 4096
 /* The collector refuses later times, so that adding a duration to one cannot overflow. */
 #define TIME_MAX_NS (UINT64_C(1) << 62)
+
+static inline bool name_is_worker(const char name[TASK_NAME_SIZE])
+{
+	return !memcmp(name, "kworker/", strlen("kworker/"));
+}
 
 enum event_kind {
 	EVENT_OTHER, /* of no interest, but a sign that its CPU was running */

@@ -88,6 +88,19 @@ const struct table table_slowest = {
 	},
 };
 
+/* clang-format off */
+#define TALLY_COLUMNS \
+	{ "Queued", "queued", UNIT_COUNT, 2, NULL }, \
+	{ "Rate", "rate", UNIT_RATE, 0, NULL }, \
+	{ "Errors", "errors", UNIT_COUNT, 3, NULL }, \
+	{ "In flight", "in_flight", UNIT_COUNT, 5, NULL }, \
+	{ "Unfenced p50", "unfenced_ns.p50", UNIT_NS, 6, NULL }, \
+	{ "Unfenced p99", "unfenced_ns.p99", UNIT_NS, 1, NULL }, \
+	{ "Fenced p50", "fenced_ns.p50", UNIT_NS, 6, NULL }, \
+	{ "Fenced p99", "fenced_ns.p99", UNIT_NS, 1, NULL }, \
+	{ "Host", "blame.host_share", UNIT_SHARE, 4, NULL }
+/* clang-format on */
+
 const struct table table_gpu_processes = {
 	.id = "gpu-processes",
 	.title = "Commands by process",
@@ -96,15 +109,7 @@ const struct table table_gpu_processes = {
 	.columns = {
 		{ "Process", "", UNIT_TEXT, 0, words_owner },
 		{ "Queue", "^", UNIT_TEXT, 0, words_queue_brief },
-		{ "Queued", "queued", UNIT_COUNT, 2, NULL },
-		{ "Rate", "rate", UNIT_RATE, 0, NULL },
-		{ "Errors", "errors", UNIT_COUNT, 3, NULL },
-		{ "In flight", "in_flight", UNIT_COUNT, 5, NULL },
-		{ "Unfenced p50", "unfenced_ns.p50", UNIT_NS, 6, NULL },
-		{ "Unfenced p99", "unfenced_ns.p99", UNIT_NS, 1, NULL },
-		{ "Fenced p50", "fenced_ns.p50", UNIT_NS, 6, NULL },
-		{ "Fenced p99", "fenced_ns.p99", UNIT_NS, 1, NULL },
-		{ "Host", "blame.host_share", UNIT_SHARE, 4, NULL },
+		TALLY_COLUMNS,
 	},
 };
 
@@ -118,15 +123,7 @@ const struct table table_gpu_contexts = {
 		{ "Name", "name", UNIT_TEXT, 0, NULL },
 		{ "Process", "", UNIT_TEXT, 3, words_owner },
 		{ "Device", "^", UNIT_TEXT, 7, words_device },
-		{ "Queued", "queued", UNIT_COUNT, 2, NULL },
-		{ "Rate", "rate", UNIT_RATE, 0, NULL },
-		{ "Errors", "errors", UNIT_COUNT, 3, NULL },
-		{ "In flight", "in_flight", UNIT_COUNT, 5, NULL },
-		{ "Unfenced p50", "unfenced_ns.p50", UNIT_NS, 6, NULL },
-		{ "Unfenced p99", "unfenced_ns.p99", UNIT_NS, 1, NULL },
-		{ "Fenced p50", "fenced_ns.p50", UNIT_NS, 6, NULL },
-		{ "Fenced p99", "fenced_ns.p99", UNIT_NS, 1, NULL },
-		{ "Host", "blame.host_share", UNIT_SHARE, 4, NULL },
+		TALLY_COLUMNS,
 	},
 };
 

@@ -1,3 +1,5 @@
+#include <stdio.h>
+
 #include "analyzer/rules/silence.h"
 
 static void report_stall(const struct rule_run *run, const struct command *oldest,

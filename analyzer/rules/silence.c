@@ -59,14 +59,16 @@ uint64_t silence_stuck_ns(const struct rule_run *run, unsigned int index)
 	uint64_t since_ns =
 		MAX(stuck->fact.since_ns, timeline_trusted_ns(&run->trackers->timeline));
 	const struct device *device = silence_device(run, index);
+	uint64_t reply_ns = 0;
 
 	if (!stuck->seen_ns || run->now_ns - stuck->seen_ns > STUCK_FRESH_NS)
 		return 0;
 	if (device)
-		since_ns = MAX(
-			since_ns,
-			device->queues[silence_stuck_queue(&stuck->fact)].pairing.last_reply_ns);
-	return excess(stuck->seen_ns, since_ns);
+		reply_ns = device->queues[silence_stuck_queue(&stuck->fact)].pairing.last_reply_ns;
+	/* A fenced error overtakes earlier fences, which can leave the counters apart for good. */
+	if (!stuck->fact.tid && reply_ns > stuck->fact.since_ns)
+		return 0;
+	return excess(stuck->seen_ns, MAX(since_ns, reply_ns));
 }
 
 struct sighting silence_stuck_sighting(const struct event_stuck *fact, uint64_t stuck_ns)
@@ -77,7 +79,7 @@ struct sighting silence_stuck_sighting(const struct event_stuck *fact, uint64_t 
 				     .side = SIDE_HOST,
 				     .evidence = { { "blocked_ns", (double)stuck_ns } } };
 
-	if (strncmp(fact->name, "kworker/", strlen("kworker/")) != 0) {
+	if (!name_is_worker(fact->name)) {
 		sighting.task.id = fact->tid;
 		memcpy(sighting.task.name, fact->name, TASK_NAME_SIZE);
 	}

@@ -108,7 +108,7 @@ struct who tasks_process(const struct tasks *tasks, const struct task *task);
 
 static inline bool task_is_worker(const struct task *task)
 {
-	return !memcmp(task->name, "kworker/", strlen("kworker/"));
+	return name_is_worker(task->name);
 }
 
 /* The CPU of a worker such as "kworker/3:1"; -1 for any other task. */

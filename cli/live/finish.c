@@ -91,14 +91,15 @@ static void write_last_outputs(struct ending *ending, struct outlet *recording)
 	struct publisher *publisher = &monitor->publisher;
 
 	take_signals(ending);
-	/* The last metrics must not be overtaken by the ones before them. */
-	await(ending, publisher->outlets[TO_METRICS], options->prometheus);
+	if (options->prometheus)
+		publisher_send(publisher, TO_FINAL_METRICS, ending->snapshot, true);
 	publisher_send(publisher, TO_FINAL_FILES, ending->snapshot, true);
 	if (monitor->screen)
 		close_screen(ending);
 	publisher_send(publisher, TO_FINAL_STREAMS, ending->snapshot, true);
 
 	await(ending, publisher->outlets[TO_FINAL_FILES], "the final reports");
+	await(ending, publisher->outlets[TO_METRICS], options->prometheus);
 	await(ending, recording, options->record);
 	await(ending, monitor->flight.outlet, options->flight);
 	await(ending, monitor->session.commands.outlet, options->commands);
@@ -108,23 +109,28 @@ static void write_last_outputs(struct ending *ending, struct outlet *recording)
 	await(ending, publisher->outlets[TO_SNAPSHOT], options->snapshot ? options->snapshot : ".");
 }
 
-/* With every outlet idle, none of this waits. */
-static void release(struct monitor *monitor)
+/* An output tells how it fared as it is freed, which is possible once its own thread is idle. */
+static void release(struct monitor *monitor, struct outlet *recording)
 {
-	publisher_exit(&monitor->publisher);
-	flight_exit(&monitor->flight);
-	monitor->failed |= session_exit(&monitor->session, true) != 0;
-	monitor->failed |= monitor->recorder && recorder_free(monitor->recorder);
+	struct session *session = &monitor->session;
+
+	if (outlet_is_idle(session->commands.outlet) &&
+	    outlet_is_idle(session->perfetto_stream.outlet))
+		monitor->failed |= session_exit(session, true) != 0;
+	if (recording && outlet_is_idle(recording))
+		monitor->failed |= recorder_free(monitor->recorder) != 0;
 	live_free(monitor->live);
 }
 
 enum exit_status monitor_finish(struct monitor *monitor)
 {
-	struct outlet *recording = monitor->recorder ? recorder_end(monitor->recorder) : NULL;
+	struct outlet *recording = monitor->recorder ? recorder_outlet(monitor->recorder) : NULL;
 	struct ending ending = { .monitor = monitor };
 	enum exit_status status;
 	struct problem problem;
 
+	if (recording)
+		recorder_end(monitor->recorder);
 	child_dismiss(&monitor->child);
 	session_end(&monitor->session);
 	/* Before the instance goes, which is no part of the cost of a run. */
@@ -138,8 +144,7 @@ enum exit_status monitor_finish(struct monitor *monitor)
 	}
 	ending.since_ns = clock_now_ns();
 	write_last_outputs(&ending, recording);
-	if (!ending.stuck)
-		release(monitor);
+	release(monitor, recording);
 	ending.since_ns =
 		ending.stuck ? clock_now_ns() - TERMINAL_PATIENCE_NS / 2 : ending.since_ns;
 	ending.answered = true;
@@ -151,6 +156,8 @@ enum exit_status monitor_finish(struct monitor *monitor)
 	/* A stuck thread cannot be joined, and may hold a lock that exit() needs. */
 	if (ending.stuck)
 		_exit((int)status);
+	publisher_exit(&monitor->publisher);
+	flight_exit(&monitor->flight);
 	console_exit(&monitor->console);
 	json_decref(ending.snapshot);
 	return status;

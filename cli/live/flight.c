@@ -13,6 +13,7 @@
 /* A trigger that must wait out the pause between saves still has seconds before it in memory. */
 #define KEEP_NS (15 * NS_PER_S)
 #define KEEP_MAX_BYTES (32 * MIB)
+#define BEFORE_TRIGGER_NS (3 * NS_PER_S)
 #define AFTER_TRIGGER_NS NS_PER_S
 #define BETWEEN_SAVES_NS (10 * NS_PER_S)
 
@@ -66,6 +67,10 @@ void flight_add(struct flight *flight, unsigned int stream, const void *page)
 		/* No event in a page is later than the time at which we had it. */
 		flight->whole_from_ns = pages->first->kept_ns + 1;
 		kept_pages_drop_first(pages);
+		/* Under heavy load, a save that waited its turn would have lost its trigger. */
+		if (flight->save_ns &&
+		    flight->whole_from_ns + BEFORE_TRIGGER_NS > flight->trigger_ns)
+			flight->save_ns = MIN(flight->save_ns, flight->trigger_ns);
 	}
 }
 
@@ -73,6 +78,8 @@ void flight_trigger(struct flight *flight, uint64_t now_ns, bool asked)
 {
 	uint64_t save_ns = now_ns + AFTER_TRIGGER_NS;
 
+	if (!flight->save_ns)
+		flight->trigger_ns = now_ns;
 	if (!asked && flight->saved_ns)
 		save_ns = MAX(save_ns, flight->saved_ns + BETWEEN_SAVES_NS);
 	flight->save_ns = flight->save_ns ? MIN(flight->save_ns, save_ns) : save_ns;

@@ -17,6 +17,7 @@ struct flight {
 	struct kept_pages pages;
 	uint64_t whole_from_ns; /* 0 while nothing has been dropped */
 	uint64_t save_ns, saved_ns; /* the next save, or 0; the last */
+	uint64_t trigger_ns; /* the first that the next save is for */
 	atomic_bool failed;
 };
 

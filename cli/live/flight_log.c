@@ -3,10 +3,15 @@
 #include <fcntl.h>
 #include <jansson.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "cli/output_file.h"
+#include "cli/say.h"
+#include "shared/memory.h"
 
 #define LOG_NAME ".vgpumon-flight.json"
 
@@ -49,37 +54,51 @@ static void prune(int directory_fd, json_t *entries)
 	}
 }
 
-static void update(int directory_fd, int fd, const char *name)
+/* A list that someone else wrote could name any file. */
+static json_t *load(int directory_fd)
 {
-	json_t *entries = json_loadfd(fd, 0, NULL);
+	int fd = openat(directory_fd, LOG_NAME, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	json_t *entries = NULL;
+	struct stat status;
 
-	if (!json_is_array(entries)) {
-		json_decref(entries);
-		entries = json_array();
-	}
-	json_array_insert_new(entries, 0, entry_for(directory_fd, name));
-	prune(directory_fd, entries);
-	if (lseek(fd, 0, SEEK_SET) == 0 && !ftruncate(fd, 0))
-		json_dumpfd(entries, fd, JSON_COMPACT);
+	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
+	    status.st_uid == geteuid())
+		entries = json_loadfd(fd, 0, NULL);
+	if (fd >= 0)
+		close(fd);
+	if (json_is_array(entries))
+		return entries;
 	json_decref(entries);
+	return json_array();
+}
+
+/* Public only so that it stays root's under sudo; it names nothing but files. */
+static void store(const char *directory, const json_t *entries)
+{
+	char *text = memory_check(json_dumps(entries, JSON_COMPACT)), *path;
+	struct problem problem;
+
+	if (asprintf(&path, "%s/" LOG_NAME, directory) < 0)
+		memory_check(NULL);
+	if (output_save(path, OUTPUT_PUBLIC, text, strlen(text), &problem))
+		say("%s", problem.text);
+	free(path);
+	free(text);
 }
 
 void flight_log_add(const char *directory, const char *path)
 {
 	int directory_fd = open(directory, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	int fd = directory_fd < 0 ? -1 :
-				    openat(directory_fd, LOG_NAME,
-					   O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
-	struct stat status;
+	json_t *entries;
 
-	/* A list that someone else wrote could name any file. Runs that share one take turns. */
-	if (fd >= 0 && !fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_nlink == 1 &&
-	    status.st_uid == geteuid()) {
-		flock(fd, LOCK_EX);
-		update(directory_fd, fd, strrchr(path, '/') + 1);
-	}
-	if (fd >= 0)
-		close(fd);
-	if (directory_fd >= 0)
-		close(directory_fd);
+	if (directory_fd < 0)
+		return;
+	/* Runs that share a directory take turns. */
+	flock(directory_fd, LOCK_EX);
+	entries = load(directory_fd);
+	json_array_insert_new(entries, 0, entry_for(directory_fd, strrchr(path, '/') + 1));
+	prune(directory_fd, entries);
+	store(directory, entries);
+	json_decref(entries);
+	close(directory_fd);
 }

@@ -50,11 +50,11 @@ static int write_clipped(const struct clipper *clipper, const struct kept_page *
 	return inside ? dat_writer_add(clipper->writer, kept->stream, clipper->clipped) : 0;
 }
 
-static int write_pages(const struct flight_save *save, int fd)
+static int write_pages(const struct flight_save *save, const struct output_file *file)
 {
 	const struct kept_page *lists[] = { save->preamble.first, save->pages.first };
 	struct clipper clipper = { .save = save, .layout = catalog_layout(save->catalog) };
-	int error = dat_writer_open(&clipper.writer, fd, save->catalog, save->streams,
+	int error = dat_writer_open(&clipper.writer, file->fd, save->catalog, save->streams,
 				    save->kernel),
 	    closed;
 
@@ -68,9 +68,8 @@ static int write_pages(const struct flight_save *save, int fd)
 	free(clipper.page);
 	free(clipper.clipped);
 	closed = dat_writer_close(clipper.writer, !error);
-	if (!error && !closed && fsync(fd) && errno != EINVAL)
-		return -errno;
-	return error ? error : closed;
+	error = error ? error : closed;
+	return error ? error : output_sync(file);
 }
 
 static int write_recording(const struct flight_save *save, const char *path)
@@ -80,7 +79,7 @@ static int write_recording(const struct flight_save *save, const char *path)
 	int error = output_open(&file, path, OUTPUT_PRIVATE, &problem);
 
 	if (!error) {
-		error = write_pages(save, file.fd);
+		error = write_pages(save, &file);
 		error = error ? output_problem(path, error, &problem) :
 				output_publish(&file, &problem);
 	}

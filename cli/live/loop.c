@@ -10,6 +10,7 @@
 #define LINGER_MIN_NS (150 * NS_PER_MS)
 #define LINGER_MAX_NS NS_PER_S
 #define RETRY_NS (50 * NS_PER_MS)
+#define BREATH_MS 2
 
 #define SCREEN_DETAIL ((struct snapshot_detail){ 256, PARTS_ALL })
 #define GLANCE_DETAIL ((struct snapshot_detail){ 24, PART_WINDOW | PART_RECENT_HISTORY })
@@ -28,7 +29,7 @@ struct loop {
 	uint64_t report_ns, child_ended_ns;
 	uint64_t oldest_ask_ns; /* of the SIGUSR1s that wait; a flood must not put them off for ever
 				 */
-	bool pipe_closed;
+	bool pipe_closed, was_filling;
 };
 
 /* The first multiple of @period_ns since the start that is still to come. */
@@ -66,7 +67,6 @@ static void take_signals(struct loop *loop, struct live_wake *wake)
 	uint64_t now_ns = clock_now_ns();
 
 	monitor->signalled |= signals.stop;
-	wake->resumed |= signals.resumed;
 	if (signals.snapshot) {
 		monitor->snapshot_asked_ns = now_ns;
 		loop->oldest_ask_ns = loop->oldest_ask_ns ? loop->oldest_ask_ns : now_ns;
@@ -74,7 +74,7 @@ static void take_signals(struct loop *loop, struct live_wake *wake)
 			flight_trigger(&monitor->flight, now_ns, true);
 	}
 	if (signals.refresh && monitor->screen) {
-		monitor->has_news = true;
+		monitor->screen_is_stale = true;
 		wake->due_ns = MIN(wake->due_ns, now_ns);
 	}
 	if (signals.child && child_reap(&monitor->child))
@@ -91,13 +91,21 @@ static struct live_wake sleep_until_due(struct loop *loop, uint64_t latest_ns)
 	struct monitor *monitor = loop->monitor;
 	unsigned int cpus = live_cpu_count(monitor->live);
 	struct live_wake wake = { .due_ns = latest_ns };
+	uint64_t began_ns = clock_now_ns();
 
+	/* What is newer than the watermark stays in the kernel, and may poll ready again at once.
+	 */
+	if (loop->was_filling) {
+		poll(NULL, 0, BREATH_MS);
+		wake.sleeps++;
+	}
 	live_fill_pollfds(monitor->live, loop->fds + POLL_CPUS);
 	do {
 		struct timespec left;
 
 		wake.due_ns = MIN(wake.due_ns, next_wake_ns(loop));
 		left = clock_timespec(excess(wake.due_ns, clock_now_ns()));
+		wake.sleeps += left.tv_sec || left.tv_nsec;
 		if (ppoll(loop->fds, POLL_CPUS + cpus, &left, NULL) <= 0)
 			continue;
 		for (unsigned int cpu = 0; cpu < cpus; cpu++)
@@ -107,6 +115,7 @@ static struct live_wake sleep_until_due(struct loop *loop, uint64_t latest_ns)
 			take_signals(loop, &wake);
 	} while (clock_now_ns() < wake.due_ns && !wake.filling && !monitor->signalled &&
 		 !loop->pipe_closed);
+	loop->was_filling = wake.filling && clock_now_ns() < began_ns + 2 * BREATH_MS * NS_PER_MS;
 	return wake;
 }
 
@@ -135,18 +144,20 @@ static void offer(struct monitor *monitor, enum destination to, struct snapshot_
 static void report(struct monitor *monitor, bool due)
 {
 	const struct options *options = monitor->options;
+	bool screen_busy = monitor->screen && !screen_is_ready(monitor->screen);
 
-	if (monitor->screen && screen_is_ready(monitor->screen))
+	if (monitor->screen && !screen_busy)
 		screen_show(monitor->screen,
 			    monitor_snapshot(monitor, screen_wants_all(monitor->screen) ?
 							      SCREEN_DETAIL :
 							      GLANCE_DETAIL));
-	else if (monitor->screen)
-		monitor->skipped_reports++;
+	else if (screen_busy)
+		monitor->skipped_reports += due;
 	else if (due && !options->quiet && !options->stdout_taken)
 		offer(monitor, TO_TEXT, TEXT_DETAIL);
-	if (options->prometheus)
+	if (options->prometheus && (due || monitor->has_news))
 		offer(monitor, TO_METRICS, METRICS_DETAIL);
+	monitor->screen_is_stale = screen_busy;
 	monitor->has_news = false;
 }
 
@@ -169,7 +180,7 @@ static void publish(struct loop *loop, uint64_t complete_ns)
 			    monitor_snapshot(monitor, SNAPSHOT_WHOLE));
 	if (due)
 		loop->report_ns = next_multiple(loop, monitor->options->interval_ns, now_ns);
-	if (due || monitor->has_news)
+	if (due || monitor->has_news || monitor->screen_is_stale)
 		report(monitor, due);
 }
 

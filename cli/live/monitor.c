@@ -63,7 +63,7 @@ uint64_t monitor_round(struct monitor *monitor, const struct live_wake *wake)
 	 */
 	if (monitor->recorder &&
 	    (monitor->has_news || complete_ns >= monitor->flushed_ns + FLUSH_EVERY_NS)) {
-		recorder_flush(monitor->recorder);
+		recorder_flush(monitor->recorder, monitor->has_news);
 		monitor->flushed_ns = complete_ns;
 	}
 	self_note_round(&monitor->self, due_ns, clock_now_ns());
@@ -137,6 +137,7 @@ static void start(struct monitor *monitor, bool screen)
 {
 	const struct options *options = monitor->options;
 
+	publisher_init(&monitor->publisher, options);
 	monitor->screen = screen ? screen_open(true) : NULL;
 	console_init(&monitor->console, monitor->screen);
 	session_init(&monitor->session, options, monitor->system.release);
@@ -153,7 +154,7 @@ static void start(struct monitor *monitor, bool screen)
 
 enum exit_status run_live(const struct options *options)
 {
-	struct monitor monitor = { .options = options, .publisher.options = options };
+	struct monitor monitor = { .options = options };
 	bool screen = wants_screen(options);
 	struct problem problem;
 

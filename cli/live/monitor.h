@@ -31,7 +31,7 @@ struct monitor {
 	uint64_t skipped_reports;
 	unsigned int stalls; /* host-stall findings that are active */
 	bool has_news; /* a finding began or ended since the last report */
-	bool signalled, failed;
+	bool screen_is_stale, signalled, failed;
 };
 
 /* Drains and analyses. Returns the time up to which the analysis is complete. */

@@ -13,7 +13,7 @@ struct delivery {
 	bool lent;
 };
 
-static void deliver_metrics(struct publisher *publisher, const json_t *snapshot)
+static int deliver_metrics(struct publisher *publisher, const json_t *snapshot)
 {
 	struct problem problem;
 	int error = reports_prometheus(snapshot, publisher->options->prometheus, &problem);
@@ -21,16 +21,18 @@ static void deliver_metrics(struct publisher *publisher, const json_t *snapshot)
 	if (error && error != publisher->metrics_error)
 		say("%s", problem.text);
 	publisher->metrics_error = error;
+	return error;
 }
 
 static void deliver(struct job *job)
 {
 	struct delivery *delivery = (struct delivery *)job;
 	struct publisher *publisher = delivery->publisher;
-	const struct options *options = publisher->options;
+	struct options others = *publisher->options, *options = &others;
 	const json_t *snapshot = delivery->snapshot;
 	bool failed = false;
 
+	others.prometheus = NULL;
 	switch (delivery->to) {
 	case TO_TEXT:
 		if (!publisher->text_error)
@@ -38,6 +40,9 @@ static void deliver(struct job *job)
 		break;
 	case TO_METRICS:
 		deliver_metrics(publisher, snapshot);
+		break;
+	case TO_FINAL_METRICS:
+		failed = deliver_metrics(publisher, snapshot);
 		break;
 	case TO_SNAPSHOT:
 		reports_snapshot(snapshot, options);
@@ -58,25 +63,31 @@ static void deliver(struct job *job)
 		malloc_trim(0);
 }
 
-static struct outlet **outlet_of(struct publisher *publisher, enum destination to)
+void publisher_init(struct publisher *publisher, const struct options *options)
 {
-	return &publisher->outlets[to == TO_FINAL_STREAMS ? TO_TEXT : to];
+	*publisher = (struct publisher){ .options = options };
+	for (size_t i = 0; i < ARRAY_SIZE(publisher->outlets); i++)
+		publisher->outlets[i] = outlet_new("vgpumon-output", 0);
+}
+
+static struct outlet *outlet_of(const struct publisher *publisher, enum destination to)
+{
+	if (to == TO_FINAL_METRICS)
+		return publisher->outlets[TO_METRICS];
+	return publisher->outlets[to == TO_FINAL_STREAMS ? TO_TEXT : to];
 }
 
 bool publisher_is_ready(struct publisher *publisher, enum destination to)
 {
-	return outlet_is_idle(*outlet_of(publisher, to));
+	return outlet_is_idle(outlet_of(publisher, to));
 }
 
 void publisher_send(struct publisher *publisher, enum destination to, json_t *snapshot, bool lent)
 {
 	struct delivery *delivery = memory_zeroed(1, sizeof(*delivery));
-	struct outlet **outlet = outlet_of(publisher, to);
 
-	if (!*outlet)
-		*outlet = outlet_new("vgpumon-output", 0);
 	*delivery = (struct delivery){ { .run = deliver }, publisher, to, snapshot, lent };
-	outlet_submit(*outlet, &delivery->job);
+	outlet_submit(outlet_of(publisher, to), &delivery->job);
 }
 
 void publisher_exit(struct publisher *publisher)

@@ -15,11 +15,11 @@ enum destination {
 	TO_METRICS,
 	TO_SNAPSHOT,
 	TO_FINAL_FILES,
-	TO_FINAL_STREAMS, /* and the final report; it shares TO_TEXT's thread, so as to follow it */
-	DESTINATIONS
+	/* These share the threads of the periodic ones, so as to follow them. */
+	TO_FINAL_STREAMS, /* and the final report */
+	TO_FINAL_METRICS,
 };
 
-/* All zeros but for the options is a new one. */
 struct publisher {
 	const struct options *options;
 	struct outlet *outlets[TO_FINAL_STREAMS];
@@ -27,6 +27,8 @@ struct publisher {
 	int text_error, metrics_error; /* the last, so that a lasting one is said once */
 };
 
+/* Starts every thread now: later, a guest in trouble may have no pid to spare. */
+void publisher_init(struct publisher *publisher, const struct options *options);
 bool publisher_is_ready(struct publisher *publisher, enum destination to);
 /* Takes over the snapshot, unless it is only @lent until publisher_exit(). */
 void publisher_send(struct publisher *publisher, enum destination to, json_t *snapshot, bool lent);

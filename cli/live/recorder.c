@@ -21,9 +21,9 @@ struct recorder {
 
 	/* The draining thread's. */
 	struct kept_pages batch;
-	uint64_t *unmarked; /* for each stream, events dropped since its last page */
+	uint64_t *skipped; /* for each stream, events dropped since the last batch; or NULL */
 	uint64_t dropped, dropped_batches;
-	void *marked_page;
+	void *counted_page;
 
 	/* The writing thread's. */
 	struct output_file file;
@@ -38,7 +38,8 @@ struct recorder_job {
 	struct recorder *recorder;
 	struct kept_pages pages;
 	struct catalog *catalog;
-	bool whole;
+	uint64_t *skipped;
+	bool durably, whole;
 };
 
 int recorder_open(struct recorder **opened, const char *path, const struct catalog *catalog,
@@ -64,8 +65,7 @@ int recorder_open(struct recorder **opened, const char *path, const struct catal
 	}
 	recorder->layout = *catalog_layout(catalog);
 	recorder->streams = streams;
-	recorder->unmarked = memory_zeroed(streams, sizeof(uint64_t));
-	recorder->marked_page = memory_zeroed(1, recorder->layout.size);
+	recorder->counted_page = memory_zeroed(1, recorder->layout.size);
 	recorder->page = memory_zeroed(1, recorder->layout.size);
 	recorder->outlet = outlet_new("vgpumon-record", QUEUED_MAX_BYTES);
 	*opened = recorder;
@@ -87,12 +87,17 @@ static void write_batch(struct job *job)
 	struct recorder_job *work = (struct recorder_job *)job;
 	struct recorder *recorder = work->recorder;
 
+	for (unsigned int stream = 0; work->skipped && stream < recorder->streams; stream++)
+		dat_writer_skip(recorder->writer, stream, work->skipped[stream]);
+	free(work->skipped);
 	for (; work->pages.first; kept_pages_drop_first(&work->pages)) {
 		kept_page_expand(work->pages.first, &recorder->layout, recorder->page);
 		note_error(recorder, dat_writer_add(recorder->writer, work->pages.first->stream,
 						    recorder->page));
 	}
 	note_error(recorder, dat_writer_flush(recorder->writer));
+	if (work->durably)
+		note_error(recorder, output_sync(&recorder->file));
 }
 
 static void write_catalog(struct job *job)
@@ -111,8 +116,7 @@ static void write_end(struct job *job)
 
 	recorder->unwritten = dat_writer_dropped(recorder->writer);
 	note_error(recorder, dat_writer_close(recorder->writer, work->whole && !recorder->error));
-	if (fsync(recorder->file.fd) && errno != EINVAL)
-		note_error(recorder, -errno);
+	note_error(recorder, output_sync(&recorder->file));
 }
 
 static bool submit(struct recorder *recorder, struct recorder_job work)
@@ -132,40 +136,42 @@ static void drop_batch(struct recorder *recorder)
 	if (!recorder->dropped_batches++)
 		say("the disk is not keeping up, so the recording will have a gap; record to a "
 		    "faster one, or use --no-sched");
+	if (!recorder->skipped)
+		recorder->skipped = memory_zeroed(recorder->streams, sizeof(uint64_t));
 	for (; recorder->batch.first; kept_pages_drop_first(&recorder->batch)) {
-		uint64_t *unmarked = &recorder->unmarked[recorder->batch.first->stream];
+		uint64_t *skipped = &recorder->skipped[recorder->batch.first->stream];
 		struct page_record record;
 		struct page_walk walk;
 
-		kept_page_expand(recorder->batch.first, &recorder->layout, recorder->marked_page);
-		if (page_walk_init(&walk, &recorder->layout, recorder->marked_page))
+		kept_page_expand(recorder->batch.first, &recorder->layout, recorder->counted_page);
+		if (page_walk_init(&walk, &recorder->layout, recorder->counted_page))
 			continue;
-		for (*unmarked += walk.lost; page_walk_next(&walk, &record) > 0; ++*unmarked)
+		for (*skipped += walk.lost; page_walk_next(&walk, &record) > 0; ++*skipped)
 			recorder->dropped++;
 	}
 }
 
-void recorder_flush(struct recorder *recorder)
+void recorder_flush(struct recorder *recorder, bool durably)
 {
 	struct recorder_job work = { .job = { NULL, recorder->batch.bytes, write_batch },
-				     .pages = recorder->batch };
+				     .pages = recorder->batch,
+				     .skipped = recorder->skipped,
+				     .durably = durably };
 
-	if (recorder->batch.first && !submit(recorder, work))
+	if (!recorder->batch.first)
+		return;
+	if (submit(recorder, work))
+		recorder->skipped = NULL;
+	else
 		drop_batch(recorder);
 	recorder->batch = (struct kept_pages){ 0 };
 }
 
 void recorder_add(struct recorder *recorder, unsigned int stream, const void *page)
 {
-	if (recorder->unmarked[stream]) {
-		page = memcpy(recorder->marked_page, page, recorder->layout.size);
-		page_mark_loss(&recorder->layout, recorder->marked_page,
-			       recorder->unmarked[stream]);
-		recorder->unmarked[stream] = 0;
-	}
 	kept_pages_add(&recorder->batch, &recorder->layout, stream, page);
 	if (recorder->batch.bytes >= BATCH_BYTES)
-		recorder_flush(recorder);
+		recorder_flush(recorder, false);
 }
 
 void recorder_set_catalog(struct recorder *recorder, const struct catalog *catalog)
@@ -174,14 +180,17 @@ void recorder_set_catalog(struct recorder *recorder, const struct catalog *catal
 	       (struct recorder_job){ .job.run = write_catalog, .catalog = catalog_copy(catalog) });
 }
 
-struct outlet *recorder_end(struct recorder *recorder)
+void recorder_end(struct recorder *recorder)
 {
-	bool whole = true;
+	submit(recorder, (struct recorder_job){ .job.run = write_batch,
+						.pages = recorder->batch,
+						.skipped = recorder->skipped });
+	submit(recorder,
+	       (struct recorder_job){ .job.run = write_end, .whole = !recorder->skipped });
+}
 
-	submit(recorder, (struct recorder_job){ .job.run = write_batch, .pages = recorder->batch });
-	for (unsigned int stream = 0; stream < recorder->streams; stream++)
-		whole &= !recorder->unmarked[stream];
-	submit(recorder, (struct recorder_job){ .job.run = write_end, .whole = whole });
+struct outlet *recorder_outlet(const struct recorder *recorder)
+{
 	return recorder->outlet;
 }
 
@@ -195,8 +204,7 @@ int recorder_free(struct recorder *recorder)
 		say("%s lacks %" PRIu64 " events", recorder->file.path,
 		    recorder->dropped + recorder->unwritten);
 	output_close(&recorder->file);
-	free(recorder->unmarked);
-	free(recorder->marked_page);
+	free(recorder->counted_page);
 	free(recorder->page);
 	free(recorder);
 	return error;

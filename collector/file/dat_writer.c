@@ -289,6 +289,11 @@ int dat_writer_flush(struct dat_writer *writer)
 	return first_error(error, publish(writer));
 }
 
+void dat_writer_skip(struct dat_writer *writer, unsigned int stream, uint64_t events)
+{
+	writer->streams[stream].unmarked += events;
+}
+
 uint64_t dat_writer_dropped(const struct dat_writer *writer)
 {
 	return writer->dropped;

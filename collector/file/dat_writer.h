@@ -18,6 +18,8 @@ int dat_writer_open(struct dat_writer **writer, int fd, const struct catalog *ca
 int dat_writer_set_catalog(struct dat_writer *writer, const struct catalog *catalog);
 /* Pages that could not be written are marked, with their event count, on the stream's next. */
 int dat_writer_add(struct dat_writer *writer, unsigned int stream, const void *page);
+/* That many events of @stream, after its last page, were never given. They are marked likewise. */
+void dat_writer_skip(struct dat_writer *writer, unsigned int stream, uint64_t events);
 /* Puts every page added so far in the file. Readers see a page only after this, or after close. */
 int dat_writer_flush(struct dat_writer *writer);
 /* Events in the pages that could not be written. */

@@ -4,6 +4,7 @@
 #include <glob.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "collector/live/mounts.h"
 #include "collector/live/sysfile.h"
@@ -12,6 +13,11 @@
 #define DRIVER_PATH "/sys/bus/virtio/drivers/virtio_gpu"
 /* A line of "clients" is "%20s %5d %3d   %c ...": name, pid, minor, whether it is master. */
 #define CLIENT_NAME_WIDTH 20
+
+bool devices_have_driver(void)
+{
+	return !access(DRIVER_PATH, F_OK);
+}
 
 static unsigned int list_bound(struct bound_device *bound)
 {

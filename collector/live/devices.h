@@ -20,6 +20,7 @@ struct devices {
 	bool looked;
 };
 
+bool devices_have_driver(void);
 /* Tells @facts of binds, unbinds and new DRM masters, as of some time from @since_ns to now. */
 void devices_poll(struct devices *devices, struct facts *facts, uint64_t since_ns, bool masters);
 /* The last fence that came back, if a later one is still out; or else UNKNOWN. */

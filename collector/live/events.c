@@ -112,10 +112,9 @@ static int enable(struct events *events, int at, struct problem *problem)
 /* A probe on a module that has been unloaded stays listed, and never fires again. */
 static void remove_probe(struct events *events, const char *reason)
 {
-	if (!events->unprobed_reason) {
-		drop(events, PROBE);
-		probe_remove(events->instance->name);
-	}
+	drop(events, PROBE);
+	if (!events->unprobed_reason || events->probe_held)
+		events->probe_held = probe_remove(events->instance->name);
 	events->unprobed_reason = events->probe ? reason : "--no-probe was given";
 }
 
@@ -125,7 +124,8 @@ static void install_probe(struct events *events)
 
 	if (!events->probe)
 		return;
-	events->unprobed_reason = probe_define(events->instance->name);
+	events->unprobed_reason = events->probe_held ? "another tracer keeps our last one enabled" :
+						       probe_define(events->instance->name);
 	if (!events->unprobed_reason && enable(events, PROBE, &unused))
 		remove_probe(events, "the kernel would not enable it");
 }
@@ -166,9 +166,7 @@ int events_init(struct events *events, struct instance *instance, bool sched, bo
 {
 	int error;
 
-	*events = (struct events){
-		.instance = instance, .sched = sched, .probe = probe, .unprobed_reason = ""
-	};
+	*events = (struct events){ .instance = instance, .probe = probe, .unprobed_reason = "" };
 	for (int at = 0; at < EVENTS_WANTED; at++)
 		events->slots[at].fd = -1;
 	remove_probe(events, "the virtio_gpu driver is not loaded");
@@ -231,12 +229,18 @@ struct events_change events_repair(struct events *events, bool has_device)
 		remove_probe(events, "the virtio_gpu driver is not loaded");
 		if (has_device)
 			enable_gpu(events, &unused);
-	} else if (!events->unprobed_reason && state_of(events, PROBE) != 1) {
+	} else if (events->probe_held ||
+		   (!events->unprobed_reason && state_of(events, PROBE) != 1)) {
 		remove_probe(events, "");
 		install_probe(events);
 	}
 	change.learnt = count_formats(events->catalog) != formats;
 	return change;
+}
+
+bool events_see_gpu(const struct events *events)
+{
+	return events->slots[QUEUE].fd >= 0;
 }
 
 void events_renumber(const struct events *events, void *page)

@@ -13,12 +13,13 @@
 struct events {
 	struct instance *instance;
 	struct catalog *catalog;
-	bool sched, probe;
+	bool probe;
 	struct {
 		int fd; /* of its enable file, or -1 while the kernel lacks it */
 		unsigned int kernel_id, catalog_id;
 	} slots[EVENTS_WANTED];
 	bool renumbered;
+	bool probe_held; /* we are done with it, but another tracer has it enabled */
 	const char *unprobed_reason; /* NULL while the probe is in place */
 };
 
@@ -34,4 +35,5 @@ void events_exit(struct events *events);
 
 /* The driver's events are looked for only while it @has_device. */
 struct events_change events_repair(struct events *events, bool has_device);
+bool events_see_gpu(const struct events *events);
 void events_renumber(const struct events *events, void *page);

@@ -1,14 +1,11 @@
 #include "collector/live/live.h"
 
-#include <fcntl.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "collector/live/lateness.h"
 #include "collector/live/reader.h"
 #include "collector/live/steal.h"
-#include "collector/live/sysfile.h"
 #include "collector/live/threads.h"
 #include "shared/memory.h"
 #include "shared/metatrace.h"
@@ -26,7 +23,6 @@
 #define STEAL_EVERY_NS (900 * NS_PER_MS)
 #define NO_STEAL_EVERY_NS (10 * NS_PER_S)
 #define RESCAN_EVERY_NS (2 * NS_PER_S)
-#define LATE_MIN_NS (100 * NS_PER_MS)
 
 struct live {
 	struct live_config config;
@@ -38,13 +34,12 @@ struct live {
 	struct devices devices;
 	struct threads threads;
 	struct steal steal;
-	bool sees_threads, wants_rescan;
+	struct lateness lateness;
+	bool had_driver, gpu_untraceable, sees_threads, wants_rescan;
 	const char *told_unprobed;
 
 	uint64_t watermark_ns, limit_ns;
 	uint64_t checked_ns, steal_ns, scanned_ns, gpu_ns;
-	int schedstat_fd;
-	uint64_t own_ns; /* how long this thread had run or waited to, at the last round */
 	uint64_t repairs;
 };
 
@@ -71,7 +66,8 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 	int error;
 
 	live->config = *config;
-	live->schedstat_fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+	live->had_driver = devices_have_driver();
+	lateness_init(&live->lateness, config->sched);
 	error = instance_create(&live->instance, config->buffer_bytes, problem);
 
 	if (!error)
@@ -96,6 +92,9 @@ int live_close(struct live *live, struct problem *problem)
 {
 	reader_close(&live->reader);
 	events_exit(&live->events);
+	if (live->events.probe_held)
+		notify(live, "another tracer has our probe enabled, so it stays until a later run "
+			     "removes it");
 	return instance_destroy(&live->instance, problem);
 }
 
@@ -103,8 +102,7 @@ void live_free(struct live *live)
 {
 	if (live->merge)
 		merge_free(live->merge);
-	if (live->schedstat_fd >= 0)
-		close(live->schedstat_fd);
+	lateness_exit(&live->lateness);
 	reader_exit(&live->reader);
 	facts_exit(&live->facts);
 	steal_exit(&live->steal);
@@ -124,16 +122,6 @@ static void tell_probe(struct live *live)
 	live->told_unprobed = reason;
 }
 
-static uint64_t own_time_ns(const struct live *live)
-{
-	char text[96], *waited;
-
-	/* The second number is the time spent waiting for a CPU. */
-	sysfile_reread(live->schedstat_fd, text, sizeof(text));
-	waited = strchr(text, ' ');
-	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + (waited ? strtoull(waited, NULL, 10) : 0);
-}
-
 static void notify_start(const struct live *live)
 {
 	char text[160];
@@ -144,7 +132,10 @@ static void notify_start(const struct live *live)
 			 strerror(-live->reader.ring_error));
 		notify(live, text);
 	}
-	if (!live->devices.count)
+	if (live->gpu_untraceable)
+		notify(live, "this kernel's virtio_gpu driver has no trace events, so the GPU "
+			     "cannot be seen; use a newer kernel (see Kconfig-notes)");
+	else if (!live->devices.count)
 		notify(live, live->config.sched ?
 				     "no virtio-gpu device is bound here; monitoring the scheduler "
 				     "alone until one is" :
@@ -168,11 +159,14 @@ uint64_t live_start(struct live *live)
 	live->sees_threads = threads_are_visible();
 	facts_add(&live->facts, &start);
 	tell_probe(live);
-	devices_poll(&live->devices, &live->facts, start.time_ns, live->sees_threads);
+	/* A device that we knew of and heard nothing from would read as idle. */
+	live->gpu_untraceable = live->had_driver && !events_see_gpu(&live->events);
+	if (!live->gpu_untraceable)
+		devices_poll(&live->devices, &live->facts, start.time_ns, live->sees_threads);
 	if (live->sees_threads)
 		threads_scan(&live->threads, &live->devices, &live->facts, start.time_ns);
 	steal_poll(&live->steal, &live->facts, start.time_ns);
-	live->own_ns = own_time_ns(live);
+	lateness_mark(&live->lateness);
 	notify_start(live);
 	return start.time_ns;
 }
@@ -194,6 +188,8 @@ static void check_instance(struct live *live)
 		snprintf(reason, FACT_TEXT_SIZE, "something else changed our %s", changed);
 	else if (events.disabled)
 		snprintf(reason, FACT_TEXT_SIZE, "something else turned our events off");
+	else if (live->devices.count && !events_see_gpu(&live->events))
+		snprintf(reason, FACT_TEXT_SIZE, "the driver's events cannot be enabled");
 	else if (cleared)
 		snprintf(reason, FACT_TEXT_SIZE,
 			 "the buffers were cleared, as when the driver is unloaded");
@@ -203,25 +199,6 @@ static void check_instance(struct live *live)
 	live->wants_rescan = true;
 	gap.span.until_ns = clock_now_ns();
 	facts_add(&live->facts, &gap);
-}
-
-static bool was_stopped(const struct live_wake *wake)
-{
-	sigset_t pending;
-
-	return wake->resumed || (!sigpending(&pending) && sigismember(&pending, SIGCONT));
-}
-
-/* Lateness is a sign of a pause only if we were not working, waiting for a CPU, or stopped. */
-static uint64_t unexplained_lateness_ns(struct live *live, const struct live_wake *wake,
-					uint64_t now_ns)
-{
-	uint64_t before_ns = live->own_ns;
-
-	live->own_ns = own_time_ns(live);
-	if (now_ns < wake->due_ns + LATE_MIN_NS || was_stopped(wake))
-		return 0;
-	return excess(now_ns - wake->due_ns, live->own_ns - before_ns);
 }
 
 static bool is_idle(const struct live *live)
@@ -237,15 +214,18 @@ uint64_t live_tick_ns(const struct live *live)
 /* Facts that explain what follows them are backdated, to enter the merge before it. */
 static void look_around(struct live *live, const struct live_wake *wake)
 {
-	uint64_t now_ns = clock_now_ns(), late_ns = unexplained_lateness_ns(live, wake, now_ns);
+	uint64_t now_ns = clock_now_ns(),
+		 late_ns = lateness_measure_ns(&live->lateness, wake, now_ns);
 
 	if (wake->last || wake->asked ||
 	    now_ns >= live->checked_ns + (is_idle(live) ? IDLE_CHECK_NS : BUSY_CHECK_NS)) {
 		live->checked_ns = now_ns;
-		devices_poll(&live->devices, &live->facts, live->watermark_ns, live->sees_threads);
+		if (!live->gpu_untraceable)
+			devices_poll(&live->devices, &live->facts, live->watermark_ns,
+				     live->sees_threads);
 		check_instance(live);
 	}
-	if (late_ns >= LATE_MIN_NS)
+	if (late_ns)
 		facts_add(&live->facts,
 			  &(struct event){ .time_ns = MAX(wake->due_ns, live->watermark_ns),
 					   .kind = EVENT_LATE,
@@ -291,6 +271,7 @@ uint64_t live_begin_round(struct live *live, const struct live_wake *wake)
 	live->limit_ns = wake->last ? TIME_MAX_NS : live->watermark_ns;
 	reader_begin_round(&live->reader);
 	beat(live, wake);
+	lateness_mark(&live->lateness);
 	merge_resume(live->merge);
 	metatrace_end(META_READ_TICK, begin_ns);
 	return live->watermark_ns;

@@ -1,6 +1,6 @@
 /*
  * This kernel's events, in time order. Work goes in rounds: each checks the instance, notes facts,
- * and gives every event up to a moment ago. One thread, which must have SIGCONT blocked.
+ * and gives every event up to a moment ago. One thread.
  */
 #pragma once
 
@@ -55,8 +55,8 @@ uint64_t live_tick_ns(const struct live *live);
 
 struct live_wake {
 	uint64_t due_ns; /* when we asked to be woken */
+	unsigned int sleeps; /* how often we have waited for it, since the last round */
 	bool filling; /* one of the descriptors was ready */
-	bool resumed; /* SIGCONT came, so we may have been stopped */
 	bool asked; /* someone wants a snapshot, which must not hide that we are blind */
 	bool stalled; /* a device is hung, so it is worth asking who is stuck on it */
 	bool last; /* stops tracing, and gives all that is left */

@@ -31,11 +31,11 @@ const char *probe_define(const char *group)
 	return error ? "its function is inlined or cannot be probed in this kernel" : NULL;
 }
 
-void probe_remove(const char *group)
+int probe_remove(const char *group)
 {
 	struct tracefs_dynevent *probe = tracefs_kprobe_alloc(group, PROBE_EVENT, SYMBOL, FIELDS);
+	int error = probe && tracefs_dynevent_destroy(probe, false) && errno == EBUSY ? -EBUSY : 0;
 
-	if (probe)
-		tracefs_dynevent_destroy(probe, false);
 	tracefs_dynevent_free(probe);
+	return error;
 }

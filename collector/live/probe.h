@@ -5,5 +5,5 @@
 
 /* NULL, or a few words on why it could not be defined. */
 const char *probe_define(const char *group);
-/* It must not be enabled anywhere. Harmless if it is not there. */
-void probe_remove(const char *group);
+/* 0, also if it is not there; or -EBUSY while it is enabled anywhere. */
+int probe_remove(const char *group);

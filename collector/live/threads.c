@@ -174,8 +174,7 @@ static void tell(const struct threads *threads, int kind, struct facts *facts, u
 {
 	for (const struct suspect *at = threads->suspects; at < threads->suspects + threads->count;
 	     at++) {
-		int task_kind =
-			starts_with(at->fact.name, "kworker/") ? TELL_WORKERS : TELL_PROGRAMS;
+		int task_kind = name_is_worker(at->fact.name) ? TELL_WORKERS : TELL_PROGRAMS;
 
 		if ((at->fact.tid ? task_kind : TELL_FENCES) == kind)
 			facts_add(facts, &(struct event){ .time_ns = time_ns,

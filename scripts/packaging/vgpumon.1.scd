@@ -69,7 +69,7 @@ A time is in seconds, or has a unit: *250ms*, *10m*, *2h*. The least is 50 ms.
 
 *--quiet*
 	Print no periodic reports. Live, each finding goes to standard error as it
-	begins and ends.
+	begins, and a hang again as it ends.
 
 *--browse*
 	Open _FILE_ in the full-screen view.
@@ -161,7 +161,7 @@ All are on by default. Advice leaves the verdict healthy.
 *vm-pause* (warning; after=1s, late=500ms)
 	No CPU of the guest runs, though there is work for one.
 
-*guest-delay* (warning; frame=16.7ms, waits=5)
+*guest-delay* (warning; frame=16.7ms, waits=5, long=900ms)
 	A submitter or the reply worker is kept off the CPU by another task.
 
 *fence-overdue* (warning; after=2s)
@@ -218,8 +218,8 @@ nanoseconds.
 *SIGUSR1*
 	Write a snapshot and, with *--flight*, a recording.
 
-*SIGINT*, *SIGTERM*
-	Stop, and write the reports.
+*SIGINT*, *SIGTERM*, *SIGHUP*, *SIGQUIT*
+	Stop, and write the reports. A closed pipe on standard output does the same.
 
 # EXIT STATUS
 

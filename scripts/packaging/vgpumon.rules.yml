@@ -42,7 +42,7 @@ groups:
       - alert: VirtioGpuLateFrames
         expr: >
           rate(vgpumon_late_frames_total[5m]) / rate(vgpumon_frames_total[5m]) > 0.05
-          and rate(vgpumon_frames_total[5m]) > 1 and rate(vgpumon_frames_total[5m]) < 55
+          and rate(vgpumon_frames_total[5m]) > 1
         for: 10m
         labels:
           severity: warning

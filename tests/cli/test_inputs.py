@@ -1,8 +1,10 @@
 """The forms that a recording comes in, bad inputs, and outputs that cannot be written."""
 import json
 import os
+import signal
 import stat
 import subprocess
+import time
 
 import pytest
 
@@ -148,3 +150,41 @@ def test_a_full_disk_is_a_failure(vgpumon, form):
         result = subprocess.run([vgpumon, *form, FLIP], stdout=full, stderr=subprocess.PIPE,
                                 timeout=120)
     assert result.returncode == 1 and result.stderr.count(b"No space left") == 1
+
+
+def test_dev_stdout_carries_nothing_else(vgpumon, tmp_path):
+    with open(tmp_path / "out", "w") as out:
+        subprocess.run([vgpumon, "--json", "/dev/stdout", FLIP], stdout=out, check=True)
+    assert json.loads((tmp_path / "out").read_text())["format"] == "vgpumon-snapshot"
+
+
+@pytest.mark.parametrize("fd", [3, 4, 9])
+def test_a_descriptor_that_was_not_passed_is_refused(vgpumon, tmp_path, fd):
+    """The low numbers become our own files, the input among them."""
+    copy = tmp_path / "in.dat"
+    copy.write_bytes(FLIP.read_bytes())
+    result = run(vgpumon, "--commands", f"/dev/fd/{fd}", copy, status=1)
+    assert "not open for writing" in result.stderr
+    assert copy.read_bytes() == FLIP.read_bytes()
+
+
+def test_a_descriptor_that_was_passed_is_written(vgpumon, tmp_path):
+    with open(tmp_path / "out", "w") as out:
+        subprocess.run([vgpumon, "--json", f"/dev/fd/{out.fileno()}", FLIP], check=True,
+                       pass_fds=[out.fileno()], stdout=subprocess.DEVNULL)
+    assert json.loads((tmp_path / "out").read_text())["format"] == "vgpumon-snapshot"
+
+
+def test_a_slow_input_shows_progress_and_answers_sigusr1(vgpumon, tmp_path):
+    text = FLIP.with_suffix(".txt").read_bytes()
+    screen, terminal = os.openpty()
+    with subprocess.Popen([vgpumon, "--snapshot", tmp_path / "early.json", "-"], stderr=terminal,
+                          stdin=subprocess.PIPE, stdout=subprocess.DEVNULL) as process:
+        # More than a pipe holds, so it has begun to read when this returns.
+        process.stdin.write(text[:200_000])
+        process.send_signal(signal.SIGUSR1)
+        time.sleep(0.6)
+        process.communicate(text[200_000:])
+    assert process.returncode == 0
+    assert b" events" in os.read(screen, 65536)
+    assert not json.loads((tmp_path / "early.json").read_text())["source"]["complete"]

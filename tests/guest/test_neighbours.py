@@ -7,7 +7,7 @@ from results import Run, analyse, assert_tracefs_unchanged, report_lines
 
 @pytest.fixture
 def job(guest, kernel):
-    return guest("neighbours", kernel)
+    return guest("neighbours", kernel, gpus=2)
 
 
 def cursor_commands(flips):
@@ -38,6 +38,24 @@ def test_three_tracers_see_the_same(job):
     assert Run(job, "living").queue("cursor")["queued"] == cursor_commands(10) + cursor_commands(20)
     for name in "living", "second":
         assert Run(job, name).snapshot["health"]["gaps"] == 0
+
+
+def test_two_devices_are_kept_apart(job):
+    cursors = [queue for queue in Run(job, "two").snapshot["total"]["queues"]
+               if queue["queue"] == "cursor"]
+    assert [(queue["processes"][0]["name"], queue["queued"]) for queue in cursors] == [
+        ("first", cursor_commands(20)), ("second", cursor_commands(30))]
+
+
+def test_a_pid_namespace_is_named_and_counts_stay_right(job):
+    run = Run(job, "contained")
+    assert run.status == 0 and "PID namespace" in run.text("err")
+    assert run.queue("cursor")["queued"] == cursor_commands(10)
+
+
+def test_a_frozen_monitor_is_no_paused_vm(job):
+    assert Run(job, "cold").snapshot["health"]["self"]["lag_max_ns"] > 0.9e9
+    assert Run(job, "cold").snapshot["findings"] == []
 
 
 def test_a_flood_of_signals_leaves_only_whole_snapshots(job):

@@ -32,7 +32,8 @@ def test_without_tracefs_or_a_gpu_it_monitors_the_scheduler(job):
     assert (job / "mounts-after.txt").read_text() == "0\n"
 
 
-@pytest.mark.parametrize("name", ["loaded", "new-cpu", "returned-cpu", "rebound", "reloaded"])
+@pytest.mark.parametrize("name", ["loaded", "new-cpu", "returned-cpu", "rebound", "reloaded",
+                                  "probe-deleted"])
 def test_counts_are_exact_after_a_change(job, name):
     assert_sees_all_again(job, name)
 
@@ -89,7 +90,7 @@ def test_the_evidence_survives_real_time_tasks_on_every_cpu(job):
     assert_counts_match(run, Witness(job / "starved.txt"))
     assert run.snapshot["health"]["lost_events"] == 0
     assert run.finding("guest-delay")["task"]["name"] == "hog"
-    assert not run.findings("host-stall")
+    assert not run.findings("host-stall") and not run.findings("vm-pause")
 
 
 def test_a_fork_storm_stays_within_its_bound(job, kernel):

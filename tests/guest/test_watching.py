@@ -56,6 +56,17 @@ def test_plain_reads_take_over_from_io_uring(job):
     assert "io_uring is not available" in Run(job, "plain").text("err")
 
 
+def test_its_own_cost_agrees_with_the_scheduler_and_the_settings(job):
+    snapshot = Run(job, "flips").snapshot
+    own = snapshot["health"]["self"]
+    traced_ns = max(process["run_ns"] for process in snapshot["total"]["sched"]["processes"]
+                    if process["name"] == "vgpumon")
+    assert 0 < own["cpu_ns"] < 3 * traced_ns
+    assert own["buffer_bytes"] == 2 * 8 * 2**20
+    assert sum(buffer["pages"] for buffer in own["buffers"]) < snapshot["health"]["pages"]
+    assert all(0 < buffer["high_water_share"] < 0.5 for buffer in own["buffers"])
+
+
 def test_reports_and_streams(job):
     run = Run(job, "flips")
     assert run.text("out").count("live, Linux") > 2

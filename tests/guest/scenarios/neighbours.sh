@@ -22,6 +22,30 @@ gpu_settle
 monitor_stop second
 monitor_stop living TERM "$living"
 
+monitor_start two --quiet --no-probe
+load --name first flip 20 &
+load --name second --card /dev/dri/card1 flip 30
+wait $!
+gpu_settle
+monitor_stop two
+capture contained unshare --pid --fork --mount-proc \
+	vgpumon --live --quiet --json contained.json -- load flip 10
+
+# A frozen or stopped monitor in a quiet guest sees what a frozen VM would, but for its own extra sleep.
+mount -t cgroup2 cgroup2 /sys/fs/cgroup
+mkdir /sys/fs/cgroup/cold
+monitor_start cold --quiet --no-sched
+echo "$monitor" >/sys/fs/cgroup/cold/cgroup.procs
+echo 1 >/sys/fs/cgroup/cold/cgroup.freeze
+sleep 1.5
+echo 0 >/sys/fs/cgroup/cold/cgroup.freeze
+sleep 0.5
+kill -STOP "$monitor"
+sleep 1.5
+kill -CONT "$monitor"
+sleep 0.5
+monitor_stop cold
+
 # SIGUSR1 as soon as it is handled at all, then in a flood, then all through the shutdown.
 is_held() {
 	(($(awk '/^SigBlk/ { print "0x" $2 }' "/proc/$1/status") & 0x200))

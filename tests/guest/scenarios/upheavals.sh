@@ -75,6 +75,8 @@ reset emptied set_file trace ''
 if [[ -e $instance/buffer_subbuf_size_kb ]]; then
 	reset other-pages set_file buffer_subbuf_size_kb 16
 fi
+trace-cmd reset
+flips probe-deleted
 reset trace-cmd trace-cmd reset -a
 monitor_stop resets
 

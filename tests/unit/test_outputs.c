@@ -1,0 +1,248 @@
+/* The live run's outputs when the disk is slow or limited, and its reading of steal time. */
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <cmocka.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <ftw.h>
+#include <semaphore.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "cli/live/flight.h"
+#include "cli/live/flight_log.h"
+#include "cli/live/recorder.h"
+#include "cli/stream.h"
+#include "collector/live/steal.h"
+#include "tests/unit/trace_maker.h"
+#include "tests/unit/trace_reading.h"
+
+static char directory[32];
+
+static const char *in_directory(const char *name, int number)
+{
+	static char path[96];
+
+	snprintf(path, sizeof(path), "%s/%s%d", directory, name, number);
+	return path;
+}
+
+static int make_directory(void **state)
+{
+	snprintf(directory, sizeof(directory), "/tmp/vgpumon-test-XXXXXX");
+	return !mkdtemp(directory);
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *at)
+{
+	return remove(path);
+}
+
+static int remove_directory(void **state)
+{
+	return nftw(directory, remove_entry, 4, FTW_DEPTH | FTW_PHYS);
+}
+
+static sem_t disk;
+
+static void wait_for_disk(struct job *job)
+{
+	sem_wait(&disk);
+}
+
+/* Holds up everything after it until the test posts the semaphore, as a hung disk would. */
+static void stall(struct outlet *outlet)
+{
+	struct job *job = memory_zeroed(1, sizeof(*job));
+
+	sem_init(&disk, 0, 0);
+	job->run = wait_for_disk;
+	assert_true(outlet_submit(outlet, job));
+}
+
+static void unstall(struct outlet *outlet)
+{
+	sem_post(&disk);
+	while (!outlet_is_idle(outlet))
+		usleep(1000);
+}
+
+static uint64_t record_pages(struct recorder *recorder, const struct catalog *catalog, size_t pages)
+{
+	static uint64_t page[4096 / sizeof(uint64_t)], time_ns;
+	uint8_t record[64];
+	size_t size = made_waking(&made_kernels[0], record, 9);
+	struct page_builder builder;
+	uint64_t events = 0;
+
+	while (pages--) {
+		page_builder_init(&builder, catalog_layout(catalog), page);
+		while (page_builder_add(&builder, time_ns += 1000, record, size))
+			events++;
+		recorder_add(recorder, 0, page);
+	}
+	return events;
+}
+
+static void a_hung_disk_leaves_a_counted_gap_in_a_recording(void **state)
+{
+	struct catalog *catalog = made_catalog(&made_kernels[0]);
+	const char *path = in_directory("recording", 0);
+	struct reading reading = { 0 };
+	struct recorder *recorder;
+	struct problem problem;
+	uint64_t events;
+	int fd;
+
+	assert_int_equal(recorder_open(&recorder, path, catalog, 1, "6.12", &problem), 0);
+	stall(recorder_outlet(recorder));
+	events = record_pages(recorder, catalog, 34 * MIB / 4096);
+	recorder_flush(recorder, false);
+	assert_true(recorder_dropped_batches(recorder) > 0);
+	unstall(recorder_outlet(recorder));
+
+	events += record_pages(recorder, catalog, 1);
+	recorder_end(recorder);
+	assert_int_equal(recorder_free(recorder), -ENOBUFS);
+
+	fd = open(path, O_RDONLY);
+	reading_from_fd(&reading, fd);
+	assert_int_equal(reading_count(&reading, EVENT_LOSS), 1);
+	assert_int_equal(reading_count(&reading, EVENT_WAKING) + reading_lost(&reading), events);
+	reading_free(&reading);
+	close(fd);
+	catalog_free(catalog);
+}
+
+static void a_hung_disk_costs_a_stream_only_whole_records(void **state)
+{
+	static const char record[1000] = { 0 };
+	const char *path = in_directory("stream", 0);
+	struct stream stream;
+	struct stat status;
+	struct sink sink;
+
+	stream_init(&stream, path, true);
+	sink = stream_sink(&stream);
+	stall(stream.outlet);
+	for (int i = 0; i < 20000; i++)
+		sink.write(sink.context, record, sizeof(record));
+	unstall(stream.outlet);
+	assert_int_equal(stream_finish(&stream, true), -ENOBUFS);
+	assert_int_equal(stat(path, &status), 0);
+	assert_in_range(status.st_size, 15 * MIB, 17 * MIB);
+	assert_int_equal(status.st_size % sizeof(record), 0);
+}
+
+static void make_file(const char *path, size_t bytes)
+{
+	int fd = open(path, O_WRONLY | O_CREAT, 0600);
+
+	assert_int_equal(ftruncate(fd, (off_t)bytes), 0);
+	close(fd);
+}
+
+static void save_file(int number, size_t bytes)
+{
+	make_file(in_directory("vgpumon-flight-", number), bytes);
+	flight_log_add(directory, in_directory("vgpumon-flight-", number));
+}
+
+static bool is_there(int number)
+{
+	return !access(in_directory("vgpumon-flight-", number), F_OK);
+}
+
+static void only_the_oldest_files_that_we_made_are_deleted(void **state)
+{
+	make_file(in_directory("vgpumon-flight-", 1000), 1);
+	save_file(0, 1);
+	make_file(in_directory("vgpumon-flight-", 0), 2); /* now the user's own */
+	for (int i = 1; i <= FLIGHT_FILES_MAX + 5; i++)
+		save_file(i, 1);
+	assert_true(is_there(1000) && is_there(0));
+	for (int i = 1; i <= FLIGHT_FILES_MAX + 5; i++)
+		assert_int_equal(is_there(i), i > 5);
+}
+
+static void flight_recordings_keep_within_their_disk_space(void **state)
+{
+	for (int i = 0; i < 5; i++)
+		save_file(i, FLIGHT_DISK_MAX_BYTES / 3);
+	for (int i = 0; i < 5; i++)
+		assert_int_equal(is_there(i), i >= 2);
+}
+
+static void findings_wait_their_turn_and_the_user_does_not(void **state)
+{
+	struct flight flight = { .saved_ns = 100 * NS_PER_S };
+
+	flight_trigger(&flight, 102 * NS_PER_S, false);
+	assert_false(flight_is_due(&flight, 109 * NS_PER_S));
+	assert_true(flight_is_due(&flight, 110 * NS_PER_S));
+	flight_trigger(&flight, 103 * NS_PER_S, true);
+	assert_false(flight_is_due(&flight, 103 * NS_PER_S));
+	assert_true(flight_is_due(&flight, 104 * NS_PER_S));
+}
+
+/* Polls @text as /proc/stat, and returns the steal time told of CPU 1, or UNKNOWN. */
+static uint64_t steal_of(struct steal *steal, const struct catalog *catalog, const char *text)
+{
+	uint64_t steal_ns = UNKNOWN;
+	struct page_record record;
+	struct page_walk walk;
+	struct facts facts;
+	struct event event;
+	const void *page;
+
+	close(steal->fd);
+	steal->fd = memfd_create("stat", 0);
+	dprintf(steal->fd, "%s", text);
+	facts_init(&facts, catalog);
+	steal_poll(steal, &facts, 1);
+	while ((page = facts_next(&facts))) {
+		assert_int_equal(page_walk_init(&walk, catalog_layout(catalog), page), 0);
+		while (page_walk_next(&walk, &record) > 0)
+			if (catalog_decode(catalog, &record, &event) && event.steal.cpu == 1)
+				steal_ns = event.steal.steal_ns;
+	}
+	return steal_ns;
+}
+
+static void steal_time_is_the_rise_in_the_eighth_column(void **state)
+{
+	struct catalog *catalog = made_catalog(&made_kernels[0]);
+	struct steal steal;
+
+	steal_init(&steal, 2);
+	assert_true(steal_of(&steal, catalog,
+			     "cpu  1 2 3 4 5 6 7 0 9 9\ncpu0 1 2 3 4 5 6 7 0 9 9\n"
+			     "cpu1 1 2 3 4 5 6 7 0 9 9\nintr 5\n") == UNKNOWN);
+	assert_int_equal(steal_of(&steal, catalog,
+				  "cpu  9 9 9 9 9 9 9 32 9 9\ncpu0 9 9 9 9 9 9 9 7 9 9\n"
+				  "cpu1 9 9 9 9 9 9 9 25 9 9\nintr 5\n"),
+			 25 * NS_PER_S / (uint64_t)sysconf(_SC_CLK_TCK));
+	steal_exit(&steal);
+	catalog_free(catalog);
+}
+
+#define WITH_FILES(test) cmocka_unit_test_setup_teardown(test, make_directory, remove_directory)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		WITH_FILES(a_hung_disk_leaves_a_counted_gap_in_a_recording),
+		WITH_FILES(a_hung_disk_costs_a_stream_only_whole_records),
+		WITH_FILES(only_the_oldest_files_that_we_made_are_deleted),
+		WITH_FILES(flight_recordings_keep_within_their_disk_space),
+		cmocka_unit_test(findings_wait_their_turn_and_the_user_does_not),
+		cmocka_unit_test(steal_time_is_the_rise_in_the_eighth_column),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
