@@ -175,6 +175,8 @@ static json_t *queue_row(const struct view *view, const struct device *device, u
 
 	put_tally(row, view, queue, &queue->all, &(struct selection){ 0 });
 	put_ring(row, view, queue);
+	if (!(view->detail.parts & PART_GROUPS))
+		return row;
 	put(row, "processes", group_rows(view, queue, false));
 	put(row, "contexts", group_rows(view, queue, true));
 	return row;

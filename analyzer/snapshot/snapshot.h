@@ -24,7 +24,8 @@ enum snapshot_part {
 	PART_WHOLE_HISTORY = 1 << 3,
 	PART_RECENT_HISTORY = 1 << 4,
 	PART_MINOR_BUCKETS = 1 << 5, /* those of tasks, processes and contexts */
-	PARTS_ALL = (1 << 6) - 1
+	PART_GROUPS = 1 << 6, /* each queue's processes and contexts */
+	PARTS_ALL = (1 << 7) - 1
 };
 
 #define SNAPSHOT_WHOLE ((struct snapshot_detail){ SNAPSHOT_TASKS_MAX, PARTS_ALL })

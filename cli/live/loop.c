@@ -13,8 +13,9 @@
 #define BREATH_MS 2
 
 #define SCREEN_DETAIL ((struct snapshot_detail){ 256, PARTS_ALL })
-#define GLANCE_DETAIL ((struct snapshot_detail){ 24, PART_WINDOW | PART_RECENT_HISTORY })
-#define TEXT_DETAIL ((struct snapshot_detail){ 5, PART_WINDOW })
+#define GLANCE_DETAIL \
+	((struct snapshot_detail){ 24, PART_WINDOW | PART_GROUPS | PART_RECENT_HISTORY })
+#define TEXT_DETAIL ((struct snapshot_detail){ 5, PART_WINDOW | PART_GROUPS })
 #define METRICS_DETAIL ((struct snapshot_detail){ 0, PART_TOTAL | PART_OBJECTS })
 
 enum {

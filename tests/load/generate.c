@@ -18,33 +18,47 @@
 #define FIRST_TID 1000
 #define RING_SIZE 1024
 
+/* clang-format off */
 #define FIELD(type, name, offset, size) \
 	"\tfield:" type " " name ";\toffset:" #offset ";\tsize:" #size ";\tsigned:0;\n"
-#define FORMAT(name, id, fields)                                                              \
-	"name: " name "\nID: " #id "\nformat:\n" FIELD("unsigned short", "common_type", 0, 2) \
-		FIELD("int", "common_pid", 4, 4) "\n" fields "\nprint fmt: \"\"\n"
-#define GPU_FIELDS                                                                             \
-	FIELD("int", "dev", 8, 4)                                                              \
-	FIELD("unsigned int", "vq", 12, 4) FIELD("u32", "type", 16, 4)                         \
-		FIELD("u32", "flags", 20, 4) FIELD("u64", "fence_id", 24, 8)                   \
-			FIELD("u32", "ctx_id", 32, 4) FIELD("unsigned int", "num_free", 36, 4) \
-				FIELD("unsigned int", "seqno", 40, 4)
+#define FORMAT(name, id, fields)                     \
+	"name: " name "\nID: " #id "\nformat:\n"     \
+	FIELD("unsigned short", "common_type", 0, 2) \
+	FIELD("int", "common_pid", 4, 4)             \
+	"\n" fields "\nprint fmt: \"\"\n"
+#define GPU_FIELDS                               \
+	FIELD("int", "dev", 8, 4)                \
+	FIELD("unsigned int", "vq", 12, 4)       \
+	FIELD("u32", "type", 16, 4)              \
+	FIELD("u32", "flags", 20, 4)             \
+	FIELD("u64", "fence_id", 24, 8)          \
+	FIELD("u32", "ctx_id", 32, 4)            \
+	FIELD("unsigned int", "num_free", 36, 4) \
+	FIELD("unsigned int", "seqno", 40, 4)
 
-static const char header_page[] = FIELD("u64", "timestamp", 0, 8) FIELD("local_t", "commit", 8, 8)
+static const char header_page[] =
+	FIELD("u64", "timestamp", 0, 8)
+	FIELD("local_t", "commit", 8, 8)
 	FIELD("char", "data", 16, 4080);
+
 static const char *const formats[][2] = {
-	{ "sched",
-	  FORMAT("sched_switch", 1,
-		 FIELD("char", "prev_comm[16]", 8, 16) FIELD("pid_t", "prev_pid", 24, 4)
-			 FIELD("int", "prev_prio", 28, 4) FIELD("long", "prev_state", 32, 8) FIELD(
-				 "char", "next_comm[16]", 40, 16) FIELD("pid_t", "next_pid", 56, 4)
-				 FIELD("int", "next_prio", 60, 4)) },
+	{ "sched", FORMAT("sched_switch", 1,
+			  FIELD("char", "prev_comm[16]", 8, 16)
+			  FIELD("pid_t", "prev_pid", 24, 4)
+			  FIELD("int", "prev_prio", 28, 4)
+			  FIELD("long", "prev_state", 32, 8)
+			  FIELD("char", "next_comm[16]", 40, 16)
+			  FIELD("pid_t", "next_pid", 56, 4)
+			  FIELD("int", "next_prio", 60, 4)) },
 	{ "sched", FORMAT("sched_waking", 2,
-			  FIELD("char", "comm[16]", 8, 16) FIELD("pid_t", "pid", 24, 4)
-				  FIELD("int", "prio", 28, 4) FIELD("int", "target_cpu", 32, 4)) },
+			  FIELD("char", "comm[16]", 8, 16)
+			  FIELD("pid_t", "pid", 24, 4)
+			  FIELD("int", "prio", 28, 4)
+			  FIELD("int", "target_cpu", 32, 4)) },
 	{ "virtio_gpu", FORMAT("virtio_gpu_cmd_queue", 3, GPU_FIELDS) },
 	{ "virtio_gpu", FORMAT("virtio_gpu_cmd_response", 4, GPU_FIELDS) },
 };
+/* clang-format on */
 
 /* Each is whole words, laid out as its format above says. */
 struct record {
@@ -97,8 +111,8 @@ static void run_another(unsigned int number, unsigned int cpu_count, unsigned in
 
 static void pass_command(unsigned int in_flight)
 {
-	static uint32_t seqno;
-	uint32_t open = MIN(++seqno, in_flight);
+	static uint32_t last_seqno;
+	uint32_t seqno = ++last_seqno, open = MIN(seqno, in_flight);
 
 	emit(0,
 	     (struct record){ 3, 0, { 0, 0, GPU_SUBMIT_3D, 0, 0, 0, 1, RING_SIZE - open, seqno } },

@@ -243,7 +243,7 @@ static void every_fact_survives_encoding(void **state)
 	static const struct event facts[] = {
 		{ .kind = EVENT_START, .tid = 5, .start = { UINT64_C(1) << 60, 8, 1 } },
 		{ .kind = EVENT_HEARTBEAT, .heartbeat = { 3 } },
-		{ .kind = EVENT_LATE, .span = { 99 } },
+		{ .kind = EVENT_LATE, .span.until_ns = 99 },
 		{ .kind = EVENT_GAP, .span = { TIME_MAX_NS, 4, "why" } },
 		{ .kind = EVENT_STEAL, .steal = { 1000, 3 } },
 		{ .kind = EVENT_THREAD, .task = { "fifteen letters", .tid = 8, .pid = 7 } },

@@ -25,7 +25,7 @@ static struct made_dat new_dat(const struct made_kernel *kernel, size_t containe
 {
 	return (struct made_dat){ kernel, containers[container].version,
 				  containers[container].compression, .instance_count = 1,
-				  .instances = { { "", "mono" } } };
+				  .instances = { { .name = "", .clock = "mono" } } };
 }
 
 /* Event n is about tid n, comes n seconds in, and goes to each of the CPUs in @cpus in turn. */

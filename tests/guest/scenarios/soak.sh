@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # soak.sh MINUTES: mixed GPU work and fork storms under one vgpumon. scripts/soak runs it.
+# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
 work_in_memory
 

@@ -1,5 +1,6 @@
 # shellcheck shell=bash
 # Every thread at once, in a build with ThreadSanitizer: first with text, then on a terminal.
+# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
 work_in_memory
 cp /build/tsan/vgpumon /tmp/bin
