@@ -8,8 +8,8 @@ import pytest
 from tmux import Terminal
 
 ROOT = Path(__file__).resolve().parents[2]
-BOOT_PATIENCE_S = 240
-FLIPS = re.compile(r"virtio0 control +[1-9]")
+BOOT_PATIENCE_S = 150
+FLIPS = re.compile(r"virtio0 control .*\n +rate +[1-9]")
 
 
 @pytest.fixture
@@ -32,7 +32,9 @@ def test_a_new_user_gets_live_figures_from_a_real_device(terminal, tmp_path):
     assert not await_figures(terminal).isascii()
 
     terminal.keys("p")
-    paused = terminal.expect("PAUSED")
+    terminal.expect("PAUSED")
+    time.sleep(2)  # for the snapshot that has every page
+    paused = terminal.screen()
     time.sleep(1.5)
     assert terminal.screen() == paused
     terminal.keys("p", "d")

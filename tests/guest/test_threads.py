@@ -7,9 +7,10 @@ from results import Run
 
 
 def test_no_thread_races_with_another(guest, vgpumon_path):
-    build = vgpumon_path.parent / "tsan"
-    subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "-C", Path(__file__).parents[2],
-                    f"BUILD={build}", "SANITIZE=thread", "CFLAGS=-O1 -g"], check=True)
+    root, build = Path(__file__).resolve().parents[2], vgpumon_path.parent / "tsan"
+    subprocess.run(["make", "-s", f"-j{os.cpu_count()}", "-C", root,
+                    f"BUILD={os.path.relpath(build, root)}", "SANITIZE=thread", "CFLAGS=-O1 -g"],
+                   check=True)
     job = guest("threads", "6.12")
     assert [path.read_text() for path in job.glob("races*")] == []
     for name in "text", "screen":

@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # Other tracers, dead runs, floods of signals, and outputs that fail or freeze.
-# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
 work_in_memory
 echo 'p:theirs/cmd_body do_exit' >>"$TRACING/dynamic_events"

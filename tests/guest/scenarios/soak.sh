@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # soak.sh MINUTES: mixed GPU work and fork storms under one vgpumon. scripts/soak runs it.
-# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
+declare monitor # set by monitor_start
 work_in_memory
 
 # An instance with one event counts it, however little its buffer keeps.

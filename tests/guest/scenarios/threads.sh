@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Every thread at once, in a build with ThreadSanitizer: first with text, then on a terminal.
-# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
+declare monitor # set by monitor_start
 work_in_memory
 cp /build/tsan/vgpumon /tmp/bin
 export TSAN_OPTIONS="exitcode=66 log_path=$PWD/races"

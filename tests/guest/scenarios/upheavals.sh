@@ -1,8 +1,8 @@
 # shellcheck shell=bash
 # CPUs, the device and the driver come and go; other hands reset us; the buffers overrun.
 # The guest has four CPUs, of which two are online, and neither the driver nor tracefs to begin with.
-# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
+declare monitor instance # set by monitor_start
 work_in_memory
 
 cpu_online() {

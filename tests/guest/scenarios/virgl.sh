@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # Mesa and raw 3D work on virgl.
-# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
 work_in_memory
 tracefs_state >before.txt

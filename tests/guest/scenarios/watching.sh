@@ -1,6 +1,5 @@
 # shellcheck shell=bash
 # Ordinary use on a 2D device, and the faults that the rules must name.
-# shellcheck source=tests/guest/lib.sh
 . /src/tests/guest/lib.sh
 work_in_memory
 tracefs_state >before.txt
