@@ -1,6 +1,7 @@
 """What people script against: it is documented, and none of it goes away."""
 import json
 import re
+import subprocess
 
 import pytest
 
@@ -69,3 +70,15 @@ def test_no_flag_has_gone(vgpumon, flag):
 def test_no_rule_or_setting_has_gone(vgpumon):
     items = [f"{name}=1" if "." in name else name for name in RULES]
     assert run(vgpumon, "--list-rules", "--rules", ",".join(items)).stdout
+
+
+def test_a_recording_of_version_1_opens_whole(vgpumon):
+    """Made by --record on Linux 6.1: `load flip`, the GPU hung, then the VM frozen for 1.5 s."""
+    path = FIXTURES / "formats/recording-v1.dat"
+    snapshot = json.loads(run(vgpumon, "--json", "-", path).stdout)
+    listed = subprocess.check_output(["trace-cmd", "report", path], text=True).splitlines()[1:]
+    assert snapshot["source"]["complete"] and snapshot["health"]["events"] == len(listed)
+    assert snapshot["health"]["skipped_events"] == 0
+    assert {"host-stall", "ring-full", "vm-pause"} <= {it["rule"] for it in snapshot["findings"]}
+    owner = snapshot["total"]["queues"][0]["processes"][0]
+    assert (owner["name"], owner["inferred"]) == ("load", True)
