@@ -22,6 +22,10 @@ gpu_settle
 monitor_start soak --interval 5 --prometheus soak.prom
 count_start queue
 count_start response
+# Fills the tables of processes and contexts, which the rounds below would take the whole run over.
+for _ in {1..260}; do
+	load flip 1 0
+done
 while ((SECONDS < $1 * 60 + 30)); do
 	load flip 100
 	load upload 50 128
