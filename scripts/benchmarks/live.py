@@ -118,9 +118,6 @@ def kernel_costs(rounds: int) -> None:
         "those, on the local clock": (ALL_EVENTS, AS_VGPUMON | {"trace_clock": "local"}),
         "those, with 1 MiB buffers": (ALL_EVENTS, AS_VGPUMON | {"buffer_size_kb": "1024"}),
     }
-    if (INSTANCES.parent / "buffer_subbuf_size_kb").exists():
-        variants["those, with 32 KiB pages"] = (ALL_EVENTS,
-                                                {"buffer_subbuf_size_kb": "32"} | AS_VGPUMON)
     results = interleave(rounds, {"no tracing": load} | {
         name: partial(unread, *variant) for name, variant in variants.items()})
     table("The kernel's part", ["load's time"], {
