@@ -9,19 +9,13 @@ void gpu_init(struct gpu *gpu, struct sched *sched, size_t top)
 	gpu->slowest.limit = gpu->transfers.limit = top;
 }
 
-static void ignore(void *context, const struct command *command)
-{
-}
-
 void gpu_exit(struct gpu *gpu)
 {
 	for (unsigned int i = 0; i < gpu->device_count; i++) {
 		struct device *device = gpu->devices[i];
 
-		for (int queue = 0; queue < GPU_QUEUES; queue++) {
-			device->queues[queue].pairing.abandoned = ignore;
+		for (int queue = 0; queue < GPU_QUEUES; queue++)
 			queue_clear(&device->queues[queue]);
-		}
 		objects_forget(&device->objects, 0);
 		frames_clear(&device->frames);
 		free(device);
@@ -109,7 +103,9 @@ static void follow_sequence(struct gpu *gpu, const struct event *event, struct g
 	enum pairing_sequence sequence = pairing_follow(&step->queue->pairing, event);
 	bool control = event->gpu.queue == GPU_CONTROL;
 
-	if (sequence != SEQUENCE_NEXT && control) {
+	if (sequence == SEQUENCE_RESTARTED && control && step->device->restart_known) {
+		step->device->restart_known = false;
+	} else if (sequence != SEQUENCE_NEXT && control) {
 		objects_forget(&step->device->objects, 0);
 		frames_doubt(&step->device->frames);
 	}
@@ -117,9 +113,8 @@ static void follow_sequence(struct gpu *gpu, const struct event *event, struct g
 		return;
 	gpu->anomalies->device_resets += control;
 	for (uint32_t queue = event->gpu.queue; queue < GPU_QUEUES; queue++)
-		gpu->anomalies->commands_written_off +=
-			pairing_reset(&step->device->queues[queue].pairing);
-	step->depth_before = 0;
+		pairing_restart(&step->device->queues[queue].pairing);
+	step->depth_before = step->queue->pairing.in_flight;
 }
 
 static void read_probe(struct gpu *gpu, const struct event *event, const struct task *submitter,
@@ -269,6 +264,7 @@ static void note_device(struct gpu *gpu, const struct event_device *fact)
 		return;
 	doubt_device(device, MIN(fact->until_ns, TIME_MAX_NS));
 	probes_drop_all(&gpu->probes);
+	device->restart_known = true;
 	device->master.pid = 0;
 	gpu->stuck[device->index].seen_ns = 0;
 }

@@ -15,6 +15,7 @@ struct device {
 	struct objects objects;
 	struct frames frames;
 	struct event_master master;
+	bool restart_known; /* from a fact, so its old objects are forgotten already */
 };
 
 struct stuck_task {

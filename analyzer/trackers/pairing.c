@@ -71,17 +71,25 @@ void pairing_doubt(struct pairing *pairing, uint64_t until_ns)
 	pairing->unsure = true;
 }
 
-uint32_t pairing_reset(struct pairing *pairing)
+void pairing_clear(struct pairing *pairing)
 {
-	uint32_t count = pairing->count;
-
-	for (int list = PENDING_LISTS - 1; list >= 0; list--)
+	for (int list = 0; list < PENDING_LISTS; list++)
 		while (pairing->lists[list])
-			abandon(pairing, pairing->lists[list]);
+			remove_pending(pairing, pairing->lists[list]);
+}
+
+/*
+ * Without seqno a restart shows only at its first fence, so the unfenced commands may be the new
+ * driver's. Any that are not go when that fence is answered.
+ */
+void pairing_restart(struct pairing *pairing)
+{
+	for (int list = PENDING_LISTS - 1; list >= 0; list--)
+		while (pairing->lists[list] && pairing->lists[list]->keyed)
+			write_off(pairing, pairing->lists[list]);
 	pairing->has_next = pairing->last_was_queue = pairing->ring_size_known = false;
 	pairing->full_since_ns = pairing->last_fence_id = pairing->stray_count = 0;
 	pairing->ring_size = pairing->least_cost = 0;
-	return count;
 }
 
 enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event *event)

@@ -80,8 +80,10 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 
 /* Events may be missing from now to @until_ns. */
 void pairing_doubt(struct pairing *pairing, uint64_t until_ns);
-/* Abandons every command, as for a device that has started afresh. Returns how many. */
-uint32_t pairing_reset(struct pairing *pairing);
+/* The device has started afresh: writes off the commands from before. */
+void pairing_restart(struct pairing *pairing);
+/* Frees every command, and tells nobody. */
+void pairing_clear(struct pairing *pairing);
 
 /* The oldest in flight, or NULL; with @prompt, of those that the host should answer soon. */
 const struct command *pairing_oldest(const struct pairing *pairing, bool prompt);

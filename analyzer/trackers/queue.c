@@ -71,7 +71,7 @@ void queue_sample(struct queue *queue, const struct timeline *timeline)
 
 void queue_clear(struct queue *queue)
 {
-	pairing_reset(&queue->pairing);
+	pairing_clear(&queue->pairing);
 	tally_clear(&queue->all);
 	tally_groups_clear(&queue->processes);
 	tally_groups_clear(&queue->contexts);

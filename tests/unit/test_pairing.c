@@ -110,6 +110,34 @@ static void a_rebind_writes_off_the_old_commands(void **state)
 	}
 }
 
+/* Without seqno a rebind shows only at the first fence, when the new driver is already at work. */
+static void a_rebind_spares_the_commands_before_its_first_fence(void **state)
+{
+	for (int told = 0; told <= 1; told++) {
+		struct order create, fence;
+
+		scene_start(NO_SEQNO | PROBE);
+		trip(MS(1), GPU_SUBMIT_3D, .flags = GPU_FLAG_FENCE);
+		if (told)
+			happen(.kind = EVENT_DEVICE,
+			       .device = { scene.now_ns + MS(200), 0, DEVICE_RESET });
+		pass(MS(500));
+		scene.last_fence_id = 0;
+		create = send(GPU_RESOURCE_CREATE_2D, .resource = 2, .word = { 2, 64, 64 });
+		pass(MS(2));
+		fence = send(GPU_SUBMIT_3D, .flags = GPU_FLAG_FENCE);
+		pass(MS(1));
+		answer(create);
+		answer(fence);
+		assert_number(CONTROL "answered", 3);
+		assert_number(CONTROL "unfenced_ns.sum", MS(3));
+		assert_number(COUNTER "commands_written_off", 0);
+		assert_number(COUNTER "device_resets", 1);
+		/* Untold, there is no knowing which driver made it. */
+		assert_number("objects.resources", told);
+	}
+}
+
 /*
  * A host that takes commands in order, answers unfenced ones at once and holds fenced ones for a
  * while, so that they finish in any order. A command's context is its number here.
@@ -234,6 +262,7 @@ int main(void)
 		scene_test(without_seqno_a_fence_or_a_replys_type_mends_the_order),
 		scene_test(a_command_open_during_a_loss_is_still_paired),
 		scene_test(a_rebind_writes_off_the_old_commands),
+		scene_test(a_rebind_spares_the_commands_before_its_first_fence),
 		scene_test(a_simulated_device_is_paired_by_seqno),
 		scene_test(a_simulated_device_is_never_mispaired_without_seqno),
 	};
