@@ -94,8 +94,7 @@ static int open_temporary(struct output_file *file, enum output_access access)
 
 	if (output_is_directory(file->path))
 		return -EISDIR;
-	if (asprintf(&file->temporary, "%.*s.vgpumon-XXXXXX", directory_length, file->path) < 0)
-		memory_check(NULL);
+	file->temporary = memory_printf("%.*s.vgpumon-XXXXXX", directory_length, file->path);
 	file->fd = mkostemp(file->temporary, O_CLOEXEC);
 	if (file->fd < 0) {
 		int error = -errno;

@@ -1,5 +1,6 @@
 #include "shared/memory.h"
 
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -21,4 +22,16 @@ void *memory_zeroed(size_t count, size_t size)
 void *memory_resize(void *memory, size_t count, size_t size)
 {
 	return memory_check(reallocarray(memory, count ? count : 1, size));
+}
+
+char *memory_printf(const char *format, ...)
+{
+	va_list arguments;
+	char *text;
+
+	va_start(arguments, format);
+	if (vasprintf(&text, format, arguments) < 0)
+		text = NULL;
+	va_end(arguments);
+	return memory_check(text);
 }

@@ -7,3 +7,4 @@
 void *memory_check(void *allocated) __attribute__((returns_nonnull));
 void *memory_zeroed(size_t count, size_t size) __attribute__((returns_nonnull));
 void *memory_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
+char *memory_printf(const char *format, ...) __attribute__((returns_nonnull, format(printf, 1, 2)));

@@ -75,11 +75,10 @@ static json_t *load(int directory_fd)
 /* Public only so that it stays root's under sudo; it names nothing but files. */
 static void store(const char *directory, const json_t *entries)
 {
-	char *text = memory_check(json_dumps(entries, JSON_COMPACT)), *path;
+	char *text = memory_check(json_dumps(entries, JSON_COMPACT));
+	char *path = memory_printf("%s/" LOG_NAME, directory);
 	struct problem problem;
 
-	if (asprintf(&path, "%s/" LOG_NAME, directory) < 0)
-		memory_check(NULL);
 	if (output_save(path, OUTPUT_PUBLIC, text, strlen(text), &problem))
 		say("%s", problem.text);
 	free(path);

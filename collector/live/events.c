@@ -63,11 +63,9 @@ static int learn(struct events *events, int at, const char *text, struct problem
 		    !strcmp(layout_of(known->text), layout_of(text)))
 			return (int)known->id;
 	for (id--; error == -EEXIST && ++id <= UINT16_MAX;) {
-		char *numbered;
+		char *numbered =
+			memory_printf("name: %s\nID: %d%s", wanted[at].name, id, layout_of(text));
 
-		if (asprintf(&numbered, "name: %s\nID: %d%s", wanted[at].name, id,
-			     layout_of(text)) < 0)
-			memory_check(NULL);
 		error = catalog_add(events->catalog, system_of(events, at), numbered, problem);
 		free(numbered);
 	}

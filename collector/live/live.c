@@ -35,7 +35,7 @@ struct live {
 	struct threads threads;
 	struct steal steal;
 	struct lateness lateness;
-	bool had_driver, gpu_untraceable, sees_threads, wants_rescan;
+	bool gpu_untraceable, sees_threads, wants_rescan;
 	const char *told_unprobed;
 
 	uint64_t watermark_ns, limit_ns;
@@ -62,11 +62,11 @@ static const void *next_page(void *context, unsigned int stream)
 int live_open(struct live **opened, const struct live_config *config, struct problem *problem)
 {
 	struct live *live = memory_zeroed(1, sizeof(*live));
+	bool had_driver = devices_have_driver();
 	struct problem unused;
 	int error;
 
 	live->config = *config;
-	live->had_driver = devices_have_driver();
 	lateness_init(&live->lateness, config->sched);
 	error = instance_create(&live->instance, config->buffer_bytes, problem);
 
@@ -80,6 +80,8 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 		live_free(live);
 		return error;
 	}
+	/* A device that we knew of and heard nothing from would read as idle. */
+	live->gpu_untraceable = had_driver && !events_see_gpu(&live->events);
 	facts_init(&live->facts, live->events.catalog);
 	steal_init(&live->steal, live->reader.cpu_count);
 	live->merge = merge_new(live->events.catalog, live->reader.cpu_count + 1,
@@ -159,8 +161,6 @@ uint64_t live_start(struct live *live)
 	live->sees_threads = threads_are_visible();
 	facts_add(&live->facts, &start);
 	tell_probe(live);
-	/* A device that we knew of and heard nothing from would read as idle. */
-	live->gpu_untraceable = live->had_driver && !events_see_gpu(&live->events);
 	if (!live->gpu_untraceable)
 		devices_poll(&live->devices, &live->facts, start.time_ns, live->sees_threads);
 	if (live->sees_threads)
