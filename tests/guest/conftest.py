@@ -1,12 +1,14 @@
 """Boots a guest for each scenario, once, and lets any number of tests look at what it left."""
 import functools
 import subprocess
+import warnings
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 NO_SUCH_KERNEL = 69
+EMULATOR_FAULT = 75
 
 
 @pytest.fixture(scope="session", params=["6.1", "6.12"])
@@ -25,7 +27,6 @@ def guest(tmp_path_factory, vgpumon_path):
     guest.out, which is what the scenario printed, and the kernel's console.log.
     """
 
-    @functools.cache
     def boot(scenario, kernel, options):
         job = tmp_path_factory.mktemp(f"{scenario}-{kernel}-")
         command = [ROOT / "scripts/guest", "--kernel", kernel, "--job", job,
@@ -39,9 +40,17 @@ def guest(tmp_path_factory, vgpumon_path):
             return job, subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output,
                                         stderr=output)
 
+    @functools.cache
+    def outcome(scenario, kernel, options):
+        job, status = boot(scenario, kernel, options)
+        if status != EMULATOR_FAULT:
+            return job, status
+        warnings.warn(f"QEMU crashed the guest, so {scenario} runs again; see {job}/console.log")
+        return boot(scenario, kernel, options)
+
     def run(scenario, kernel, gpu="2d", **options) -> Path:
         chosen = {name: value for name, value in options.items() if value is not False}
-        job, status = boot(scenario, kernel, (("gpu", gpu), *sorted(chosen.items())))
+        job, status = outcome(scenario, kernel, (("gpu", gpu), *sorted(chosen.items())))
         output = (job / "guest.out").read_text(errors="replace")[-4000:]
         if status == NO_SUCH_KERNEL:
             pytest.skip(output)
