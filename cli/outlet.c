@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
+#include "cli/thread.h"
+#include "shared/clock.h"
 #include "shared/memory.h"
 
 #define NICER_BY 5
@@ -48,9 +50,7 @@ struct outlet *outlet_new(const char *name, size_t limit)
 	outlet->limit = limit;
 	pthread_mutex_init(&outlet->lock, NULL);
 	pthread_cond_init(&outlet->changed, NULL);
-	if (pthread_create(&outlet->thread, NULL, serve, outlet))
-		memory_check(NULL);
-	pthread_setname_np(outlet->thread, name);
+	outlet->thread = thread_start(name, serve, outlet);
 	return outlet;
 }
 
@@ -97,6 +97,14 @@ bool outlet_is_idle(struct outlet *outlet)
 		pthread_mutex_unlock(&outlet->lock);
 	}
 	return idle;
+}
+
+uint64_t outlet_cpu_ns(const struct outlet *outlet)
+{
+	clockid_t clock;
+
+	pthread_getcpuclockid(outlet->thread, &clock);
+	return clock_ns(clock);
 }
 
 void outlet_free(struct outlet *outlet)

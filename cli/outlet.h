@@ -6,6 +6,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct outlet;
 
@@ -23,5 +24,6 @@ bool outlet_has_room(struct outlet *outlet, size_t weight);
 bool outlet_submit(struct outlet *outlet, struct job *job);
 /* Has it finished every job? True of NULL. */
 bool outlet_is_idle(struct outlet *outlet);
+uint64_t outlet_cpu_ns(const struct outlet *outlet);
 /* Waits for its jobs. */
 void outlet_free(struct outlet *outlet);

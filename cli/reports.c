@@ -16,6 +16,10 @@
 
 #define COLUMNS_MIN 80
 #define COLUMNS_UNBOUNDED 100
+#define OUTPUTS 7
+
+/* Set once, before there is a second thread. */
+static const char *stream_paths[OUTPUTS];
 
 struct text_style reports_style(bool periodic)
 {
@@ -38,14 +42,12 @@ char *reports_stamped_path(const char *directory, const char *stem, const char *
 	uint64_t now_ns = clock_ns(CLOCK_REALTIME);
 	time_t seconds = (time_t)(now_ns / NS_PER_S);
 	bool has_slash = directory[strlen(directory) - 1] == '/';
-	char stamp[32], *path;
+	char stamp[32];
 	struct tm local;
 
 	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
-	if (asprintf(&path, "%s%s%s-%s.%03d%s", directory, has_slash ? "" : "/", stem, stamp,
-		     (int)(now_ns % NS_PER_S / NS_PER_MS), suffix) < 0)
-		path = NULL;
-	return memory_check(path);
+	return memory_printf("%s%s%s-%s.%03d%s", directory, has_slash ? "" : "/", stem, stamp,
+			     (int)(now_ns % NS_PER_S / NS_PER_MS), suffix);
 }
 
 static char *snapshot_path(const struct options *options)
@@ -59,10 +61,11 @@ static char *snapshot_path(const struct options *options)
 
 static bool overwrites_input(const struct options *options, const char *path)
 {
+	const char *name = options->inputs[0];
 	struct stat input, output;
 
-	return options->inputs[0] && !stat(options->inputs[0], &input) && S_ISREG(input.st_mode) &&
-	       !lstat(path, &output) && input.st_dev == output.st_dev &&
+	return name && !(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
+	       S_ISREG(input.st_mode) && !lstat(path, &output) && input.st_dev == output.st_dev &&
 	       input.st_ino == output.st_ino;
 }
 
@@ -70,9 +73,9 @@ int reports_check(const struct options *options)
 {
 	/* The current directory is only a default, and most runs never write a snapshot there. */
 	char *snapshot = options->snapshot ? snapshot_path(options) : NULL;
-	const char *paths[] = { options->json,	   options->html,     options->prometheus,
-				options->perfetto, options->commands, options->record,
-				snapshot };
+	const char *paths[OUTPUTS] = { options->json,	  options->html,     options->prometheus,
+				       options->perfetto, options->commands, options->record,
+				       snapshot };
 	struct problem problem;
 	int error = 0;
 
@@ -84,11 +87,21 @@ int reports_check(const struct options *options)
 				paths[i]);
 		else if (paths[i])
 			error = output_check(paths[i], &problem);
+		if (paths[i] && output_is_stream(paths[i]))
+			stream_paths[i] = paths[i] == snapshot ? options->snapshot : paths[i];
 	}
 	if (error)
 		say("%s", problem.text);
 	free(snapshot);
 	return error;
+}
+
+bool reports_is_stream(const char *path)
+{
+	for (size_t i = 0; i < OUTPUTS; i++)
+		if (stream_paths[i] && !strcmp(stream_paths[i], path))
+			return true;
+	return !strcmp(path, "-");
 }
 
 static int save(void (*report)(FILE *, const json_t *), const json_t *snapshot, const char *path,
@@ -175,7 +188,7 @@ int reports_final(const json_t *snapshot, const struct options *options, bool st
 	int result = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
-		if (forms[i].path && output_is_stream(forms[i].path) == streams) {
+		if (forms[i].path && reports_is_stream(forms[i].path) == streams) {
 			int error = save_or_say(forms[i].report, snapshot, forms[i].path);
 
 			result = result ? result : error;

@@ -11,6 +11,8 @@ struct text_style reports_style(bool periodic);
 
 /* Tries every output path, so that a bad one is known before any work is done. */
 int reports_check(const struct options *options);
+/* As that check found it. To look again could block, on a disk that has since hung. */
+bool reports_is_stream(const char *path);
 
 int reports_text(const json_t *snapshot, bool periodic);
 int reports_json(const json_t *snapshot, const char *path);

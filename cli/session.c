@@ -105,8 +105,8 @@ void session_end(struct session *session)
 		perfetto_finish(session->perfetto);
 		session->perfetto = NULL;
 	}
-	if (session->live)
-		session_flush(session);
+	stream_end(&session->perfetto_stream);
+	stream_end(&session->commands);
 }
 
 int session_exit(struct session *session, bool keep)

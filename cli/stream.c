@@ -90,6 +90,23 @@ struct sink stream_sink(struct stream *stream)
 	return (struct sink){ append, stream };
 }
 
+static void close_file(struct job *job)
+{
+	output_close(&((struct stream_chunk *)job)->stream->file);
+}
+
+void stream_end(struct stream *stream)
+{
+	struct stream_chunk *last;
+
+	if (!stream->outlet)
+		return;
+	stream_flush(stream);
+	last = memory_zeroed(1, sizeof(*last));
+	*last = (struct stream_chunk){ .job.run = close_file, .stream = stream };
+	outlet_submit(stream->outlet, &last->job);
+}
+
 int stream_finish(struct stream *stream, bool keep)
 {
 	if (!stream->path)

@@ -9,8 +9,8 @@
 
 struct stream {
 	const char *path;
-	struct outlet
-		*outlet; /* live, the file is this thread's; otherwise NULL, and writes block */
+	/* Live, the file is this thread's; otherwise NULL, and writes block. */
+	struct outlet *outlet;
 	struct output_file file;
 	bool opened;
 	atomic_int error;
@@ -23,6 +23,8 @@ struct stream {
 void stream_init(struct stream *stream, const char *path, bool live);
 struct sink stream_sink(struct stream *stream);
 void stream_flush(struct stream *stream);
+/* Has a live one's thread write the rest and close the file, which on NFS waits for the server. */
+void stream_end(struct stream *stream);
 /* Waits for the writes. 0 if they all happened; it has said why not. Without @keep, what it still
  * holds is discarded. */
 int stream_finish(struct stream *stream, bool keep);

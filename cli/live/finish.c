@@ -5,11 +5,13 @@
 #include <unistd.h>
 
 #include "cli/live/monitor.h"
+#include "cli/reports.h"
 #include "cli/say.h"
 #include "cli/tui/tui.h"
 #include "shared/clock.h"
 
 #define POLL_MS 10
+#define PROGRESS_NS (5 * NS_PER_MS)
 #define TERMINAL_PATIENCE_NS (2 * NS_PER_S)
 #define DISK_PATIENCE_NS (15 * NS_PER_S)
 
@@ -38,12 +40,7 @@ static void take_signals(struct ending *ending)
 /* False once patience has run out. */
 static bool wait_a_moment(struct ending *ending, uint64_t patience_ns)
 {
-	uint64_t before_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID);
-
 	poll(NULL, 0, POLL_MS);
-	/* An output that is still being worked on is not stuck. */
-	if (clock_ns(CLOCK_PROCESS_CPUTIME_ID) - before_ns > POLL_MS * NS_PER_MS / 2)
-		ending->since_ns = clock_now_ns();
 	take_signals(ending);
 	if (!ending->monitor->signalled || clock_now_ns() < ending->since_ns + patience_ns)
 		return true;
@@ -55,13 +52,19 @@ static bool wait_a_moment(struct ending *ending, uint64_t patience_ns)
 static void await(struct ending *ending, struct outlet *outlet, const char *path)
 {
 	uint64_t patience_ns =
-		!path || output_is_stream(path) ? TERMINAL_PATIENCE_NS : DISK_PATIENCE_NS;
+		!path || reports_is_stream(path) ? TERMINAL_PATIENCE_NS : DISK_PATIENCE_NS;
+	uint64_t worked_ns = outlet ? outlet_cpu_ns(outlet) : 0;
 
 	while (!outlet_is_idle(outlet)) {
+		/* An output that is still being worked on is not stuck. */
+		if (outlet_cpu_ns(outlet) > worked_ns + PROGRESS_NS) {
+			worked_ns = outlet_cpu_ns(outlet);
+			ending->since_ns = clock_now_ns();
+		}
 		if (wait_a_moment(ending, patience_ns))
 			continue;
 		if (path) {
-			say("gave up waiting to write %s, so it is not complete", path);
+			say("gave up waiting to write %s; its disk or its reader is stuck", path);
 			ending->monitor->failed = true;
 		}
 		return;

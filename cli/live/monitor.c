@@ -2,6 +2,7 @@
 #include "cli/live/monitor.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "cli/reports.h"
@@ -10,6 +11,17 @@
 #include "shared/clock.h"
 
 #define FLUSH_EVERY_NS (900 * NS_PER_MS)
+
+static struct live *unclosed;
+
+/* For the exit() of a failed allocation or thread. Only the main thread may touch the instance. */
+static void close_at_exit(void)
+{
+	struct problem unused;
+
+	if (unclosed && gettid() == getpid())
+		live_close(unclosed, &unused);
+}
 
 static void on_notice(void *context, const char *text)
 {
@@ -124,6 +136,8 @@ static int prepare(struct monitor *monitor, struct problem *problem)
 				      problem);
 	if (!error)
 		error = live_open(&monitor->live, &config, problem);
+	unclosed = monitor->live;
+	atexit(close_at_exit);
 	if (!error && options->flight)
 		error = flight_prepare(options->flight, problem);
 	if (!error && options->record)
@@ -166,6 +180,7 @@ enum exit_status run_live(const struct options *options)
 		struct problem unused;
 
 		child_dismiss(&monitor.child);
+		unclosed = NULL;
 		if (monitor.live) {
 			live_close(monitor.live, &unused);
 			live_free(monitor.live);
@@ -175,5 +190,6 @@ enum exit_status run_live(const struct options *options)
 	}
 	start(&monitor, screen);
 	monitor_loop(&monitor);
+	unclosed = NULL;
 	return monitor_finish(&monitor);
 }

@@ -58,6 +58,12 @@ def test_a_frozen_monitor_is_no_paused_vm(job):
     assert Run(job, "cold").snapshot["findings"] == []
 
 
+def test_a_limit_on_tasks_is_named_and_nothing_is_left(job):
+    run = Run(job, "cramped")
+    assert run.status == 1 and "pids.max" in run.text("err")
+    assert (job / "after-cramped.txt").read_text() == (job / "before-cramped.txt").read_text()
+
+
 def test_a_flood_of_signals_leaves_only_whole_snapshots(job):
     assert Run(job, "flood").status == 0
     seen = [*(job / "seen").iterdir(), job / "flood-latest.json"]
@@ -87,6 +93,14 @@ def test_a_full_disk_costs_only_what_could_not_be_written(job, vgpumon):
     assert status == 1 and replay["health"]["gaps"] > 0
     assert len(report_lines(job / "full.dat")) == replay["health"]["events"]
     assert replay["health"]["events"] < run.snapshot["health"]["events"]
+
+
+def test_a_disk_that_never_answers_is_given_up(job):
+    run = Run(job, "hung-disk")
+    assert run.status == 1
+    assert "gave up waiting to write /tmp/hung/metrics.prom" in run.text("err")
+    assert run.queue("cursor")["queued"] == cursor_commands(10)
+    assert "Slowest commands" in run.text("out"), "the final report is missing"
 
 
 def test_a_pipe_that_nobody_reads_stops_nothing(job):

@@ -6,6 +6,17 @@ echo 'p:theirs/cmd_body do_exit' >>"$TRACING/dynamic_events"
 tracefs_state >before.txt
 gpu_settle
 
+# A disk that stops answering: a FUSE mount with no server. The wait for it outlasts much of the rest.
+mkdir /tmp/hung
+monitor_start hung-disk --interval 0.2 --html /tmp/hung/report.html --prometheus /tmp/hung/metrics.prom
+patient=$monitor
+exec {fuse}<>/dev/fuse
+mount -i -t fuse -o "fd=$fuse,rootmode=40000,user_id=0,group_id=0" nobody /tmp/hung
+load flip 10
+gpu_settle
+kill -TERM "$patient"
+wait_until 60 test ! -e "$instance"
+
 monitor_start living --quiet
 living=$monitor
 monitor_start killed --quiet --record killed.dat
@@ -45,6 +56,12 @@ sleep 1.5
 kill -CONT "$monitor"
 sleep 0.5
 monitor_stop cold
+
+echo +pids >/sys/fs/cgroup/cgroup.subtree_control
+echo 2 >/sys/fs/cgroup/cold/pids.max
+tracefs_state >before-cramped.txt
+capture cramped bash -c 'echo 0 >/sys/fs/cgroup/cold/cgroup.procs && exec vgpumon --live'
+tracefs_state >after-cramped.txt
 
 # SIGUSR1 as soon as it is handled at all, then in a flood, then all through the shutdown.
 is_held() {
@@ -116,4 +133,7 @@ monitor_stop unread
 
 # The full-screen view on a terminal that is frozen, as by Ctrl-S.
 capture frozen-terminal frozen-terminal vgpumon --live --interval 0.2 --json frozen.json
+
+wait_until 60 test ! -e "/proc/$patient"
+monitor_wait hung-disk "$patient"
 tracefs_state >after.txt
