@@ -5,6 +5,7 @@
 
 /* The kernel lets a starved task in after 950 ms, so that is the longest wait that is common. */
 #define LONG_WAIT_NS (900 * NS_PER_MS)
+#define MONITOR_NAME "vgpumon"
 
 enum {
 	DELAY_FRAME,
@@ -16,11 +17,34 @@ enum {
 	WAITED_NS
 };
 
+/* By name, which is all that a recording has, and which each of our threads starts with. */
+static bool is_monitor(const struct who *task)
+{
+	return !strncmp(task->name, MONITOR_NAME, strlen(MONITOR_NAME));
+}
+
+static struct sighting holder_sighting(const struct who *holder)
+{
+	struct sighting sighting = { .subject = rule_subject(-1, holder),
+				     .side = SIDE_GUEST,
+				     .task = *holder };
+
+	if (is_monitor(holder)) {
+		sighting.subject = (struct subject){ .device = -1, .name = MONITOR_NAME };
+		sighting.side = SIDE_UNKNOWN;
+		sighting.advice =
+			"That is the monitor itself, so these waits end when it stops. Its work is "
+			"brief unless the guest's CPUs are emulated or the host is short of CPU. "
+			"Use --quiet, a longer --interval or --no-sched.";
+	}
+	return sighting;
+}
+
 /* The meter of the name that kept GPU work waiting longest. */
 static const struct meter *main_holder(const struct rule_run *run, const struct meter *best)
 {
 	for (struct meter *meter = run->rules->meters; meter; meter = meter->hh.next) {
-		if (meter->key.rule != run->id || !meter->who.id)
+		if (meter->key.rule != run->id || !meter->who.id || is_monitor(&meter->who))
 			continue;
 		meter_advance(meter, timeline_elapsed_ns(&run->trackers->timeline));
 		if (meter->sum[WAITED_NS] > best->sum[WAITED_NS])
@@ -32,12 +56,10 @@ static const struct meter *main_holder(const struct rule_run *run, const struct 
 static void report_long(const struct rule_run *run, const struct cpu_wait *wait)
 {
 	struct who waiter = task_who(wait->task);
-	struct sighting sighting = { .subject = rule_subject(-1, &wait->holder),
-				     .since_ns = excess(run->now_ns, wait->length_ns),
-				     .weight = (double)wait->length_ns,
-				     .side = SIDE_GUEST,
-				     .task = wait->holder };
+	struct sighting sighting = holder_sighting(&wait->holder);
 
+	sighting.since_ns = excess(run->now_ns, wait->length_ns);
+	sighting.weight = (double)wait->length_ns;
 	sighting_note(&sighting, "waits", 1);
 	sighting_note(&sighting, "waited_ns", wait->length_ns);
 	rule_report(run, &sighting, "%s kept GPU work off the CPU: %s waited for %s",
@@ -45,16 +67,58 @@ static void report_long(const struct rule_run *run, const struct cpu_wait *wait)
 		    text_duration(wait->length_ns).s);
 }
 
-/* A wait that keeps host-stall quiet is this rule's to report, and it may never end. */
-static void check_starved(const struct rule_run *run, const struct queue *queue)
+/* The worker has had @command's reply, or has been too busy to fetch it, for @length_ns. */
+static void check_batch(const struct rule_run *run, const struct queue *queue,
+			const struct command *command, uint64_t length_ns)
+{
+	const struct task *worker =
+		tasks_find(&run->trackers->tasks, queue->blame.batch.worker_tid);
+	uint64_t since_ns = run->now_ns - length_ns;
+	struct sighting sighting;
+
+	if (!worker || worker->state != TASK_RUNNING ||
+	    rule_excused(run, command->device, since_ns))
+		return;
+	/* One long wait for a CPU is its holder's. */
+	if (worker->long_wait.holder.id && worker->long_wait.until_ns > since_ns &&
+	    worker->long_wait.until_ns - worker->long_wait.from_ns >= run->setting[DELAY_LONG])
+		return;
+	/* The worker logs each refusal, and frees what was refused. */
+	if (rule_is_active(run, RULE_ERROR_RESPONSE, command->device))
+		return;
+	sighting = rule_sighting_of(command);
+	sighting.since_ns = since_ns;
+	sighting.weight = (double)length_ns;
+	sighting.side = SIDE_GUEST;
+	sighting.advice = "The worker may be freeing large buffers or waiting for a lock: see the "
+			  "guest's kernel log. If steal time is high, the host took its CPU.";
+	sighting_note(&sighting, "handling_ns", length_ns);
+	rule_report(run, &sighting,
+		    "The reply worker was busy for %s over one batch on virtio%d's %s queue, and "
+		    "held up %s from %s",
+		    text_duration(length_ns).s, command->device, gpu_queue_name(command->queue),
+		    gpu_command_name(command->type).s, rule_name(&command->owner).s);
+}
+
+static void delay_replied(const struct rule_run *run, const struct gpu_step *step)
+{
+	if (step->paired && step->command.split.handling_ns >= run->setting[DELAY_LONG])
+		check_batch(run, step->queue, &step->command, step->command.split.handling_ns);
+}
+
+/* Whatever keeps host-stall quiet is this rule's to report, and it may never end. */
+static void check_silence(const struct rule_run *run, const struct queue *queue)
 {
 	const struct command *oldest = pairing_oldest(&queue->pairing, true);
+	uint64_t silent_ns = oldest ? silence_length_ns(run, queue, oldest) : 0;
 	const struct sched *sched = &run->trackers->sched;
 	struct cpu_wait wait;
 
-	if (!oldest || silence_length_ns(run, queue, oldest) < run->setting[DELAY_LONG] ||
+	if (!oldest || silent_ns < run->setting[DELAY_LONG] ||
 	    rule_is_active(run, RULE_HOST_STALL, oldest->device))
 		return;
+	if (silence_is_mid_batch(run, queue))
+		check_batch(run, queue, oldest, silent_ns);
 	wait.task = silence_starved_task(run, oldest, run->setting[DELAY_LONG]);
 	if (!wait.task)
 		return;
@@ -70,33 +134,36 @@ static void delay_tick(const struct rule_run *run)
 
 	for (unsigned int i = 0; (device = silence_device(run, i)); i++)
 		for (int queue = 0; queue < GPU_QUEUES; queue++)
-			check_starved(run, &device->queues[queue]);
+			check_silence(run, &device->queues[queue]);
 }
 
 static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait)
 {
 	struct who waiter = task_who(wait->task);
-	struct sighting sighting = { .side = SIDE_GUEST };
+	struct sighting sighting = holder_sighting(&wait->holder);
+	bool own = is_monitor(&wait->holder), repeated;
 	const struct meter *worst;
 	struct meter *held, *all;
 
 	if (wait->length_ns <= run->setting[DELAY_FRAME] || !wait->holder.id ||
 	    rule_excused(run, -1, wait->task->long_wait.from_ns))
 		return;
-	held = rule_meter(run, rule_subject(-1, &wait->holder));
+	held = rule_meter(run, sighting.subject);
 	held->who = wait->holder;
 	meter_add(held, WAITED_NS, wait->length_ns);
-	all = rule_meter(run, (struct subject){ .device = -1, .number = { 1 } });
+	/* The monitor's share is counted apart, so that it neither accuses nor hides another task.
+	 */
+	all = rule_meter(run, (struct subject){ .device = -1, .number = { 1, own } });
 	meter_add(all, WAITS, 1);
 	meter_add(all, WAITED_NS, wait->length_ns);
-	if (all->sum[WAITS] < run->setting[DELAY_WAITS]) {
-		if (wait->length_ns >= run->setting[DELAY_LONG])
-			report_long(run, wait);
+	repeated = all->sum[WAITS] >= run->setting[DELAY_WAITS];
+	if (wait->length_ns >= run->setting[DELAY_LONG] && (own || !repeated))
+		report_long(run, wait);
+	if (!repeated)
 		return;
-	}
-	worst = main_holder(run, held);
-	sighting.subject = worst->key.subject;
-	sighting.task = worst->who;
+	worst = own ? held : main_holder(run, held);
+	sighting = holder_sighting(&worst->who);
+	sighting.subject.number[0] = sighting.minor = own;
 	sighting.weight = (double)all->sum[WAITED_NS];
 	sighting_note(&sighting, "waits", all->sum[WAITS]);
 	sighting_note(&sighting, "waited_ns", all->sum[WAITED_NS]);
@@ -113,7 +180,7 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 const struct rule rule_guest_delay = {
 	.name = "guest-delay",
 	.severity = SEVERITY_WARNING,
-	.summary = "A submitter or the reply worker is kept off the CPU by another task.",
+	.summary = "GPU work is kept off the CPU, or the reply worker is long over one batch.",
 	.advice = "Lower that task's priority (renice, chrt), confine it to fewer CPUs (taskset), "
 		  "or give the guest more of them.",
 	.settings = { [DELAY_FRAME] = { "frame", UNIT_NS, RULE_FRAME_NS },
@@ -122,5 +189,6 @@ const struct rule rule_guest_delay = {
 	.nature = RULE_PATTERN,
 	.needs_sched = true,
 	.tick = delay_tick,
+	.replied = delay_replied,
 	.waited = delay_waited,
 };

@@ -31,8 +31,7 @@ const struct task *silence_starved_task(const struct rule_run *run, const struct
 	return NULL;
 }
 
-/* The worker that handled the last reply has not slept since, so it may hold more. */
-static bool is_mid_batch(const struct rule_run *run, const struct queue *queue)
+bool silence_is_mid_batch(const struct rule_run *run, const struct queue *queue)
 {
 	const struct task *task = tasks_find(&run->trackers->tasks, queue->blame.batch.worker_tid);
 
@@ -45,7 +44,7 @@ static bool is_mid_batch(const struct rule_run *run, const struct queue *queue)
 bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
 		       const struct command *oldest, uint64_t silent_ns)
 {
-	return is_mid_batch(run, queue) || silence_starved_task(run, oldest, silent_ns / 2);
+	return silence_is_mid_batch(run, queue) || silence_starved_task(run, oldest, silent_ns / 2);
 }
 
 enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact)

@@ -28,6 +28,8 @@ static inline uint64_t silence_length_ns(const struct rule_run *run, const struc
  */
 const struct task *silence_starved_task(const struct rule_run *run, const struct command *oldest,
 					uint64_t length_ns);
+/* The worker that handled the last reply has not slept since, so it may hold more. */
+bool silence_is_mid_batch(const struct rule_run *run, const struct queue *queue);
 bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
 		       const struct command *oldest, uint64_t silent_ns);
 

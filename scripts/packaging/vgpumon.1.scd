@@ -162,7 +162,7 @@ All are on by default. Advice leaves the verdict healthy.
 	No CPU of the guest runs, though there is work for one.
 
 *guest-delay* (warning; frame=16.7ms, waits=5, long=900ms)
-	A submitter or the reply worker is kept off the CPU by another task.
+	GPU work is kept off the CPU, or the reply worker is long over one batch.
 
 *fence-overdue* (warning; after=2s)
 	A fenced command stays open while later ones are answered.

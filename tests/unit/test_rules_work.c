@@ -269,6 +269,48 @@ static void one_long_wait_is_enough(void **state)
 	assert_culprit("guest-delay", "guest", "hog");
 }
 
+/* The scene has no such task in its cast, so these switches are written out. */
+static void wait_behind(const char *name, int count, uint64_t wait_ns)
+{
+	struct event leaves = { .kind = EVENT_SWITCH,
+				.cpu = 1,
+				.sw = { "app", "", APP, 500, 120, 120, END_PREEMPTED } };
+	struct event returns = { .kind = EVENT_SWITCH,
+				 .cpu = 1,
+				 .sw = { "", "app", 500, APP, 120, 120, END_SLEEPING } };
+
+	snprintf(leaves.sw.next_name, TASK_NAME_SIZE, "%s", name);
+	snprintf(returns.sw.prev_name, TASK_NAME_SIZE, "%s", name);
+	for (int i = 0; i < count; i++) {
+		trip(MS(1), GPU_RESOURCE_FLUSH);
+		scene_feed(leaves);
+		pass(wait_ns);
+		scene_feed(returns);
+	}
+}
+
+static void the_monitors_own_share_is_advice_and_hides_nothing(void **state)
+{
+	scene_start(SCHED);
+	run(1, APP, END_RUNNABLE);
+	wait_behind("vgpumon", 4, MS(90));
+	wait_behind("vgpumon-screen", 4, MS(90));
+	reply_late(4, HOG, MS(20), MS(10));
+	assert_found("guest-delay");
+	assert_is(FIRST "blame", "null");
+	assert_has(FIRST "advice", "the monitor itself");
+	assert_number(FIRST "evidence.waits", 8);
+	assert_is("total.verdict.status", "healthy");
+
+	reply_late(1, HOG, MS(20), MS(10));
+	assert_is("findings.severity=warning.task.name", "hog");
+	assert_number("findings.severity=warning.evidence.waited_ns", 5 * MS(20));
+
+	wait_behind("vgpumon", 1, MS(950));
+	assert_found("guest-delay guest-delay guest-delay");
+	assert_is("findings.task={\"pid\":500,\"name\":\"vgpumon\"}.severity", "warning");
+}
+
 static void short_waits_idle_cpus_and_bystanders_are_no_delay(void **state)
 {
 	scene_start(SCHED);
@@ -427,6 +469,7 @@ int main(void)
 		scene_test(a_hog_that_delays_replies_is_named_and_the_host_is_not),
 		scene_test(a_hog_that_delays_the_submitter_is_named),
 		scene_test(one_long_wait_is_enough),
+		scene_test(the_monitors_own_share_is_advice_and_hides_nothing),
 		scene_test(short_waits_idle_cpus_and_bystanders_are_no_delay),
 		scene_test(only_a_peak_of_fenced_replies_at_10_ms_is_polling),
 		scene_test(a_leak_is_credited_only_where_it_is_certain),
