@@ -29,11 +29,11 @@ static int find_rule(const char *name, struct problem *problem)
 			   name);
 }
 
-static int parse_value(const struct rule_setting *setting, char *text, uint64_t *value,
+static int parse_value(const struct rule_setting *setting, const char *text, uint64_t *value,
 		       struct problem *problem)
 {
 	bool percent = setting->unit == UNIT_PERCENT;
-	size_t length = strlen(text);
+	double share;
 
 	if (setting->unit == UNIT_NS) {
 		if (!number_parse_duration(text, value) && *value)
@@ -41,10 +41,13 @@ static int parse_value(const struct rule_setting *setting, char *text, uint64_t 
 		return problem_set(problem, -EINVAL, "%s needs a time such as 2s or 50ms, not '%s'",
 				   setting->name, text);
 	}
-	if (percent && length && text[length - 1] == '%')
-		text[length - 1] = '\0';
-	if (!number_parse_count(text, percent ? 100 : COUNT_MAX, value) && *value)
+	if (percent && !number_parse_percent(text, 100, &share)) {
+		*value = (uint64_t)share;
+		if (*value && (double)*value == share)
+			return 0;
+	} else if (!percent && !number_parse_count(text, COUNT_MAX, value) && *value) {
 		return 0;
+	}
 	return problem_set(problem, -EINVAL, "%s needs a whole number from 1 to %d, not '%s'",
 			   setting->name, percent ? 100 : COUNT_MAX, text);
 }
@@ -103,9 +106,11 @@ static void print_setting(FILE *out, const struct rule_setting *setting, uint64_
 	if (setting->unit != UNIT_NS)
 		fprintf(out, "%" PRIu64 "%s", value, setting->unit == UNIT_PERCENT ? "%" : "");
 	else if (value >= NS_PER_S)
-		fprintf(out, "%gs", (double)value / NS_PER_S);
+		fprintf(out, "%.15gs", (double)value / NS_PER_S);
+	else if (value >= NS_PER_MS)
+		fprintf(out, "%.15gms", (double)value / NS_PER_MS);
 	else
-		fprintf(out, "%gms", (double)value / NS_PER_MS);
+		fprintf(out, "%" PRIu64 "ns", value);
 }
 
 void rules_config_print(const struct rules_config *config, FILE *out)

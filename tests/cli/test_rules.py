@@ -35,7 +35,10 @@ def test_the_list_shows_what_is_in_force(vgpumon):
 
 
 def test_listed_settings_can_be_given_back(vgpumon):
-    rules = listed(vgpumon)
+    rules = listed(vgpumon, "--rules=host-stall.after=30d,ring-full.after=5ns",
+                   "--rules=fence-overdue.after=1234567ms")
+    assert [rules[name][2] for name in ("host-stall", "ring-full", "fence-overdue")] == \
+        [["after=2592000s"], ["after=5ns"], ["after=1234.567s"]]
     items = [f"{name}.{setting}" for name, (*_, settings) in rules.items() for setting in settings]
     assert items and listed(vgpumon, "--rules", ",".join(items)) == rules
 
