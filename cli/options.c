@@ -245,6 +245,8 @@ int options_parse(struct options *options, int argc, char **argv, struct problem
 			options->inputs[operands - 1] = optarg;
 		else if (code == ':')
 			error = BAD("%s needs a value", argv[at]);
+		else if (code == '?' && optopt >= FIRST_CODE)
+			error = BAD("--%s takes no value", table[optopt - FIRST_CODE].name);
 		else if (code == '?')
 			error = BAD("'%s' is no option that vgpumon knows", argv[at]);
 		else if (code == 'h' || code == 'V')

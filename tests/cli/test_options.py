@@ -17,6 +17,7 @@ def snapshot_with(vgpumon, *options, name="flip-6.12"):
     ("--frobnicate FILE", "'--frobnicate'"),
     ("-x FILE", "'-x'"),
     ("FILE --top", "--top needs a value"),
+    ("--plain=yes FILE", "--plain takes no value"),
     ("FILE FILE", "one FILE"),
     ("--compare FILE", "two snapshots"),
     ("--top -1 FILE", "'-1'"),
@@ -34,7 +35,9 @@ def snapshot_with(vgpumon, *options, name="flip-6.12"):
     ("--rules host-stall.before=1s FILE", "host-stall.before"),
     ("--rules host-stall.after FILE", "RULE.SETTING=VALUE"),
     ("--rules host-stall.after=0 FILE", "needs a time"),
-    ("--rules slow-present.share=101% FILE", "1 to 100"),
+    ("--rules slow-present.share=101% FILE", "1 to 100, not '101%'"),
+    ("--rules slow-present.share=2.5% FILE", "whole number"),
+    ("--rules guest-delay.waits=5% FILE", "whole number"),
 ])
 def test_bad_usage_gets_one_line_and_status_2(vgpumon, words, complaint):
     result = run(vgpumon, *(FLIP if word == "FILE" else word for word in words.split()), status=2)
@@ -46,7 +49,8 @@ def test_a_bad_option_is_quoted_harmlessly(vgpumon):
 
 
 def test_help_and_version(vgpumon):
-    assert "Usage: vgpumon" in run(vgpumon, "--help").stdout
+    text = run(vgpumon, "--help").stdout
+    assert "Usage: vgpumon" in text and max(map(len, text.splitlines())) <= 80
     assert run(vgpumon, "--version").stdout == analysed(vgpumon, "flip-6.12")["generator"] + "\n"
 
 
