@@ -97,6 +97,14 @@ def test_systemd_accepts_the_unit_and_finds_it_confined(work):
     output("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
 
 
+def test_help_for_the_run_script_builds_and_boots_nothing(tmp_path):
+    """On a PATH with neither make nor apt."""
+    for program in "dirname", "realpath":
+        (tmp_path / program).symlink_to(need(program))
+    assert "Usage" in subprocess.check_output([ROOT / "scripts/run", "--help"], text=True,
+                                              env={"PATH": str(tmp_path)})
+
+
 def complete(vgpumon, line):
     script = 'source "$1"; COMP_LINE=$3 COMP_POINT=${#3}; _vgpumon "$2"; echo "${COMPREPLY[@]}"'
     return set(output("bash", "-c", script, "-", PACKAGING / "vgpumon.bash", vgpumon,
