@@ -54,7 +54,7 @@ or *null*, never as 0.
 A time is in seconds, or has a unit: *250ms*, *10m*, *2h*. The least is 50 ms.
 
 *--interval* _S_
-	Refresh this often. The default is 1.
+	Refresh this often. The default is 1. It has no effect on a _FILE_.
 
 *--window* _S_
 	The length of the rolling window. The default is 10.
@@ -227,7 +227,8 @@ nanoseconds.
 	Done.
 
 *1*
-	Failed, or the input was damaged.
+	Failed: it could not start, an output is incomplete, or the input was
+	damaged. This outranks 3.
 
 *2*
 	Bad usage.
@@ -286,4 +287,5 @@ vgpumon --rules=-fence-polling,host-stall.after=2s \\
 
 # SEE ALSO
 
-*trace-cmd*(1), *systemctl*(1), and docs/ in vgpumon's source.
+*trace-cmd*(1), *systemctl*(1). In vgpumon's source, _docs/_ has the full manual,
+and _Kconfig-notes_ the kernel options that *--live* needs.
