@@ -151,8 +151,7 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 	held = rule_meter(run, sighting.subject);
 	held->who = wait->holder;
 	meter_add(held, WAITED_NS, wait->length_ns);
-	/* The monitor's share is counted apart, so that it neither accuses nor hides another task.
-	 */
+	/* The monitor's share is kept apart, so as neither to accuse nor to hide another task. */
 	all = rule_meter(run, (struct subject){ .device = -1, .number = { 1, own } });
 	meter_add(all, WAITS, 1);
 	meter_add(all, WAITED_NS, wait->length_ns);

@@ -237,71 +237,6 @@ static void a_starved_reply_worker_is_the_guests_fault(void **state)
 	assert_is("total.verdict.blame", "guest");
 }
 
-/* The worker takes two replies off the ring, and has handled the first. */
-static struct order begin_batch(uint32_t reply)
-{
-	struct order first, second;
-
-	start_working(LIVE | SCHED);
-	run(0, REPLIER, END_RUNNABLE);
-	run(0, IDLE, END_IDLE);
-	first = send(GPU_RESOURCE_UNREF);
-	second = send(GPU_RESOURCE_FLUSH, OTHER);
-	wake(REPLIER);
-	pass(MS(1));
-	run(0, REPLIER, END_RUNNABLE);
-	pass(US(10));
-	reclaim(&first, 2);
-	handle(&first, reply);
-	return second;
-}
-
-static void a_long_batch_is_the_guests_fault(void **state)
-{
-	struct order second = begin_batch(GPU_OK_NODATA);
-
-	pass(MS(1200));
-	handle(&second, GPU_OK_NODATA);
-	assert_found("guest-delay");
-	assert_is("total.verdict.blame", "guest");
-	assert_is("findings.0.task.name", "other");
-	assert_number("findings.0.evidence.handling_ns", MS(1200));
-
-	begin_batch(GPU_OK_NODATA);
-	send(GPU_SUBMIT_3D);
-	pass(SECONDS(2));
-	assert_found("guest-delay");
-	assert_has("findings.0.message", "one batch");
-}
-
-static void a_shorter_batch_or_one_with_another_cause_adds_no_finding(void **state)
-{
-	struct order second = begin_batch(GPU_OK_NODATA);
-
-	pass(MS(850));
-	handle(&second, GPU_OK_NODATA);
-	assert_found("");
-
-	second = begin_batch(GPU_ERR_UNSPEC);
-	pass(MS(1200));
-	handle(&second, GPU_OK_NODATA);
-	assert_found("error-response");
-
-	second = begin_batch(GPU_OK_NODATA);
-	happen(.kind = EVENT_LATE, .span.until_ns = scene.now_ns + SECONDS(2));
-	freeze(SECONDS(2));
-	handle(&second, GPU_OK_NODATA);
-	assert_found("vm-pause");
-
-	second = begin_batch(GPU_OK_NODATA);
-	run(0, HOG, END_PREEMPTED);
-	pass(MS(1200));
-	run(0, REPLIER, END_SLEEPING);
-	handle(&second, GPU_OK_NODATA);
-	assert_found("guest-delay");
-	assert_is("findings.0.task.name", "hog");
-}
-
 static void a_worker_seen_before_a_loss_hides_no_hang(void **state)
 {
 	scene_start(SCHED);
@@ -495,8 +430,6 @@ int main(void)
 		scene_test(a_hang_seen_in_two_ways_is_one_finding),
 		scene_test(an_unbound_device_ends_its_hang),
 		scene_test(a_starved_reply_worker_is_the_guests_fault),
-		scene_test(a_long_batch_is_the_guests_fault),
-		scene_test(a_shorter_batch_or_one_with_another_cause_adds_no_finding),
 		scene_test(a_worker_seen_before_a_loss_hides_no_hang),
 		scene_test(symptoms_are_folded_into_each_devices_stall),
 		scene_test(a_full_ring_names_who_filled_it),

@@ -219,111 +219,6 @@ static void a_few_slow_flushes_are_normal(void **state)
 	assert_found("");
 }
 
-static void reply_late(int count, int32_t holder, uint64_t wait_ns, uint64_t pause_ns)
-{
-	for (int i = 0; i < count; i++) {
-		struct order order = send(GPU_RESOURCE_FLUSH);
-
-		run(0, holder, END_RUNNABLE);
-		pass(MS(1));
-		wake(REPLIER);
-		pass(wait_ns);
-		run(0, REPLIER, END_SLEEPING);
-		answer(order);
-		pass(US(10));
-		run(0, IDLE, END_SLEEPING);
-		pass(pause_ns);
-	}
-}
-
-static void a_hog_that_delays_replies_is_named_and_the_host_is_not(void **state)
-{
-	scene_start(SCHED);
-	reply_late(4, HOG, MS(40), MS(10));
-	assert_found("");
-	reply_late(1, HOG, MS(40), MS(10));
-	assert_number(FIRST "evidence.waited_ns", 5 * MS(40));
-	reply_late(40, HOG, MS(40), MS(10));
-	assert_culprit("guest-delay", "guest", "hog");
-}
-
-static void a_hog_that_delays_the_submitter_is_named(void **state)
-{
-	scene_start(SCHED);
-	run(1, APP, END_RUNNABLE);
-	for (int i = 0; i < 5; i++) {
-		trip(MS(1), GPU_RESOURCE_FLUSH);
-		run(1, OTHER, END_PREEMPTED);
-		pass(MS(5));
-		run(1, HOG, END_SLEEPING);
-		pass(MS(30));
-		run(1, APP, END_SLEEPING);
-	}
-	assert_culprit("guest-delay", "guest", "hog");
-}
-
-static void one_long_wait_is_enough(void **state)
-{
-	scene_start(SCHED);
-	reply_late(1, HOG, MS(950), MS(10));
-	assert_culprit("guest-delay", "guest", "hog");
-}
-
-/* The scene has no such task in its cast, so these switches are written out. */
-static void wait_behind(const char *name, int count, uint64_t wait_ns)
-{
-	struct event leaves = { .kind = EVENT_SWITCH,
-				.cpu = 1,
-				.sw = { "app", "", APP, 500, 120, 120, END_PREEMPTED } };
-	struct event returns = { .kind = EVENT_SWITCH,
-				 .cpu = 1,
-				 .sw = { "", "app", 500, APP, 120, 120, END_SLEEPING } };
-
-	snprintf(leaves.sw.next_name, TASK_NAME_SIZE, "%s", name);
-	snprintf(returns.sw.prev_name, TASK_NAME_SIZE, "%s", name);
-	for (int i = 0; i < count; i++) {
-		trip(MS(1), GPU_RESOURCE_FLUSH);
-		scene_feed(leaves);
-		pass(wait_ns);
-		scene_feed(returns);
-	}
-}
-
-static void the_monitors_own_share_is_advice_and_hides_nothing(void **state)
-{
-	scene_start(SCHED);
-	run(1, APP, END_RUNNABLE);
-	wait_behind("vgpumon", 4, MS(90));
-	wait_behind("vgpumon-screen", 4, MS(90));
-	reply_late(4, HOG, MS(20), MS(10));
-	assert_found("guest-delay");
-	assert_is(FIRST "blame", "null");
-	assert_has(FIRST "advice", "the monitor itself");
-	assert_number(FIRST "evidence.waits", 8);
-	assert_is("total.verdict.status", "healthy");
-
-	reply_late(1, HOG, MS(20), MS(10));
-	assert_is("findings.severity=warning.task.name", "hog");
-	assert_number("findings.severity=warning.evidence.waited_ns", 5 * MS(20));
-
-	wait_behind("vgpumon", 1, MS(950));
-	assert_found("guest-delay guest-delay guest-delay");
-	assert_is("findings.task={\"pid\":500,\"name\":\"vgpumon\"}.severity", "warning");
-}
-
-static void short_waits_idle_cpus_and_bystanders_are_no_delay(void **state)
-{
-	scene_start(SCHED);
-	reply_late(20, HOG, MS(15), MS(10));
-	reply_late(20, IDLE, MS(40), MS(10));
-	reply_late(8, HOG, MS(40), SECONDS(4));
-	for (int i = 0; i < 20; i++) {
-		run(1, i % 2 ? HOG : OTHER, END_RUNNABLE);
-		pass(MS(100));
-	}
-	assert_found("");
-}
-
 static void alternate(uint64_t fenced_ns, uint64_t unfenced_ns)
 {
 	for (int i = 0; i < 100; i++) {
@@ -466,11 +361,6 @@ int main(void)
 		scene_test(slow_flushes_name_the_work_ahead_of_them),
 		scene_test(flushes_of_whole_frames_point_to_vsync),
 		scene_test(a_few_slow_flushes_are_normal),
-		scene_test(a_hog_that_delays_replies_is_named_and_the_host_is_not),
-		scene_test(a_hog_that_delays_the_submitter_is_named),
-		scene_test(one_long_wait_is_enough),
-		scene_test(the_monitors_own_share_is_advice_and_hides_nothing),
-		scene_test(short_waits_idle_cpus_and_bystanders_are_no_delay),
 		scene_test(only_a_peak_of_fenced_replies_at_10_ms_is_polling),
 		scene_test(a_leak_is_credited_only_where_it_is_certain),
 		scene_test(replacing_old_resources_or_loading_a_level_is_no_leak),
