@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <getopt.h>
+#include <limits.h>
+#include <sys/stat.h>
 
 #include "analyzer/report/compare.h"
 #include "cli/output_file.h"
@@ -139,6 +141,24 @@ static int take_value(struct options *options, enum option_id id, const char *te
 	}
 }
 
+static bool stat_directory_of(const char *path, struct stat *status)
+{
+	char directory[PATH_MAX];
+
+	snprintf(directory, sizeof(directory), "%.*s.", (int)(basename(path) - path), path);
+	return !stat(directory, status);
+}
+
+/* The files need not exist yet. */
+static bool is_same_path(const char *a, const char *b)
+{
+	struct stat x, y;
+
+	return !strcmp(a, b) ||
+	       (!strcmp(basename(a), basename(b)) && stat_directory_of(a, &x) &&
+		stat_directory_of(b, &y) && x.st_dev == y.st_dev && x.st_ino == y.st_ino);
+}
+
 static int check_paths(struct options *options, struct problem *problem)
 {
 	const char *paths[] = { options->json,	   options->html,	options->perfetto,
@@ -156,7 +176,7 @@ static int check_paths(struct options *options, struct problem *problem)
 		options->stdout_taken |= is_stdout;
 		/* --json may be the last snapshot, and --flight may share its directory. */
 		for (size_t j = i == snapshot_at; paths[i] && i <= snapshot_at && j < i; j++)
-			if (paths[j] && !strcmp(paths[i], paths[j]))
+			if (paths[j] && is_same_path(paths[i], paths[j]))
 				return BAD(
 					"two outputs would both go to '%s'; give each its own path",
 					paths[i]);

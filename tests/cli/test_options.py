@@ -44,6 +44,13 @@ def test_bad_usage_gets_one_line_and_status_2(vgpumon, words, complaint):
     assert complaint in result.stderr and result.stderr.count("\n") == 1 and result.stdout == ""
 
 
+def test_one_file_is_refused_for_two_outputs_however_it_is_spelt(vgpumon, tmp_path):
+    (tmp_path / "other").mkdir()
+    first = ["--json", tmp_path / "out", FLIP, "--html"]
+    assert "two outputs" in run(vgpumon, *first, tmp_path / "other/../out", status=2).stderr
+    run(vgpumon, *first, tmp_path / "other/out")
+
+
 def test_a_bad_option_is_quoted_harmlessly(vgpumon):
     assert "\\x1b" in run(vgpumon, "--top", "\x1b[2J", FLIP, status=2).stderr
 
