@@ -2,7 +2,6 @@
 
 #include <poll.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
@@ -10,12 +9,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "cli/tui/terminal.h"
 #include "cli/tui/tui.h"
-#include "shared/clock.h"
 #include "shared/memory.h"
-
-/* Opening draws, so it too can block on the terminal. Failing does not, and is quick. */
-#define OPEN_PATIENCE_NS (2 * NS_PER_S)
 
 /* What the view's thread has yet to act on. Only the latest of each matters. */
 struct mail {
@@ -32,7 +28,6 @@ struct screen {
 	struct mail mail;
 	bool live, drawing, closed;
 	atomic_bool wants_all;
-	sem_t opened;
 };
 
 static bool act(struct screen *screen)
@@ -70,9 +65,7 @@ static void *serve(void *context)
 	struct pollfd fds[] = { { screen->bell_fd, POLLIN, 0 }, { STDIN_FILENO, POLLIN, 0 } };
 
 	screen->tui = tui_open(screen->live);
-	if (screen->tui)
-		sem_post(&screen->opened);
-	while (screen->tui && (poll(fds, 2, -1) <= 0 || !fds[0].revents || act(screen))) {
+	while (poll(fds, 2, -1) <= 0 || !fds[0].revents || act(screen)) {
 		enum tui_request request = fds[1].revents ? tui_input(screen->tui) : TUI_NOTHING;
 		bool wants_all = tui_wants_all(screen->tui);
 
@@ -83,35 +76,27 @@ static void *serve(void *context)
 		if (request != TUI_NOTHING)
 			kill(getpid(), request == TUI_QUIT ? SIGTERM : SIGUSR1);
 	}
-	if (screen->tui)
-		tui_close(screen->tui);
+	tui_close(screen->tui);
 	pthread_mutex_lock(&screen->lock);
 	screen->closed = true;
 	pthread_mutex_unlock(&screen->lock);
-	sem_post(&screen->opened);
 	return NULL;
 }
 
 struct screen *screen_open(bool live)
 {
-	struct screen *screen = memory_zeroed(1, sizeof(*screen));
-	struct timespec deadline = clock_timespec(clock_ns(CLOCK_REALTIME) + OPEN_PATIENCE_NS);
-	bool failed;
+	struct screen *screen;
 
+	if (!terminal_is_usable())
+		return NULL;
+	screen = memory_zeroed(1, sizeof(*screen));
 	screen->live = live;
 	screen->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	pthread_mutex_init(&screen->lock, NULL);
-	sem_init(&screen->opened, 0, 0);
 	if (screen->bell_fd < 0 || pthread_create(&screen->thread, NULL, serve, screen))
 		memory_check(NULL);
 	pthread_setname_np(screen->thread, "vgpumon-screen");
-	sem_timedwait(&screen->opened, &deadline);
-	pthread_mutex_lock(&screen->lock);
-	failed = screen->closed;
-	pthread_mutex_unlock(&screen->lock);
-	if (failed)
-		screen_free(screen);
-	return failed ? NULL : screen;
+	return screen;
 }
 
 static void unlock_and_ring(struct screen *screen)
@@ -147,7 +132,6 @@ void screen_show(struct screen *screen, json_t *snapshot)
 void screen_notice(struct screen *screen, const char *text)
 {
 	pthread_mutex_lock(&screen->lock);
-
 	snprintf(screen->mail.notice, sizeof(screen->mail.notice), "%s", text);
 	unlock_and_ring(screen);
 }

@@ -16,6 +16,8 @@
 #include <termios.h>
 #include <unistd.h>
 
+#include "shared/memory.h"
+
 /* Each of these is a macro in term.h. */
 #undef lines
 #undef columns
@@ -61,12 +63,12 @@ static enum charset choose_charset(void)
 	return strncmp(termname(), "linux", strlen("linux")) ? CHARSET_UNICODE : CHARSET_CONSOLE;
 }
 
-static bool can_address_cursor(void)
+bool terminal_is_usable(void)
 {
 	bool can;
 	int error;
 
-	if (setupterm(NULL, STDOUT_FILENO, &error) != OK)
+	if (tcgetattr(STDOUT_FILENO, &rescue.modes) || setupterm(NULL, STDOUT_FILENO, &error) != OK)
 		return false;
 	can = cursor_address != NULL;
 	del_curterm(cur_term);
@@ -127,13 +129,9 @@ static void start_colors(void)
 	}
 }
 
-bool terminal_open(void)
+void terminal_open(void)
 {
-	if (tcgetattr(STDOUT_FILENO, &rescue.modes) || !can_address_cursor())
-		return false;
-	screen = start_curses();
-	if (!screen)
-		return false;
+	screen = memory_check(start_curses());
 	charset = choose_charset();
 	prepare_rescue();
 	start_colors();
@@ -146,7 +144,6 @@ bool terminal_open(void)
 	set_escdelay(ESCAPE_DELAY_MS);
 	typeahead(-1);
 	curs_set(0);
-	return true;
 }
 
 void terminal_suspend(void)

@@ -22,8 +22,10 @@ enum key {
 	PRESS_OTHER,
 };
 
-/* False, with the terminal untouched, if it cannot address the cursor. */
-bool terminal_open(void);
+/* Whether terminfo says how to address its cursor. This neither blocks nor changes it. */
+bool terminal_is_usable(void);
+/* Only after terminal_is_usable() has returned true. */
+void terminal_open(void);
 void terminal_close(void);
 void terminal_abandon(void);
 void terminal_suspend(void);

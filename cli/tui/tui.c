@@ -44,11 +44,9 @@ static void redraw(struct tui *tui)
 
 struct tui *tui_open(bool live)
 {
-	struct tui *tui;
+	struct tui *tui = memory_zeroed(1, sizeof(*tui));
 
-	if (!terminal_open())
-		return NULL;
-	tui = memory_zeroed(1, sizeof(*tui));
+	terminal_open();
 	tui->scene.live = live;
 	tui->scene.window = live;
 	redraw(tui);
@@ -57,8 +55,6 @@ struct tui *tui_open(bool live)
 
 void tui_close(struct tui *tui)
 {
-	if (!tui)
-		return;
 	terminal_close();
 	json_decref(tui->newest);
 	json_decref(tui->shown);

@@ -15,7 +15,7 @@ enum tui_request {
 	TUI_QUIT, /* also when the terminal has gone */
 };
 
-/* NULL, with the terminal untouched, if it has no terminfo entry that can address the cursor. */
+/* Only after terminal_is_usable() has returned true. */
 struct tui *tui_open(bool live);
 /* Restores the terminal. */
 void tui_close(struct tui *tui);
