@@ -80,10 +80,15 @@ static struct label identity_of(const struct rows *rows, size_t index)
 	return identity;
 }
 
-/* A selection at the top stays there; any other follows its row. */
+/*
+ * A selection at the top stays there; any other follows its row. Rows may read alike, so the search
+ * starts where it is.
+ */
 static void follow_selection(struct cursor *cursor, const struct rows *rows)
 {
-	for (size_t i = 0; *cursor->identity.s && i < rows->count; i++) {
+	for (size_t n = 0; *cursor->identity.s && n < rows->count; n++) {
+		size_t i = ((size_t)cursor->position + n) % rows->count;
+
 		if (!strcmp(identity_of(rows, i).s, cursor->identity.s)) {
 			cursor->position = (long)i;
 			return;

@@ -82,8 +82,19 @@ static void end_heading(const struct overview *overview)
 	sheet_newline(sheet);
 }
 
+static size_t findings_shown(const struct overview *overview)
+{
+	return MIN(overview->layout->list_lines, MOST_FINDINGS);
+}
+
+/* Its margin is under the findings, and says if there are more of them. */
 static void draw_time_axis(const struct overview *overview)
 {
+	size_t more = excess(value_length(overview->scope->snapshot, "findings"),
+			     findings_shown(overview));
+
+	if (more)
+		sheet_put(overview->sheet, TONE_DIM, label_printf("+%zu on page 5", more).s);
 	sheet_pad(overview->sheet, TONE_PLAIN, GRAPH_COLUMN);
 	graph_axis(overview->sheet, &overview->graph);
 	sheet_right(overview->sheet, TONE_DIM, "peak", PEAK_WIDTH);
@@ -182,8 +193,7 @@ static void draw_findings(const struct overview *overview)
 
 	/* Those that still hold come first. */
 	for (int active = 1; active >= 0; active--)
-		for (size_t i = 0;
-		     i < count && shown < MIN(overview->layout->list_lines, MOST_FINDINGS); i++)
+		for (size_t i = 0; i < count && shown < findings_shown(overview); i++)
 			if (value_flag(json_array_get(findings, i), "active") == active) {
 				section_finding_brief(overview->sheet, overview->scope,
 						      json_array_get(findings, i), false);

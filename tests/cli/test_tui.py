@@ -28,8 +28,20 @@ def browse(vgpumon, terminal):
     def start(source, environment=""):
         path = recording(source) if isinstance(source, str) else source
         terminal.type(f"{environment} " + shlex.join([str(vgpumon), "--browse", str(path)]))
-        return terminal.expect("Busiest", "Quit")
+        return painted(terminal, "Busiest")
     return start
+
+
+def painted(terminal, *texts):
+    """The whole of a screen that shows texts.
+
+    The keys at the foot are painted last, so when they are back from the help, all the rest is.
+    """
+    terminal.expect(*texts)
+    terminal.keys("?")
+    terminal.expect("? Back  q Quit")
+    terminal.keys("?")
+    return terminal.expect("? Help  q Quit")
 
 
 def expect_restored(terminal, modes):
@@ -61,6 +73,14 @@ def test_the_first_screen_says_why(browse, name, words):
     assert all(word in screen for word in words) and "more lines" not in screen, screen
 
 
+def test_the_first_screen_counts_the_findings_that_it_has_no_room_for(
+        vgpumon, browse, tmp_path):
+    snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
+    snapshot["findings"] = [{"severity": "warning", "rule": "some-rule", "message": "m" * 99}] * 9
+    screen = browse(save(snapshot, tmp_path / "many.json"))
+    assert screen.count("some-rule") + int(re.search(r"\+(\d) on page 5", screen)[1]) == 9
+
+
 def test_keys_reach_every_page(browse, terminal):
     browse("gpu-hang-6.12")
     for key, *texts in [("2", "[Types]", "p99", "Latency over time"), ("t", "[Slowest]", "Reply"),
@@ -69,16 +89,26 @@ def test_keys_reach_every_page(browse, terminal):
                         ("5", "host-stall", "Try"), ("6", "Losses"), ("?", "Keys", "Terms"),
                         ("?", "Losses"), ("Tab", "ERROR"), ("Left", "Losses"), ("w", "last ")]:
         terminal.keys(key)
-        assert "Quit" in terminal.expect(*texts).splitlines()[23]
+        terminal.expect(*texts)
+        terminal.until(lambda screen: "Quit" in screen.splitlines()[23])
 
 
 def test_the_histogram_follows_the_selection(browse, terminal):
     browse("flip-6.12")
     terminal.keys("2")
-    for row in table_rows(terminal.expect("[Types]"))[:3]:
+    first, second, third, *_ = table_rows(painted(terminal, "[Types]"))
+    for row in first, second, third:
         name = re.search("[A-Z][A-Z_23]{5,}", row)[0]
         terminal.expect(f"\n{name}  p50 ")
         terminal.keys("Down")
+
+
+def test_the_selection_passes_rows_that_read_alike(vgpumon, browse, terminal, tmp_path):
+    snapshot = snapshot_of(vgpumon, "flip-6.1")
+    snapshot["total"]["slowest"] = snapshot["total"]["slowest"][:1] * 4
+    browse(save(snapshot, tmp_path / "alike.json"))
+    terminal.keys("2", "t", "j", "j", "j")
+    assert "4 of 4" in painted(terminal, "[Slowest]")
 
 
 def test_sorting_and_filtering(browse, terminal):
@@ -87,17 +117,18 @@ def test_sorting_and_filtering(browse, terminal):
 
     browse("cpu-hog-6.12")
     terminal.keys("3")
-    assert "hog" in table_rows(terminal.expect("CPU▼"))[0]
+    assert "hog" in table_rows(painted(terminal, "CPU▼"))[0]
     terminal.keys("S", "S", "S")
-    falling = ids(terminal.expect("PID▼"))
+    falling = ids(painted(terminal, "PID▼"))
     terminal.keys("r")
-    rising = ids(terminal.expect("PID▲"))
+    rising = ids(painted(terminal, "PID▲"))
     assert len(rising) > 4 and rising == sorted(rising) and falling == sorted(falling)[::-1]
     terminal.keys("/", "H", "o", "q", "BSpace", "g", "Enter")
-    rows = table_rows(terminal.expect("Filter: Hog  (Esc"))
+    rows = table_rows(painted(terminal, "Filter: Hog  (Esc"))
     assert {row.split()[1] for row in rows} == {"hog"}
     terminal.keys("Escape")
-    assert ids(terminal.until(lambda screen: "Filter: " not in screen)) == rising
+    terminal.until(lambda screen: "Filter: " not in screen)
+    assert ids(painted(terminal)) == rising
 
 
 def test_a_key_saves_a_snapshot(browse, terminal):
@@ -111,7 +142,8 @@ def test_a_key_saves_a_snapshot(browse, terminal):
 def test_it_follows_resizes(browse, terminal):
     small = browse("flip-6.12")
     terminal.resize(140, 50)
-    large = terminal.until(lambda screen: "Quit" in screen.splitlines()[-1])
+    terminal.until(lambda screen: "Quit" in screen.splitlines()[-1])
+    large = painted(terminal)
     assert max(map(len, large.splitlines())) == 140
     assert sum(bool(line) for line in large.splitlines()) > 30
     terminal.resize(12, 3)
@@ -191,9 +223,9 @@ def test_names_are_wide_or_ascii_by_the_locale(vgpumon, browse, terminal, tmp_pa
                             lambda _, old: "画面" if old == "load" else old)
     screens = browse(save(snapshot, tmp_path / "wide.json"), f"LC_ALL={locale}")
     terminal.keys("2")
-    screens += terminal.expect("Latency over time")
+    screens += painted(terminal, "Latency over time")
     terminal.keys("3", "/", *"画", "Enter")
-    screens += terminal.expect(name, "Esc clears")
+    screens += painted(terminal, name, "Esc clears")
     assert screens.isascii() == (locale == "C")
     if locale != "C":
         header, row = terminal.screen().splitlines()[2:4]

@@ -40,11 +40,8 @@ class Terminal:
         return self.tmux("display-message", "-p", "#{" + name + "}").strip()
 
     def until(self, holds):
-        """The first screen of which holds() is true, once it has stopped changing."""
-        def settled():
-            screen = self.screen()
-            return holds(screen) and screen == self.screen() and screen
-        return wait_for(settled, self.screen)
+        """The first screen of which holds() is true. The rest of it may be half painted."""
+        return wait_for(lambda: holds(screen := self.screen()) and screen, self.screen)
 
     def expect(self, *texts):
         return self.until(lambda screen: all(text in screen for text in texts))

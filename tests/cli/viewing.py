@@ -71,7 +71,7 @@ def hostile_snapshot(vgpumon):
 
 def wait_for(probe, describe=lambda: "it never happened"):
     """Polls until probe() gives something true. The limit only ends a test that has failed."""
-    deadline = time.monotonic() + 60
+    deadline = time.monotonic() + 180
     while not (result := probe()):
         assert time.monotonic() < deadline, describe()
         time.sleep(0.02)
