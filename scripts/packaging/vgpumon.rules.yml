@@ -2,12 +2,16 @@
 groups:
   - name: vgpumon
     rules:
-      # A counter is absent until the first finding of its rule, which increase() cannot see.
+      # increase() cannot see a rule's first finding, before which its counter is absent. A counter
+      # that appears is news only if vgpumon was scraped before, or has just started.
       - record: rule:vgpumon_findings:recent
         expr: >
           vgpumon_findings_active > 0
           or increase(vgpumon_findings_total[10m]) > 0
-          or (vgpumon_findings_total unless vgpumon_findings_total offset 10m)
+          or (vgpumon_findings_total unless vgpumon_findings_total offset 10m
+              and on (job, instance) vgpumon_info offset 10m)
+          or (vgpumon_findings_total
+              and on (job, instance) time() - vgpumon_start_time_seconds < 600)
 
       - alert: VirtioGpuError
         expr: rule:vgpumon_findings:recent{severity="error"}
@@ -39,10 +43,12 @@ groups:
             The p99 latency of unfenced commands is {{ $value | humanizeDuration }}.
             vgpumon_command_phase_seconds_total says whether the host or the guest has the time.
 
+      # A program that draws as fast as it can has many late frames that are too short to see.
       - alert: VirtioGpuLateFrames
         expr: >
           rate(vgpumon_late_frames_total[5m]) / rate(vgpumon_frames_total[5m]) > 0.05
           and rate(vgpumon_frames_total[5m]) > 1
+          and histogram_quantile(0.95, rate(vgpumon_frame_interval_seconds_bucket[5m])) > 0.034
         for: 10m
         labels:
           severity: warning

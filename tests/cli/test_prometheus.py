@@ -2,7 +2,6 @@
 import contextlib
 import json
 import re
-import socket
 import subprocess
 import urllib.parse
 import urllib.request
@@ -48,6 +47,14 @@ def test_hostile_strings_stay_inside_their_labels(vgpumon, tmp_path):
     assert "<img src=x" in text and text.replace("\n", "").isprintable()
 
 
+def test_long_strings_do_not_cut_a_label_short(vgpumon, tmp_path):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    queue = control_queue(snapshot)
+    queue.update(queue="q" * 60, device=2**62)
+    queue["commands"][0]["type"] = "T" * 999
+    promtool("check", "metrics", text=metrics_of(vgpumon, save(snapshot, tmp_path / "long.json")))
+
+
 def test_labels_are_bounded(vgpumon, tmp_path):
     snapshot = snapshot_of(vgpumon, ODD_NAMES)
     control_queue(snapshot)["commands"] = [
@@ -91,38 +98,50 @@ def alerts_at_25_minutes(series, alerts):
                                 for alert in alerts]}]}
 
 
+def check_alerts(tmp_path, *tests):
+    promtool("test", "rules",
+             save({"rule_files": [str(RULES)], "tests": tests}, tmp_path / "tests.yml"))
+
+
 def test_each_alert_fires_on_its_trouble_and_not_otherwise(tmp_path):
     stall = 'findings_total{rule="host-stall",severity="error"}'
     bucket = 'command_latency_seconds_bucket{fenced="false",le="%s"}'
     fast = {bucket % "0.05": "0+600x30", bucket % "0.5": "0+600x30", bucket % "+Inf": "0+600x30",
             'command_latency_seconds_count{fenced="false"}': "0+600x30"}
-    healthy = {**fast, stall: "1x30", "frames_total": "0+3600x30", "late_frames_total": "0+6x30",
+    healthy = {**fast, stall: "1x30", "info": "1x30", "start_time_seconds": "0x30",
                "trace_gaps_total": "1x30", "last_update_timestamp_seconds": "0+60x30"}
+    first_scraped_at_20 = {stall: "_x20 1x10", "info": "_x20 1x10"}
     troubles = [
         ("VirtioGpuError", {stall: "_x20 1x10"}),
         ("VirtioGpuError", {stall: "1x20 2x10"}),
+        ("VirtioGpuError", {"start_time_seconds": "0x20 1200x10"}),
         ("VirtioGpuWarning", {'findings_active{rule="ring-full",severity="warning"}': "1x30"}),
         ("VirtioGpuSlowCommands", {bucket % "0.05": "0+300x30"}),
-        ("VirtioGpuLateFrames", {"late_frames_total": "0+600x30"}),
         ("VgpumonLosingEvents", {"trace_gaps_total": "0+1x30"}),
         ("VgpumonStale", {"last_update_timestamp_seconds": "60x30"}),
     ]
     tests = [alerts_at_25_minutes({**healthy, **series}, [alert]) for alert, series in troubles]
-    promtool("test", "rules", save({"rule_files": [str(RULES)],
-                                    "tests": tests + [alerts_at_25_minutes(healthy, [])]},
-                                   tmp_path / "tests.yml"))
+    check_alerts(tmp_path, *tests, alerts_at_25_minutes(healthy, []),
+                 alerts_at_25_minutes({**healthy, **first_scraped_at_20}, []))
+
+
+@pytest.mark.parametrize("name, alerts", [("kmscube-6.12", []), ("kmscube-6.1", []),
+                                          ("cpu-hog-6.12", ["VirtioGpuLateFrames"])])
+def test_late_frames_alert_only_when_they_are_slow_enough_to_see(vgpumon, tmp_path, name, alerts):
+    each_minute = {series.removeprefix("vgpumon_"): f"0+{value}x30"
+                   for series, value in samples(metrics_of(vgpumon, recording(name))).items()
+                   if "frame" in series}
+    check_alerts(tmp_path, alerts_at_25_minutes(each_minute, alerts))
 
 
 @contextlib.contextmanager
 def server(log, program, *arguments):
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        address = "127.0.0.1:%d" % free.getsockname()[1]
     with open(log, "w") as output, subprocess.Popen(
-            [need(program), f"--web.listen-address={address}", *arguments],
+            [need(program), "--web.listen-address=127.0.0.1:0", *arguments],
             stdout=output, stderr=output) as process:
         try:
-            wait_for(lambda: "Listening on" in log.read_text(), log.read_text)
-            yield address
+            yield wait_for(lambda: re.search(r'"Listening on" address=(\S+)\s', log.read_text()),
+                           log.read_text)[1]
         finally:
             process.kill()
 
@@ -135,14 +154,18 @@ def query(address, expression):
 
 
 def test_prometheus_agrees_with_the_snapshot(vgpumon, tmp_path):
-    run(vgpumon, "--prometheus", tmp_path / "vgpumon.prom", recording("gpu-hang-6.12"))
-    latency = control_queue(snapshot_of(vgpumon, "gpu-hang-6.12"))["unfenced_ns"]
-    series = 'vgpumon_command_latency_seconds_%s{queue="control",fenced="false"}'
+    snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
+    snapshot["findings"][0]["active"] = True
+    run(vgpumon, "--prometheus", tmp_path / "vgpumon.prom", save(snapshot, tmp_path / "saved.json"))
+    latency = control_queue(snapshot)["unfenced_ns"]
+    # A scrape gets no longer than its interval, and one that fails hides the samples before it.
+    series = ('last_over_time(vgpumon_command_latency_seconds_%s'
+              '{queue="control",fenced="false"}[1h])')
     log = tmp_path / "prometheus.log"
     with server(tmp_path / "exporter.log", "prometheus-node-exporter", "--collector.textfile",
                 "--collector.disable-defaults",
                 f"--collector.textfile.directory={tmp_path}") as exporter:
-        config = save({"global": {"scrape_interval": "200ms", "evaluation_interval": "200ms"},
+        config = save({"global": {"scrape_interval": "5s", "evaluation_interval": "200ms"},
                        "rule_files": [str(RULES)],
                        "scrape_configs": [{"job_name": "node",
                                            "static_configs": [{"targets": [exporter]}]}]},
@@ -152,7 +175,7 @@ def test_prometheus_agrees_with_the_snapshot(vgpumon, tmp_path):
             wait_for(lambda: "Server is ready" in log.read_text(), log.read_text)
             wait_for(lambda: query(prometheus, 'ALERTS{alertname="VirtioGpuError",'
                                                'rule="host-stall"}'), log.read_text)
-            assert query(prometheus, "node_textfile_scrape_error") == [0]
+            assert query(prometheus, "max_over_time(node_textfile_scrape_error[1h])") == [0]
             assert query(prometheus, series % "count") == [latency["count"]]
             assert query(prometheus, series % "sum") == [pytest.approx(latency["sum"] / 1e9)]
             for key, share in ("p50", 0.5), ("p99", 0.99):
