@@ -1,7 +1,6 @@
 #include "analyzer/report/json.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -12,6 +11,8 @@
 #define SNAPSHOT_LIMIT_MIB 64
 /* Three bytes make an object, which takes hundreds to hold and a row to show. */
 #define SNAPSHOT_LIMIT_OBJECTS 500000
+/* None that vgpumon writes is longer, and a table may repeat one in each of its rows. */
+#define SNAPSHOT_LIMIT_STRING 4096
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct source {
@@ -68,11 +69,11 @@ static size_t source_read(void *buffer, size_t room, void *data)
 	return source->error ? (size_t)-1 : (size_t)got;
 }
 
-static char *escaped_copy(const char *bytes)
+static json_t *printable_string(const char *bytes)
 {
-	size_t room = TEXT_ESCAPED_SIZE(strlen(bytes));
+	char text[SNAPSHOT_LIMIT_STRING + 1];
 
-	return text_escape(memory_zeroed(room, 1), room, bytes);
+	return memory_check(json_string(text_escape(text, sizeof(text), bytes)));
 }
 
 /* A new reference to @value with every string and key printable. jansson bounds the depth. */
@@ -81,14 +82,10 @@ static json_t *printable(json_t *value) /* NOLINT(misc-no-recursion) */
 	json_t *result, *member;
 	const char *key;
 	size_t index;
-	char *text;
 
 	switch (json_typeof(value)) {
 	case JSON_STRING:
-		text = escaped_copy(json_string_value(value));
-		result = memory_check(json_string(text));
-		free(text);
-		return result;
+		return printable_string(json_string_value(value));
 	case JSON_ARRAY:
 		json_array_foreach(value, index, member)
 			json_array_set_new(value, index, printable(member));
@@ -96,9 +93,10 @@ static json_t *printable(json_t *value) /* NOLINT(misc-no-recursion) */
 	case JSON_OBJECT:
 		result = memory_check(json_object());
 		json_object_foreach(value, key, member) {
-			text = escaped_copy(key);
-			json_object_set_new(result, text, printable(member));
-			free(text);
+			json_t *name = printable_string(key);
+
+			json_object_set_new(result, json_string_value(name), printable(member));
+			json_decref(name);
 		}
 		return result;
 	default:

@@ -16,7 +16,7 @@ void report_json(FILE *out, const json_t *snapshot);
 bool snapshot_sniff(const void *head, size_t head_size);
 /*
  * Reads a snapshot from @fd, whose first @head_size bytes the caller has already read into @head.
- * Every string in the result is printable, whatever the file held. The caller owns the result.
+ * Every string in the result is printable and short, whatever the file held. The caller owns it.
  */
 int snapshot_load(json_t **snapshot, int fd, const void *head, size_t head_size,
 		  struct problem *problem);

@@ -10,6 +10,8 @@
 /* Bounds are 2^n and 1.5 x 2^n ns, from 16 us to 8.6 s: edges of the snapshot's buckets. */
 #define FIRST_BOUND_EXPONENT 14
 #define BOUND_COUNT 39
+/* More queues or scanouts than vgpumon tracks: an edited snapshot's could fill gigabytes. */
+#define MOST_DEVICE_ITEMS 1024
 
 /* What a metric has one sample for. */
 enum subject {
@@ -191,10 +193,12 @@ static void write_listed(FILE *out, const json_t *snapshot)
 						  false };
 			subject = metric->subject;
 		}
-		if (subject == PER_SNAPSHOT)
+		if (subject == PER_SNAPSHOT) {
 			write_item(&family, metric, subject, snapshot);
-		else
-			json_array_foreach(value_at(snapshot, lists[subject]), i, item)
+			continue;
+		}
+		json_array_foreach(value_at(snapshot, lists[subject]), i, item)
+			if (subject == PER_CPU || i < MOST_DEVICE_ITEMS)
 				write_item(&family, metric, subject, item);
 	}
 }

@@ -30,9 +30,9 @@ enum unit {
 	UNIT_BYTE_RATE,
 };
 
-/* A short text, as a value: use it in place. */
+/* A text of up to a few lines, as a value: use it in place. */
 struct label {
-	char s[192];
+	char s[512];
 };
 
 /* Cuts what is too long at a whole character. */

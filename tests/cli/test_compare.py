@@ -93,5 +93,11 @@ def test_a_new_finding_regresses_unless_it_is_advice(compare, severity, status):
     assert compare(made_up(100), made_up(100, findings=[(severity, "rule")]))[0] == status
 
 
+def test_a_long_verdict_is_shown_whole(compare):
+    snapshot = made_up(100)
+    snapshot["total"]["verdict"] = {"status": "error", "text": "word " * 76 + "(ended)"}
+    assert compare(snapshot, snapshot)[1].count("(ended)") == 2
+
+
 def test_it_says_when_there_was_nothing_to_compare(compare):
     assert "no latency in common" in compare(made_up(100), {**made_up(1), "total": {}})[1]

@@ -6,6 +6,7 @@ import pytest
 
 from viewing import recording, run, save, snapshot_of
 
+LEAST = {"format": "vgpumon-snapshot", "version": 1, "total": {}}
 ABSURD = [None, -1, 0, 2**63 - 1, -2**63, 1e308, 1e-300, 0.5, "", "x" * 300, True, [], {}, [[]],
           [None] * 3]
 
@@ -46,6 +47,19 @@ def test_a_file_over_the_limit_is_refused(vgpumon, tmp_path):
         file.write('{"format": "vgpumon-snapshot",' + " " * 65536)
         file.truncate((64 << 20) + 1)
     assert "limit of 64 MiB" in run(vgpumon, tmp_path / "huge.json", status=1).stderr
+
+
+def test_a_huge_string_is_cut_before_every_row_repeats_it(vgpumon, tmp_path):
+    queue = {"queue": "q" * 2**20, "commands": [{}] * 1000}
+    path = save({**LEAST, "total": {"queues": [queue]}}, tmp_path / "long.json")
+    shown, = json.loads(run(vgpumon, "--json", "-", path).stdout)["total"]["queues"]
+    assert shown == {**queue, "queue": "q" * 4096}
+
+
+def test_a_flood_of_queues_makes_a_bounded_number_of_metrics(vgpumon, tmp_path):
+    queues = [{"device": number, "unfenced_ns": {"count": 1}} for number in range(3000)]
+    path = save({**LEAST, "total": {"queues": queues}}, tmp_path / "flood.json")
+    assert run(vgpumon, "--prometheus", "-", path).stdout.count('le="+Inf"') == 1024
 
 
 def damaged(value, chance, dice):
