@@ -1,8 +1,8 @@
-/* Headings, bars, histograms and tables on a sheet. Those with a height finish their lines. */
+/* Headings, bars and histograms on a sheet. Those with a height finish their lines. */
 #pragma once
 
 #include "analyzer/report/sheet.h"
-#include "analyzer/report/table.h"
+#include "analyzer/report/value.h"
 
 /* A title, an optional remark, and a rule to the end of the line. */
 void draw_heading(struct sheet *sheet, const char *title, const char *remark);
@@ -21,17 +21,3 @@ void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned i
 void draw_histogram_rows(struct sheet *sheet, const json_t *dist, unsigned int most_rows);
 /* Upright bars over an axis: @height lines and one more. */
 void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height);
-
-/* Which columns of a table fit a sheet, and how wide. */
-struct grid {
-	const struct rows *rows;
-	unsigned int widths[TABLE_MAX_COLUMNS]; /* 0 if left out */
-	unsigned int gap;
-	int sorted; /* the column to mark and to keep, or -1 */
-	bool ascending;
-};
-
-/* Sized for the first @count rows. */
-struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t count, int sorted);
-void grid_header(struct sheet *sheet, const struct grid *grid, unsigned int tone);
-void grid_row(struct sheet *sheet, const struct grid *grid, size_t index, unsigned int tone);

@@ -171,15 +171,12 @@ void section_table(struct sheet *sheet, const struct scope *scope, const struct 
 		   size_t limit)
 {
 	struct rows rows = rows_gather(scope, table);
-	struct grid grid = grid_fit(sheet, &rows, limit, -1);
 
 	if (rows.count) {
 		draw_section(sheet, table->title,
 			     rows.count > limit ? label_printf("%zu of %zu", limit, rows.count).s :
 						  NULL);
-		grid_header(sheet, &grid, TONE_DIM);
-		for (size_t i = 0; i < MIN(rows.count, limit); i++)
-			grid_row(sheet, &grid, i, TONE_PLAIN);
+		grid_draw(sheet, &rows, limit);
 		if (table->note)
 			sheet_wrap(sheet, TONE_DIM, table->note);
 	}

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/report/draw.h"
+#include "analyzer/report/grid.h"
 
 /* The status as a badge, leaving the line open for the verdict's text. */
 void section_status(struct sheet *sheet, const struct scope *scope);

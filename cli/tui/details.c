@@ -109,7 +109,6 @@ void details_process(struct sheet *sheet, const struct scope *scope, const struc
 {
 	struct rows threads = rows_gather(scope, &table_tasks);
 	size_t kept = 0;
-	struct grid grid;
 
 	for (size_t i = 0; i < threads.count; i++) {
 		const json_t *pid = value_at(threads.at[i].item, "pid");
@@ -119,15 +118,12 @@ void details_process(struct sheet *sheet, const struct scope *scope, const struc
 			threads.at[kept++] = threads.at[i];
 	}
 	threads.count = MIN(kept, excess(lines, 3));
-	grid = grid_fit(sheet, &threads, threads.count, -1);
 	if (threads.count) {
 		draw_section(sheet,
 			     label_printf("Threads of %s", words_owner(scope, row->item).s).s,
 			     NULL);
-		grid_header(sheet, &grid, TONE_DIM);
+		grid_draw(sheet, &threads, threads.count);
 	}
-	for (size_t i = 0; i < threads.count; i++)
-		grid_row(sheet, &grid, i, TONE_PLAIN);
 	rows_free(&threads);
 }
 

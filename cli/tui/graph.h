@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/report/draw.h"
+#include "analyzer/report/words.h"
 
 /* Which steps of a history each of @width columns shows. */
 struct graph {

@@ -165,14 +165,11 @@ static void draw_others(struct sheet *sheet, const struct scope *scope, enum pag
 		struct rows rows =
 			ordered_rows(scope, listing, &place->cursors[index], place->filter);
 		size_t shown = MIN(MIN(rows.count, GLIMPSE_ROWS), lines - sheet->count - 3);
-		struct grid grid = grid_fit(sheet, &rows, shown, -1);
 
 		if (shown) {
 			draw_section(sheet, listing->table->title, NULL);
-			grid_header(sheet, &grid, TONE_DIM);
+			grid_draw(sheet, &rows, shown);
 		}
-		for (size_t i = 0; i < shown; i++)
-			grid_row(sheet, &grid, i, TONE_PLAIN);
 		rows_free(&rows);
 	}
 }
