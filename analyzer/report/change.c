@@ -6,6 +6,9 @@
 #define SIGMAS 3.0
 /* Slow commands come in runs, so neighbours say much the same: this many count as one. */
 #define SAMPLES_PER_BURST 4.0
+#define QUARTERS 4
+/* Less than this in the mean of a quarter may be chance. */
+#define CLEARLY_SLOWER 0.5
 
 struct proportion {
 	double share, samples;
@@ -79,6 +82,42 @@ struct change change_of_share(const double shares[2], const double samples[2], d
 	else if (clearly_larger(new, old))
 		change.movement = clearly_larger(new, tolerated) ? MOVED_PAST_TOLERANCE : MOVED_UP;
 	return change;
+}
+
+/* The same load is at the same point after the same share of its samples, whatever its speed. */
+static void quarter_means(const json_t *series, double means_ns[QUARTERS])
+{
+	const json_t *counts = value_at(series, "count"), *means = value_at(series, "mean_ns");
+	double total = 0, before = 0, samples[QUARTERS] = { 0 }, sums_ns[QUARTERS] = { 0 };
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(counts, i, item)
+		total += value_amount(item, "");
+	json_array_foreach(counts, i, item) {
+		double count = value_amount(item, "");
+		size_t quarter =
+			(size_t)fmin((before + count / 2) / total * QUARTERS, QUARTERS - 1);
+
+		samples[quarter] += count;
+		sums_ns[quarter] += count * value_amount(json_array_get(means, i), "");
+		before += count;
+	}
+	for (i = 0; i < QUARTERS; i++)
+		means_ns[i] = sums_ns[i] / samples[i];
+}
+
+bool change_is_passing(struct pair series)
+{
+	double old_ns[QUARTERS], new_ns[QUARTERS], least = NAN, most = NAN;
+
+	quarter_means(series.of[OLD], old_ns);
+	quarter_means(series.of[NEW], new_ns);
+	for (size_t i = 0; i < QUARTERS; i++) {
+		least = fmin(least, new_ns[i] / old_ns[i] - 1);
+		most = fmax(most, new_ns[i] / old_ns[i] - 1);
+	}
+	return most > CLEARLY_SLOWER && least < most / 4;
 }
 
 /* The logarithm of a Poisson count of n has a variance of 1/n. */

@@ -30,5 +30,7 @@ struct change change_listed(struct pair pair, const char *path);
 /* The percentile under @key in two DISTs. @tolerance is a fraction, here and below. */
 struct change change_of_percentile(struct pair dists, const char *key, double tolerance);
 struct change change_of_share(const double shares[2], const double samples[2], double tolerance);
+/* Whether a history's series is much slower in one quarter of the run, and hardly in another. */
+bool change_is_passing(struct pair series);
 /* "rate", which comes from the count at @events. */
 struct change change_of_rate(struct pair pair, const char *events);

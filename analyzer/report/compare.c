@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analyzer/report/change.h"
+#include "analyzer/report/plot.h"
 #include "analyzer/report/sections.h"
 
 #define NAME_WIDTH 39
@@ -10,7 +11,9 @@
 
 struct comparison {
 	struct sheet sheet;
+	struct pair histories;
 	double tolerance;
+	bool passing; /* some queue regressed for only part of the run */
 	unsigned int regressions, improvements, figures;
 	const char *subject; /* of the section being written */
 	struct label first_regression;
@@ -203,6 +206,17 @@ static struct label queue_key(const json_t *queue)
 	return words_queue(NULL, queue);
 }
 
+static void latency_figures(struct comparison *comparison, struct pair queues, const char *fencing)
+{
+	struct pair past = { { history_queue(comparison->histories.of[OLD], queues.of[OLD]),
+			       history_queue(comparison->histories.of[NEW], queues.of[NEW]) } };
+	unsigned int regressions = comparison->regressions;
+
+	dist_figures(comparison, fencing, pair_at(queues, label_printf("%s_ns", fencing).s));
+	if (comparison->regressions > regressions)
+		comparison->passing |= change_is_passing(pair_at(past, fencing));
+}
+
 static void compare_queue(struct comparison *comparison, struct pair queues, const char *key)
 {
 	if (value_amount(queues.of[OLD], "queued") + value_amount(queues.of[NEW], "queued") == 0)
@@ -212,8 +226,8 @@ static void compare_queue(struct comparison *comparison, struct pair queues, con
 	rate_figure(comparison, queues, "queued");
 	failure_figure(comparison, queues, "errors", "answered");
 	count_figure(comparison, "peak depth", queues, "depth_max");
-	dist_figures(comparison, "unfenced", pair_at(queues, "unfenced_ns"));
-	dist_figures(comparison, "fenced", pair_at(queues, "fenced_ns"));
+	latency_figures(comparison, queues, "unfenced");
+	latency_figures(comparison, queues, "fenced");
 	blame_figure(comparison, "host's share", queues, "blame.host_share");
 	blame_figure(comparison, "guest's share", queues, "blame.guest_share");
 	join(comparison, pair_at(queues, "commands"), command_key, compare_command);
@@ -302,6 +316,10 @@ static void describe(struct sheet *sheet, const char *name, const json_t *snapsh
 		   label_printf("%s%s%s", words_status(&scope), words_status_joint(&scope),
 				words_verdict(&scope))
 			   .s);
+	if (!*words_losses(&scope).s)
+		return;
+	sheet_pad(sheet, TONE_PLAIN, (unsigned int)strlen(name));
+	sheet_wrap(sheet, TONE_YELLOW, label_printf("Losses: %s", words_losses(&scope).s).s);
 }
 
 static struct label words_outcome(const struct comparison *comparison)
@@ -321,12 +339,15 @@ static struct label words_outcome(const struct comparison *comparison)
 bool report_compare(FILE *out, const json_t *before, const json_t *after, double tolerance_percent,
 		    const struct text_style *style)
 {
-	struct comparison comparison = { .sheet = report_sheet(style),
-					 .tolerance = tolerance_percent / 100 };
 	struct pair snapshots = { { before, after } };
+	struct comparison comparison = { .sheet = report_sheet(style),
+					 .histories = pair_at(snapshots, "history.whole"),
+					 .tolerance = tolerance_percent / 100 };
 	struct sheet head = report_sheet(style);
+	bool explained;
 
 	compare_findings(&comparison, snapshots);
+	explained = comparison.regressions > 0;
 	join(&comparison, pair_at(snapshots, "total.queues"), queue_key, compare_queue);
 	join(&comparison, pair_at(snapshots, "total.scanouts"), scanout_key, compare_scanout);
 	sheet_newline(&comparison.sheet);
@@ -335,6 +356,9 @@ bool report_compare(FILE *out, const json_t *before, const json_t *after, double
 		   "noise for its number of samples.");
 	sheet_wrap(&head, (comparison.regressions ? TONE_RED : TONE_GREEN) | TONE_BOLD,
 		   words_outcome(&comparison).s);
+	if (comparison.passing && !explained)
+		sheet_wrap(&head, TONE_YELLOW,
+			   "Only part of the new run was slower, as on a busy host: run it again.");
 	describe(&head, "Old  ", before);
 	describe(&head, "New  ", after);
 	sheet_print(&head, out, style->color);

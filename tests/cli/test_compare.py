@@ -56,7 +56,7 @@ def test_a_hang_is_a_regression_and_its_end_is_not(vgpumon, compare):
     healthy, hang = snapshot_of(vgpumon, "flip-6.12"), snapshot_of(vgpumon, "gpu-hang-6.12")
     status, report = compare(healthy, hang)
     assert status == 3 and mark(report, "error host-stall") == "REGRESSION"
-    assert mark(report, "unfenced p99") == "REGRESSION"
+    assert mark(report, "unfenced p99") == "REGRESSION" and "busy host" not in report
     assert mark(compare(hang, healthy)[1], "error host-stall") == "gone"
 
 
@@ -81,6 +81,26 @@ def test_tolerance_lets_a_real_change_pass_but_still_marks_it(compare):
 def test_faster_is_better_and_a_rate_has_no_sign(compare):
     status, report = compare(made_up(20000), made_up(5000, 0.5))
     assert (status, mark(report, "unfenced p50"), mark(report, "rate")) == (0, "better", "changed")
+
+
+def with_history(snapshot, means_ms):
+    series = {"count": [1000] * len(means_ms), "mean_ns": [ms * 10**6 for ms in means_ms]}
+    return {**snapshot, "history": {"whole": {"queues": [
+        {"device": 0, "queue": "control", "unfenced": series}]}}}
+
+
+@pytest.mark.parametrize("old_ms, new_ms, passing", [
+    ([1] * 8, [2] * 8, False), ([1] * 8, [1, 1, 3, 3, 3, 3, 1, 1], True),
+    ([1] * 4 + [9] * 4, [2] * 4 + [18] * 4, False)])
+def test_it_says_when_only_part_of_the_run_was_slower(compare, old_ms, new_ms, passing):
+    status, report = compare(with_history(made_up(8000), old_ms),
+                             with_history(made_up(8000, 2), new_ms))
+    assert (status, "Only part of the new run" in report) == (3, passing)
+
+
+def test_a_run_from_a_damaged_file_does_not_pass_for_whole(compare):
+    report = compare(made_up(100), {**made_up(100), "source": {"complete": False}})[1]
+    assert "damaged or cut short" in report.partition("\nNew ")[2]
 
 
 def test_more_errors_regress(compare):
