@@ -40,6 +40,7 @@ static void write_findings(FILE *out, const struct scope *scope)
 		markup_element(out, "span", "note", words_occurrence(scope, finding).s);
 		fputs("</header>", out);
 		markup_element(out, "p", "message", value_string(finding, "message", ""));
+		markup_element(out, "p", "field when", words_dates(scope, finding).s);
 		markup_element(out, "p", "field where", words_place(scope, finding).s);
 		markup_element(out, "p", "field evidence", words_evidence(scope, finding).s);
 		markup_element(out, "p", "field try", value_string(finding, "advice", ""));

@@ -9,7 +9,7 @@ struct perfetto;
 /* @trackers must outlive it. @kernel is the release, or empty if that is unknown. */
 struct perfetto *perfetto_new(struct sink sink, const struct trackers *trackers,
 			      const char *kernel);
-/* Writes what is still held, ends what is still open, and frees it. After analysis_finish(). */
+/* Writes what is still held, and frees it. After analysis_finish(). */
 void perfetto_finish(struct perfetto *perfetto);
 
 /* As the callbacks of struct analysis_listener. */

@@ -75,6 +75,7 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 			  label_printf("%s side  ", blame).s);
 	sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
 	section_field(sheet, "  What", TONE_PLAIN, value_string(finding, "message", ""));
+	section_field(sheet, "  When", TONE_PLAIN, words_dates(scope, finding).s);
 	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
 	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
 	sheet_left(sheet, TONE_GREEN, "  Try", FIELD_INDENT);

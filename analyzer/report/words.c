@@ -2,6 +2,9 @@
 
 #include <ctype.h>
 #include <string.h>
+#include <time.h>
+
+#define LATEST_TIME_S (sizeof(time_t) > 4 ? UINT32_MAX : INT32_MAX)
 
 struct scope scope_of(const json_t *snapshot, bool window)
 {
@@ -143,6 +146,29 @@ struct label words_occurrence(const struct scope *scope, const json_t *item)
 	if (value_flag(item, "active"))
 		words_append(&text, "ongoing");
 	return text;
+}
+
+static struct label date_at(const struct scope *scope, const json_t *item, const char *path)
+{
+	double ns = value_number(scope->snapshot, "source.wall_start_ns") +
+		    scope_moment_ns(scope, item, path);
+	time_t seconds = (time_t)fmin(ns / 1e9, LATEST_TIME_S);
+	struct label date = { "" };
+	struct tm local;
+
+	if (!isnan(ns) && localtime_r(&seconds, &local))
+		strftime(date.s, sizeof(date.s), "%F %T %Z", &local);
+	return date;
+}
+
+struct label words_dates(const struct scope *scope, const json_t *item)
+{
+	struct label first = date_at(scope, item, "time_ns"),
+		     last = date_at(scope, item, "last_ns");
+
+	if (!*first.s || !*last.s || !strcmp(first.s, last.s))
+		return first;
+	return label_printf("%s to %s", first.s, last.s);
 }
 
 struct label words_place(const struct scope *scope, const json_t *item)

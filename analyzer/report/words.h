@@ -28,6 +28,7 @@ words_fn words_extent; /* of a resource */
 words_fn words_split; /* of a command's time */
 words_fn words_cause; /* what held a command up, or "" */
 words_fn words_occurrence; /* of a finding: how often and when */
+words_fn words_dates; /* of a finding: when by the guest's clock, or "" */
 words_fn words_place; /* of a finding: device, command and task, or "" */
 words_fn words_evidence; /* of a finding, or "" */
 words_fn words_percentiles; /* of a DIST */

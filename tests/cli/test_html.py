@@ -66,6 +66,15 @@ def test_charts_are_drawn_with_axes_and_units(show, browser, script):
     assert "SET_SCANOUT" in column(browser, "commands", "Command")
 
 
+@pytest.mark.parametrize("step_s, ticks", [(16, [f"{n} min" for n in range(0, 60, 10)]),
+                                           (512, [f"{n} h" for n in range(0, 30, 5)])])
+def test_a_long_run_has_round_times_on_its_axis(vgpumon, show, browser, tmp_path, step_s, ticks):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    snapshot["history"]["whole"].update(step_ns=step_s * 10**9, steps=200)
+    show(save(snapshot, tmp_path / "long.json"))
+    assert browser.each("#section-frames .durations .tick.middle") == ticks
+
+
 def test_a_histogram_holds_every_command(vgpumon, show, browser):
     show(recording("flip-6.12"))
     tips = browser.each("#section-latency .histogram .bar title")

@@ -49,6 +49,18 @@ def test_a_hang_opens_with_the_finding_and_its_advice(vgpumon):
     assert "".join(advice.split()) in "".join("".join(finding).split())
 
 
+@pytest.mark.parametrize("form", [[], ["--html", "-"]])
+def test_a_finding_is_dated_if_the_start_is(vgpumon, tmp_path, monkeypatch, form):
+    monkeypatch.setenv("TZ", "CET-1")
+    snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
+    assert " CET" not in run(vgpumon, *form, save(snapshot, tmp_path / "undated.json")).stdout
+    # 1700000000 is 2023-11-14 22:13:20 UTC.
+    snapshot["source"].update(wall_start_ns=1_700_000_000_500_000_000, start_ns=10**9)
+    snapshot["findings"][0].update(time_ns=3601 * 10**9, last_ns=3611 * 10**9)
+    assert "2023-11-15 00:13:20 CET to 2023-11-15 00:13:30 CET" in run(
+        vgpumon, *form, save(snapshot, tmp_path / "dated.json")).stdout
+
+
 def test_a_histogram_holds_every_command(vgpumon):
     rows = section(run(vgpumon, recording("flip-6.12")).stdout, "Latency  virtio0 cursor, unfenced")
     cursor = snapshot_of(vgpumon, "flip-6.12")["total"]["queues"][1]

@@ -91,10 +91,10 @@ static void write_y_axis(FILE *out, const struct axis *axis)
 	fputs("</g>", out);
 }
 
-static void write_x_tick(FILE *out, double x, double y, double value, enum unit unit)
+static void write_x_tick(FILE *out, double x, double y, const char *text)
 {
 	write_line(out, "axis", x, y, x, y + 4);
-	write_text(out, "tick middle", x, y + 17, value_format_round(value, unit).s);
+	write_text(out, "tick middle", x, y + 17, text);
 }
 
 static void write_x_title(FILE *out, const char *title)
@@ -136,10 +136,27 @@ static double step_value(const json_t *values, size_t step)
 	return value_number(json_array_get(values, step), "");
 }
 
+/* A round number of seconds is not one of minutes, so the unit is chosen first. */
+static void write_time_ticks(FILE *out, const struct axis *axis)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = { { "h", 3600e9 }, { "min", 60e9 }, { "s", 1e9 }, { "ms", 1e6 } };
+	size_t u = 0;
+	struct ticks ticks;
+
+	while (u + 1 < ARRAY_SIZE(units) && axis->high < 3 * units[u].ns)
+		u++;
+	ticks = ticks_linear(axis->low / units[u].ns, axis->high / units[u].ns, 8);
+	for (unsigned int i = 0; i < ticks.count; i++)
+		write_x_tick(out, x_at(axis_share(axis, ticks.at[i] * units[u].ns)), BOTTOM,
+			     label_printf("%g %s", ticks.at[i], units[u].name).s);
+}
+
 /* The axis, and a mark above the chart for the span of each error and warning. */
 static void write_time(FILE *out, const struct scope *scope, const struct timeline *time)
 {
-	struct ticks ticks = ticks_linear(time->axis.low, time->axis.high, 8);
 	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
 	size_t i;
 
@@ -155,9 +172,7 @@ static void write_time(FILE *out, const struct scope *scope, const struct timeli
 			write_box(out, error ? "span error" : "span warning", from, top,
 				  fmax(to, from + 3), top + 4, value_string(finding, "rule", "-"));
 	}
-	for (i = 0; i < ticks.count; i++)
-		write_x_tick(out, x_at(axis_share(&time->axis, ticks.at[i])), BOTTOM, ticks.at[i],
-			     UNIT_NS);
+	write_time_ticks(out, &time->axis);
 	write_x_title(out, "time since the start");
 }
 
@@ -318,7 +333,8 @@ void chart_histogram(FILE *out, const struct scope *scope, const char *title, co
 	write_text(out, "tick", p99_x + 2, TOP - 5, "p99");
 	ticks = ticks_logarithmic(bins_edge_ns(&bins, 0), bins_edge_ns(&bins, bins.count), 8);
 	for (unsigned int i = 0; i < ticks.count; i++)
-		write_x_tick(out, bins_x(&bins, ticks.at[i]), BOTTOM, ticks.at[i], UNIT_NS);
+		write_x_tick(out, bins_x(&bins, ticks.at[i]), BOTTOM,
+			     value_format_round(ticks.at[i], UNIT_NS).s);
 	write_x_title(out, label_printf("%s, logarithmic", quantity).s);
 	fputs("</svg></figure>\n", out);
 }
@@ -380,7 +396,7 @@ void chart_blame(FILE *out, const struct scope *scope)
 	write_line(out, "axis", BAR_LEFT, bottom, RIGHT, bottom);
 	for (int quarter = 0; quarter <= 4; quarter++)
 		write_x_tick(out, BAR_LEFT + quarter * (RIGHT - BAR_LEFT) / 4, bottom,
-			     quarter / 4.0, UNIT_SHARE);
+			     value_format_round(quarter / 4.0, UNIT_SHARE).s);
 	write_text(out, "axis-title middle", (BAR_LEFT + RIGHT) / 2, bottom + 36,
 		   "share of the summed latency");
 	fputs("</svg><p class=\"legend\">", out);

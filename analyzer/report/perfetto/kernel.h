@@ -11,8 +11,8 @@
 struct kernel_packets {
 	struct sink sink;
 	struct protobuf out;
-	struct protobuf
-		bundles[PERFETTO_CPUS_MAX]; /* each CPU's events, until they fill a packet */
+	/* Each CPU's events, until they fill a packet. */
+	struct protobuf bundles[PERFETTO_CPUS_MAX];
 };
 
 /* @release is the kernel's, or empty. */
