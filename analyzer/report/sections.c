@@ -75,6 +75,7 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 			  label_printf("%s side  ", blame).s);
 	sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
 	section_field(sheet, "  What", TONE_PLAIN, value_string(finding, "message", ""));
+	section_field(sheet, "  When", TONE_PLAIN, words_dates(scope, finding).s);
 	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
 	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
 	sheet_left(sheet, TONE_GREEN, "  Try", FIELD_INDENT);
@@ -171,15 +172,12 @@ void section_table(struct sheet *sheet, const struct scope *scope, const struct 
 		   size_t limit)
 {
 	struct rows rows = rows_gather(scope, table);
-	struct grid grid = grid_fit(sheet, &rows, limit, -1);
 
 	if (rows.count) {
 		draw_section(sheet, table->title,
 			     rows.count > limit ? label_printf("%zu of %zu", limit, rows.count).s :
 						  NULL);
-		grid_header(sheet, &grid, TONE_DIM);
-		for (size_t i = 0; i < MIN(rows.count, limit); i++)
-			grid_row(sheet, &grid, i, TONE_PLAIN);
+		grid_draw(sheet, &rows, limit);
 		if (table->note)
 			sheet_wrap(sheet, TONE_DIM, table->note);
 	}
