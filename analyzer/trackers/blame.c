@@ -78,7 +78,7 @@ static void charge_late_kick(const struct sched *sched, struct command *command,
 	uint64_t from_ns = task ? task->long_wait.from_ns : 0, length_ns;
 
 	if (!task || !task->long_wait.preempted || from_ns < command->queued_ns ||
-	    task->long_wait.until_ns > done_ns)
+	    from_ns < sched->timeline->pause_end_ns || task->long_wait.until_ns > done_ns)
 		return;
 	length_ns = task->long_wait.until_ns - from_ns;
 	if (length_ns < LATE_KICK_MIN_NS ||
@@ -93,19 +93,22 @@ void blame_split(struct blame *blame, const struct sched *sched, struct pending 
 {
 	struct command *command = &answered->command;
 	struct split *split = &command->split;
-	/* A command queued during the batch found the guest too busy to listen for its reply. */
-	uint64_t handled_from_ns = MAX(blame->batch.first_ns, command->queued_ns);
+	/* The guest answers for nothing up to the end of a pause. */
+	uint64_t guest_from_ns = MAX(command->queued_ns, sched->timeline->pause_end_ns);
+	uint64_t handled_from_ns = blame->batch.first_ns;
 
 	/* The worker may have slept on a lock in mid-batch. */
 	if (answered->returned_ns)
 		handled_from_ns = MIN(handled_from_ns, answered->returned_ns);
+	/* A command queued during the batch found the guest too busy to listen for its reply. */
+	handled_from_ns = MAX(handled_from_ns, guest_from_ns);
 	split->handling_ns = sched->timeline->now_ns - handled_from_ns;
 	split->worker_ns = UNKNOWN;
 	if (sched->traced && timeline_whole_since(sched->timeline, command->queued_ns)) {
 		split->worker_ns =
 			MIN(blame->batch.waited_ns,
 			    overlap_ns(blame->batch.wait_from_ns, blame->batch.wait_until_ns,
-				       command->queued_ns, handled_from_ns));
+				       guest_from_ns, handled_from_ns));
 		if (split->worker_ns >= NOTABLE_NS)
 			command->cpu_holder = blame->batch.holder;
 		charge_late_kick(sched, command, handled_from_ns - split->worker_ns);

@@ -63,6 +63,41 @@ static void a_submitter_preempted_before_its_kick_is_the_guests_delay(void **sta
 	assert_is(SLOWEST "cpu_holder.name", "hog");
 }
 
+static void a_pause_is_the_hosts_whatever_the_guest_was_doing(void **state)
+{
+	enum {
+		WORKER_WAITING,
+		MID_BATCH,
+		BEFORE_THE_KICK
+	};
+
+	for (int doing = WORKER_WAITING; doing <= BEFORE_THE_KICK; doing++) {
+		struct order first, second;
+
+		scene_start(SCHED);
+		run(0, HOG, END_RUNNABLE);
+		run(1, APP, END_RUNNABLE);
+		first = send(GPU_TRANSFER_TO_HOST_2D);
+		second = send(GPU_RESOURCE_FLUSH);
+		if (doing == BEFORE_THE_KICK)
+			run(1, OTHER, END_PREEMPTED);
+		else
+			wake(REPLIER);
+		if (doing == MID_BATCH) {
+			run(0, REPLIER, END_PREEMPTED);
+			answer(first);
+		}
+		freeze(SECONDS(2));
+		if (doing == BEFORE_THE_KICK)
+			run(1, APP, END_SLEEPING);
+		if (doing != MID_BATCH)
+			run(0, REPLIER, END_PREEMPTED);
+		answer(second);
+		assert_found("vm-pause");
+		assert_number(SLOWEST "blame.host_ns", SECONDS(2));
+	}
+}
+
 static void a_wait_for_ring_space_comes_before_the_latency(void **state)
 {
 	struct order order = { GPU_RESOURCE_FLUSH };
@@ -289,6 +324,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scene_test(latency_splits_into_host_worker_and_handling),
 		scene_test(a_submitter_preempted_before_its_kick_is_the_guests_delay),
+		scene_test(a_pause_is_the_hosts_whatever_the_guest_was_doing),
 		scene_test(a_wait_for_ring_space_comes_before_the_latency),
 		scene_test(a_worker_that_the_trace_leaves_out_takes_no_blame),
 		scene_test(a_workers_command_goes_to_the_owner_of_its_object),
