@@ -9,6 +9,7 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "cli/thread.h"
 #include "cli/tui/terminal.h"
 #include "cli/tui/tui.h"
 #include "shared/memory.h"
@@ -85,17 +86,16 @@ static void *serve(void *context)
 
 struct screen *screen_open(bool live)
 {
+	int bell_fd = terminal_is_usable() ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
 	struct screen *screen;
 
-	if (!terminal_is_usable())
+	if (bell_fd < 0)
 		return NULL;
 	screen = memory_zeroed(1, sizeof(*screen));
 	screen->live = live;
-	screen->bell_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	screen->bell_fd = bell_fd;
 	pthread_mutex_init(&screen->lock, NULL);
-	if (screen->bell_fd < 0 || pthread_create(&screen->thread, NULL, serve, screen))
-		memory_check(NULL);
-	pthread_setname_np(screen->thread, "vgpumon-screen");
+	screen->thread = thread_start("vgpumon-screen", serve, screen);
 	return screen;
 }
 

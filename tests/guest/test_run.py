@@ -27,16 +27,18 @@ def await_figures(terminal):
     return screen
 
 
+def stays_for_three_intervals(terminal, screen):
+    time.sleep(1.5)
+    return terminal.screen() == screen
+
+
 def test_a_new_user_gets_live_figures_from_a_real_device(terminal, tmp_path):
     terminal.type(f"{ROOT}/scripts/run --interval 0.5 --json end.json; echo status $?")
     assert not await_figures(terminal).isascii()
 
     terminal.keys("p")
     terminal.expect("PAUSED")
-    time.sleep(2)  # for the snapshot that has every page
-    paused = terminal.screen()
-    time.sleep(1.5)
-    assert terminal.screen() == paused
+    terminal.until(lambda screen: stays_for_three_intervals(terminal, screen))
     terminal.keys("p", "d")
     terminal.until(lambda screen: "PAUSED" not in screen and any(tmp_path.glob("vgpumon-*.json")))
 
