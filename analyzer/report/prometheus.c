@@ -259,13 +259,12 @@ static json_t *sums_by_direction(const json_t *snapshot, const char *path)
 	return sums;
 }
 
-static json_t *sums_by_rule(const json_t *snapshot, bool active)
+static void add_findings(json_t *sums, const json_t *findings, bool active)
 {
-	json_t *sums = memory_check(json_object());
 	const json_t *finding;
 	size_t i;
 
-	json_array_foreach(value_at(snapshot, "findings"), i, finding) {
+	json_array_foreach(findings, i, finding) {
 		struct label labels = { "" };
 
 		add_label(&labels, "rule", value_string(finding, "rule", "unknown"));
@@ -273,6 +272,15 @@ static json_t *sums_by_rule(const json_t *snapshot, bool active)
 		sums_add(sums, &labels,
 			 active ? value_flag(finding, "active") : value_number(finding, "count"));
 	}
+}
+
+/* The evicted ones count too, since a counter that falls reads as a restart. */
+static json_t *sums_by_rule(const json_t *snapshot, bool active)
+{
+	json_t *sums = memory_check(json_object());
+
+	add_findings(sums, value_at(snapshot, "findings"), active);
+	add_findings(sums, value_at(snapshot, "health.evicted_findings"), active);
 	return sums;
 }
 

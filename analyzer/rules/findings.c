@@ -34,7 +34,7 @@ struct finding *findings_find(struct finding *findings, const struct finding_key
 	return finding;
 }
 
-static void evict(struct finding **findings)
+struct finding *findings_take_least(struct finding **findings)
 {
 	struct finding *least = *findings;
 
@@ -43,18 +43,13 @@ static void evict(struct finding **findings)
 							   finding->last_ns < least->last_ns)
 			least = finding;
 	HASH_DELETE(hh, *findings, least);
-	free(least);
+	return least;
 }
 
-struct finding *findings_add(struct finding **findings, const struct finding_key *key,
-			     struct anomalies *anomalies)
+struct finding *findings_add(struct finding **findings, const struct finding_key *key)
 {
 	struct finding *finding = memory_zeroed(1, sizeof(*finding));
 
-	if (HASH_COUNT(*findings) == FINDINGS_MAX) {
-		evict(findings);
-		anomalies->findings_evicted++;
-	}
 	finding->key = *key;
 	/* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): deleting the head replaces it */
 	HASH_ADD(hh, *findings, key, sizeof(*key), finding);

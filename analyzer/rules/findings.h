@@ -70,8 +70,8 @@ const char *severity_name(enum severity severity);
 const char *side_name(enum side side);
 
 struct finding *findings_find(struct finding *findings, const struct finding_key *key);
-/* Makes room, if it must, by dropping the least grave and then the stalest. */
-struct finding *findings_add(struct finding **findings, const struct finding_key *key,
-			     struct anomalies *anomalies);
+struct finding *findings_add(struct finding **findings, const struct finding_key *key);
+/* Removes the stalest of the least grave, for the caller to free. */
+struct finding *findings_take_least(struct finding **findings);
 /* For qsort() on pointers: the gravest first, then causes before their symptoms. */
 int findings_compare(const void *a, const void *b);

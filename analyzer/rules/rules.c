@@ -139,6 +139,18 @@ static void note_excuse(const struct rule_run *run, const struct finding *findin
 					 finding->key };
 }
 
+static void make_room(struct rules *rules)
+{
+	struct finding *least;
+
+	if (HASH_COUNT(rules->findings) < FINDINGS_MAX)
+		return;
+	least = findings_take_least(&rules->findings);
+	rules->evicted[least->key.rule][least->severity] += least->count;
+	rules->trackers->anomalies.findings_evicted++;
+	free(least);
+}
+
 struct finding *rule_report(const struct rule_run *run, const struct sighting *sighting,
 			    const char *format, ...)
 {
@@ -149,8 +161,8 @@ struct finding *rule_report(const struct rule_run *run, const struct sighting *s
 	va_list args;
 
 	if (!finding) {
-		finding =
-			findings_add(&run->rules->findings, &key, &run->rules->trackers->anomalies);
+		make_room(run->rules);
+		finding = findings_add(&run->rules->findings, &key);
 		finding->severity = sighting->minor ? SEVERITY_ADVICE : rule->severity;
 		finding->first_ns = sighting->since_ns ? sighting->since_ns : run->now_ns;
 	}

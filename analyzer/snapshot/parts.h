@@ -50,5 +50,6 @@ json_t *part_creations(const struct view *view);
 json_t *part_scanouts(const struct view *view);
 json_t *part_verdict(const struct view *view, const struct rules *rules);
 json_t *part_findings(const struct rules *rules);
+json_t *part_evicted_findings(const struct rules *rules);
 json_t *part_objects(const struct trackers *trackers);
 json_t *part_history(const struct trackers *trackers, unsigned int parts);

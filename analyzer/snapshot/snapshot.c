@@ -103,8 +103,9 @@ static json_t *metatrace_value(void)
 
 #define PUT_ANOMALY(name) put(counters, #name, make_count(trackers->anomalies.name));
 
-static json_t *health_value(const struct trackers *trackers, const struct snapshot_source *source)
+static json_t *health_value(const struct analysis *analysis, const struct snapshot_source *source)
 {
+	const struct trackers *trackers = &analysis->trackers;
 	json_t *value = json_object(), *counters = json_object();
 
 	ANOMALIES(PUT_ANOMALY)
@@ -117,6 +118,7 @@ static json_t *health_value(const struct trackers *trackers, const struct snapsh
 	put(value, "bad_pages", make_count(source->bad_pages));
 	put(value, "unread_lines", make_count(source->unread_lines));
 	put(value, "counters", counters);
+	put(value, "evicted_findings", part_evicted_findings(&analysis->rules));
 	put(value, "self", source->self ? source->self : json_null());
 	put(value, "metatrace", metatrace_value());
 	return value;
@@ -132,7 +134,7 @@ json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_so
 				     SNAPSHOT_VERSION, "generator", "vgpumon " VGPUMON_VERSION);
 
 	put(snapshot, "source", source_value(trackers, source));
-	put(snapshot, "health", health_value(trackers, source));
+	put(snapshot, "health", health_value(analysis, source));
 	put(snapshot, "findings", part_findings(&analysis->rules));
 	put(snapshot, "total", view_value(analysis, detail, PART_TOTAL, ROLLING_ALL));
 	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot));

@@ -69,6 +69,21 @@ json_t *part_findings(const struct rules *rules)
 	return rows;
 }
 
+json_t *part_evicted_findings(const struct rules *rules)
+{
+	json_t *rows = json_array();
+
+	for (int id = 0; id < RULE_COUNT; id++)
+		for (int severity = 0; severity <= SEVERITY_ERROR; severity++)
+			if (rules->evicted[id][severity])
+				json_array_append_new(
+					rows,
+					json_pack("{ss ss so}", "rule", rule_table[id]->name,
+						  "severity", severity_name(severity), "count",
+						  make_count(rules->evicted[id][severity])));
+	return rows;
+}
+
 static const struct finding *main_problem(const struct view *view, const struct rules *rules)
 {
 	const struct finding *worst = NULL;
@@ -125,9 +140,9 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 	} else {
 		status = "healthy";
 		snprintf(text, sizeof(text),
-			 "Healthy as far as the guest can see: %zu rules checked %" PRIu64
-			 " replies",
-			 checked, replies);
+			 "Healthy as far as the guest can see: %" PRIu64
+			 " replies, checked by %zu rules",
+			 replies, checked);
 	}
 	put(verdict, "status", json_string(status));
 	put(verdict, "blame", make_text(account ? side_name(account->sighting.side) : NULL));

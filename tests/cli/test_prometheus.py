@@ -41,6 +41,14 @@ def test_promtool_passes_the_metrics_and_each_is_documented(vgpumon, name):
             if f"`{name}`" not in manual] == []
 
 
+def test_an_evicted_finding_still_counts(vgpumon, tmp_path):
+    snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")  # of one hang
+    snapshot["health"]["evicted_findings"] = [
+        {"rule": "host-stall", "severity": "error", "count": 4}]
+    metrics = samples(metrics_of(vgpumon, save(snapshot, tmp_path / "long.json")))
+    assert metrics['vgpumon_findings_total{rule="host-stall",severity="error"}'] == 5
+
+
 def test_hostile_strings_stay_inside_their_labels(vgpumon, tmp_path):
     text = metrics_of(vgpumon, save(hostile_snapshot(vgpumon), tmp_path / "hostile.json"))
     promtool("check", "metrics", text=text)

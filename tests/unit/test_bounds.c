@@ -90,6 +90,8 @@ static void the_least_grave_finding_goes_first(void **state)
 		refuse(0x1300 + i, GPU_SUBMIT_3D);
 	assert_length("findings", FINDINGS_MAX);
 	assert_number(COUNTER "findings_evicted", 1);
+	assert_is("health.evicted_findings",
+		  "[{\"rule\":\"events-lost\",\"severity\":\"warning\",\"count\":1}]");
 	assert_has("findings.0.message", "ERR_UNSPEC");
 	assert_null(strstr(found(), "events-lost"));
 }
