@@ -8,7 +8,7 @@ from witness import Witness
 
 @pytest.fixture
 def job(guest, kernel):
-    return guest("upheavals", kernel, cpus=4, append="maxcpus=2", no_driver=True, no_tracefs=True)
+    return guest("upheavals", kernel, cpus=4, online=2, no_driver=True, no_tracefs=True)
 
 
 def assert_sees_all_again(job, name):
