@@ -24,7 +24,7 @@ enum snapshot_part {
 	PART_WHOLE_HISTORY = 1 << 3,
 	PART_RECENT_HISTORY = 1 << 4,
 	PART_MINOR_BUCKETS = 1 << 5, /* those of tasks, processes and contexts */
-	PART_GROUPS = 1 << 6, /* each queue's processes and contexts */
+	PART_GROUPS = 1 << 6, /* commands by process and by context */
 	PARTS_ALL = (1 << 7) - 1
 };
 

@@ -51,6 +51,8 @@ static json_t *for_each_process(const struct view *view, void (*add)(json_t *, c
 	json_t *rows = json_array();
 	const struct queue *queue;
 
+	if (!(view->detail.parts & PART_GROUPS))
+		return rows;
 	for (unsigned int device = 0; (queue = control_queue(view, device)); device++) {
 		for (const struct tally_group *group = queue->processes; group;
 		     group = group->hh.next) {

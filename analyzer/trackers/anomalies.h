@@ -16,6 +16,7 @@
 	X(tallies_evicted) /* of processes and contexts */                                  \
 	X(codes_merged) /* command or reply codes past the bound, counted as 0xffffffff */  \
 	X(objects_evicted)                                                                  \
+	X(releases_evicted)                                                                 \
 	X(objects_forgotten) /* because their release might have been missed */             \
 	X(meters_evicted)                                                                   \
 	X(findings_evicted)

@@ -2,40 +2,61 @@
 
 #include <stdlib.h>
 
-static struct object *lookup(const struct objects *objects, enum object_class class, uint32_t id)
+static struct object *find(struct object *table, uint32_t id)
 {
 	struct object *object = NULL;
 
 	if (id)
-		HASH_FIND(hh, objects->tables[class], &id, sizeof(id), object);
+		HASH_FIND(hh, table, &id, sizeof(id), object);
 	return object;
 }
 
 const struct object *objects_find(const struct objects *objects, enum object_class class,
 				  uint32_t id)
 {
-	const struct object *object = lookup(objects, class, id);
-
-	return object && !object->released ? object : NULL;
+	return find(objects->tables[class], id);
 }
 
-static struct object *replace(struct objects *objects, enum object_class class, uint32_t id)
+static struct object *lookup(const struct objects *objects, enum object_class class, uint32_t id)
 {
-	struct object *object = lookup(objects, class, id);
+	struct object *object = find(objects->tables[class], id);
 
-	if (!object && HASH_COUNT(objects->tables[class]) == OBJECTS_MAX) {
-		object = objects->tables[class];
-		objects->anomalies->objects_evicted++;
-	}
-	if (object)
-		HASH_DELETE(hh, objects->tables[class], object);
-	else
+	return object ? object : find(objects->released[class], id);
+}
+
+static struct object **table_of(struct objects *objects, enum object_class class,
+				const struct object *object)
+{
+	return object->released ? &objects->released[class] : &objects->tables[class];
+}
+
+/* Out of the tables, for the caller to put back; a new one if there was none. */
+static struct object *take(struct objects *objects, enum object_class class, uint32_t id)
+{
+	struct object *object = lookup(objects, class, id), **table;
+
+	if (!object) {
 		object = memory_zeroed(1, sizeof(*object));
-	*object = (struct object){ .id = id,
-				   .serial = ++objects->last_serial,
-				   .created_ns = UNKNOWN };
-	HASH_ADD(hh, objects->tables[class], id, sizeof(id), object);
+		*object = (struct object){ .id = id, .created_ns = UNKNOWN };
+		return object;
+	}
+	table = table_of(objects, class, object);
+	HASH_DELETE(hh, *table, object);
 	return object;
+}
+
+static void put(struct objects *objects, enum object_class class, struct object *object)
+{
+	struct object **table = table_of(objects, class, object), *oldest;
+
+	HASH_ADD(hh, *table, id, sizeof(object->id), object);
+	if (HASH_COUNT(*table) <= (object->released ? OBJECTS_RELEASED_MAX : OBJECTS_MAX))
+		return;
+	oldest = *table;
+	HASH_DELETE(hh, *table, oldest);
+	objects->anomalies->objects_evicted += !oldest->released;
+	objects->anomalies->releases_evicted += oldest->released;
+	free(oldest);
 }
 
 static void forget_class(struct objects *objects, enum object_class class)
@@ -43,6 +64,7 @@ static void forget_class(struct objects *objects, enum object_class class)
 	for (const struct object *object = objects->tables[class]; object; object = object->hh.next)
 		objects->anomalies->objects_forgotten += object_is_live(object);
 	HASH_RELEASE(objects->tables[class], free);
+	HASH_RELEASE(objects->released[class], free);
 }
 
 void objects_forget(struct objects *objects, uint64_t until_ns)
@@ -55,29 +77,30 @@ void objects_forget(struct objects *objects, uint64_t until_ns)
 static struct object *create(struct objects *objects, enum object_class class, uint32_t id,
 			     const struct command *command, struct lifetime_fault *fault)
 {
-	struct object *object = lookup(objects, class, id);
+	struct object *object = take(objects, class, id);
 
-	if (object && object_is_live(object))
+	if (object->serial && object_is_live(object))
 		*fault = (struct lifetime_fault){ LIFETIME_CREATED_TWICE, class, id,
 						  object->created_ns };
-	object = replace(objects, class, id);
-	object->created_ns = command->queued_ns;
-	object->creator = command->owner;
+	*object = (struct object){ .id = id,
+				   .serial = ++objects->last_serial,
+				   .created_ns = command->queued_ns,
+				   .creator = command->owner };
+	put(objects, class, object);
 	return object;
 }
 
 static void release(struct objects *objects, enum object_class class, uint32_t id,
 		    const struct command *command, struct lifetime_fault *fault)
 {
-	struct object *object = lookup(objects, class, id);
+	struct object *object = take(objects, class, id);
 
-	if (!object)
-		object = replace(objects, class, id);
 	if (object->released && !object->refused)
 		*fault = (struct lifetime_fault){ LIFETIME_RELEASED_TWICE, class, id,
 						  object->released_ns };
 	object->released = true;
 	object->released_ns = command->queued_ns;
+	put(objects, class, object);
 }
 
 static void use(struct object *object, enum object_class class, uint32_t type,

@@ -9,6 +9,8 @@
 #include "shared/hash.h"
 
 #define OBJECTS_MAX 65536
+/* By default (virglhack=1) no resource id is used twice, so released ones would pile up. */
+#define OBJECTS_RELEASED_MAX 1024
 
 enum object_class {
 	OBJECT_RESOURCE,
@@ -17,10 +19,10 @@ enum object_class {
 };
 
 struct object {
-	uint32_t id, serial;
+	uint32_t id, serial; /* serial is 0 if only its release was seen */
 	uint32_t attachments; /* a context's resources, or a resource's contexts */
 	bool released, refused, map_refused, backed;
-	uint64_t created_ns, released_ns; /* created_ns is UNKNOWN if only its release was seen */
+	uint64_t created_ns, released_ns; /* created_ns is then UNKNOWN */
 	struct who creator;
 	union {
 		struct resource_shape shape;
@@ -30,7 +32,7 @@ struct object {
 };
 
 struct objects {
-	struct object *tables[OBJECT_CLASSES];
+	struct object *tables[OBJECT_CLASSES], *released[OBJECT_CLASSES]; /* oldest first */
 	uint32_t last_serial;
 	uint64_t doubt_end_ns;
 	struct anomalies *anomalies;

@@ -70,7 +70,24 @@ static void an_evicted_object_raises_nothing(void **state)
 	trip(1, GPU_RESOURCE_UNREF, .resource = 1);
 	assert_found("");
 	lose(1, 1);
-	assert_number(COUNTER "objects_forgotten", OBJECTS_MAX - 1);
+	assert_number(COUNTER "objects_forgotten", OBJECTS_MAX);
+}
+
+static void churn_neither_piles_up_nor_evicts_a_live_object(void **state)
+{
+	scene_start_with(PROBE, "-resource-churn");
+	trip(1, GPU_RESOURCE_CREATE_2D, .resource = 1);
+	for (uint32_t id = 2; id <= OBJECTS_MAX + 1; id++) {
+		trip(1, GPU_RESOURCE_CREATE_2D, .resource = id);
+		trip(1, GPU_RESOURCE_UNREF, .resource = id);
+	}
+	assert_number("objects.resources", 1);
+	assert_number(COUNTER "objects_evicted", 0);
+	assert_number(COUNTER "releases_evicted", OBJECTS_MAX - OBJECTS_RELEASED_MAX);
+	trip(1, GPU_RESOURCE_FLUSH, .resource = OBJECTS_MAX + 1 - OBJECTS_RELEASED_MAX);
+	assert_found("");
+	trip(1, GPU_RESOURCE_FLUSH, .resource = OBJECTS_MAX + 2 - OBJECTS_RELEASED_MAX);
+	assert_found("object-lifetime");
 }
 
 static void probe_records_are_bounded(void **state)
@@ -105,6 +122,7 @@ int main(void)
 		scene_test(codes_past_the_bound_are_still_counted),
 		scene_test(the_idlest_tally_and_meter_go_first),
 		scene_test(an_evicted_object_raises_nothing),
+		scene_test(churn_neither_piles_up_nor_evicts_a_live_object),
 		scene_test(probe_records_are_bounded),
 		scene_test(the_least_grave_finding_goes_first),
 	};
