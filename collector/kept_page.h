@@ -7,7 +7,7 @@ struct kept_page {
 	struct kept_page *next;
 	uint64_t kept_ns;
 	uint32_t stream, size;
-	uint8_t data[];
+	uint8_t data[]; /* enough of the page to walk it */
 };
 
 /* All zeros is an empty one. */

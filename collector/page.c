@@ -128,6 +128,20 @@ void page_mark_loss(const struct page_layout *layout, void *page, uint64_t lost)
 	store_commit(layout, bytes, commit | flags);
 }
 
+uint64_t page_count_as_lost(const struct page_layout *layout, const void *page, uint64_t *lost)
+{
+	struct page_record record;
+	struct page_walk walk;
+	uint64_t events = 0;
+
+	if (page_walk_init(&walk, layout, page))
+		return 0;
+	while (page_walk_next(&walk, &record) > 0)
+		events++;
+	*lost += walk.lost + events;
+	return events;
+}
+
 void page_builder_init(struct page_builder *builder, const struct page_layout *layout, void *page)
 {
 	*builder = (struct page_builder){ .layout = layout, .page = page };

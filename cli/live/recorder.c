@@ -23,7 +23,6 @@ struct recorder {
 	struct kept_pages batch;
 	uint64_t *skipped; /* for each stream, events dropped since the last batch; or NULL */
 	uint64_t dropped, dropped_batches;
-	void *counted_page;
 
 	/* The writing thread's. */
 	struct output_file file;
@@ -65,7 +64,6 @@ int recorder_open(struct recorder **opened, const char *path, const struct catal
 	}
 	recorder->layout = *catalog_layout(catalog);
 	recorder->streams = streams;
-	recorder->counted_page = memory_zeroed(1, recorder->layout.size);
 	recorder->page = memory_zeroed(1, recorder->layout.size);
 	recorder->outlet = outlet_new("vgpumon-record", QUEUED_MAX_BYTES);
 	*opened = recorder;
@@ -139,15 +137,10 @@ static void drop_batch(struct recorder *recorder)
 	if (!recorder->skipped)
 		recorder->skipped = memory_zeroed(recorder->streams, sizeof(uint64_t));
 	for (; recorder->batch.first; kept_pages_drop_first(&recorder->batch)) {
-		uint64_t *skipped = &recorder->skipped[recorder->batch.first->stream];
-		struct page_record record;
-		struct page_walk walk;
+		const struct kept_page *kept = recorder->batch.first;
 
-		kept_page_expand(recorder->batch.first, &recorder->layout, recorder->counted_page);
-		if (page_walk_init(&walk, &recorder->layout, recorder->counted_page))
-			continue;
-		for (*skipped += walk.lost; page_walk_next(&walk, &record) > 0; ++*skipped)
-			recorder->dropped++;
+		recorder->dropped += page_count_as_lost(&recorder->layout, kept->data,
+							&recorder->skipped[kept->stream]);
 	}
 }
 
@@ -204,7 +197,6 @@ int recorder_free(struct recorder *recorder)
 		say("%s lacks %" PRIu64 " events", recorder->file.path,
 		    recorder->dropped + recorder->unwritten);
 	output_close(&recorder->file);
-	free(recorder->counted_page);
 	free(recorder->page);
 	free(recorder);
 	return error;

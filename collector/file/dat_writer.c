@@ -164,22 +164,6 @@ int dat_writer_set_catalog(struct dat_writer *writer, const struct catalog *cata
 	return error;
 }
 
-static void drop_waiting(struct dat_writer *writer, struct stream *stream)
-{
-	for (size_t i = 0; i < stream->waiting; i++) {
-		struct page_record record;
-		struct page_walk walk;
-
-		if (page_walk_init(&walk, &writer->layout, stream->pages + i * writer->layout.size))
-			continue;
-		stream->unmarked += walk.lost;
-		while (page_walk_next(&walk, &record) > 0) {
-			stream->unmarked++;
-			writer->dropped++;
-		}
-	}
-}
-
 static int append_chunk(struct dat_writer *writer, struct stream *stream)
 {
 	size_t size = stream->waiting * writer->layout.size;
@@ -209,8 +193,10 @@ static int write_waiting(struct dat_writer *writer, struct stream *stream)
 {
 	int error = stream->waiting ? append_chunk(writer, stream) : 0;
 
-	if (error)
-		drop_waiting(writer, stream);
+	for (size_t i = 0; error && i < stream->waiting; i++)
+		writer->dropped +=
+			page_count_as_lost(&writer->layout, stream->pages + i * writer->layout.size,
+					   &stream->unmarked);
 	stream->waiting = 0;
 	return error;
 }

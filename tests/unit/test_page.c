@@ -147,6 +147,20 @@ static void loss_marks_add_up_where_there_is_room(void **state)
 	assert_int_equal(walk.lost, 0);
 }
 
+static void a_dropped_page_takes_its_own_count_with_it(void **state)
+{
+	static uint8_t page[4096], data[200];
+	struct page_builder builder;
+	uint64_t lost = 100;
+
+	page_builder_init(&builder, &usual, page);
+	for (uint64_t i = 0; i < 3; i++)
+		page_builder_add(&builder, i * NS_PER_S, data, sizeof(data));
+	page_mark_loss(&usual, page, 20);
+	assert_int_equal(page_count_as_lost(&usual, page, &lost), 3);
+	assert_int_equal(lost, 123);
+}
+
 static int walk_one(uint64_t time_ns, uint32_t type, uint32_t second, struct page_record *record)
 {
 	static struct raw_page page;
@@ -192,6 +206,7 @@ int main(void)
 		cmocka_unit_test(walks_every_kind_of_entry_as_kbuffer_does),
 		cmocka_unit_test(builds_pages_that_kbuffer_reads),
 		cmocka_unit_test(loss_marks_add_up_where_there_is_room),
+		cmocka_unit_test(a_dropped_page_takes_its_own_count_with_it),
 		cmocka_unit_test(refuses_lengths_and_times_that_cannot_be),
 		cmocka_unit_test(a_time_stamp_keeps_the_top_bits_of_the_clock),
 	};
