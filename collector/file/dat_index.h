@@ -1,5 +1,4 @@
-/* All that a trace.dat says before its events: formats, task names, and where each CPU's data is.
- */
+/* All that a trace.dat says besides its events: formats, task names, and where the data is. */
 #pragma once
 
 #include "collector/catalog.h"
@@ -36,6 +35,7 @@ struct dat_index {
 	uint64_t kernel_lost; /* by the kernel's statistics, over all buffers */
 	uint64_t *lost_after; /* in our own recordings: for each of CPUS_MAX, or NULL */
 	uint64_t sections[DAT_IDS]; /* version 7: where each is, or 0 */
+	uint64_t option_bytes; /* version 7: in the lists read so far */
 	struct dat_buffer buffers[DAT_BUFFERS_MAX];
 	struct dat_extent *extents;
 	unsigned int buffer_count, extent_count;

@@ -95,29 +95,52 @@ static bool has_more(const struct dat_stream *stream)
 	return !stream->cursor.failed && left > (stream->compressed ? DAT_CHUNK_COUNT_SIZE : 0);
 }
 
-static uint64_t page_time(const struct dat_stream *stream, const uint8_t *page)
+/* The time of the page after the @skipped that come next; 0 if there is none, or it is packed. */
+static uint64_t time_ahead(const struct dat_stream *stream, size_t skipped)
 {
-	return bytes_load(page + stream->layout.time_offset, 8, stream->layout.big_endian);
+	size_t at = stream->used + skipped * stream->layout.size + stream->layout.time_offset;
+	struct dat_cursor rest = stream->cursor;
+
+	if (at < stream->size)
+		return bytes_load(stream->memory + at, 8, stream->layout.big_endian);
+	if (stream->compressed || rest.end - rest.at < (skipped + 1) * stream->layout.size)
+		return 0;
+	dat_cursor_take(&rest, at - stream->size);
+	return dat_cursor_number(&rest, 8);
+}
+
+/* Is this page's time too late, rather than the next one's too early? */
+static bool runs_ahead(const struct dat_stream *stream, struct page_walk walk)
+{
+	uint64_t start_ns = walk.time_ns, next_ns = time_ahead(stream, 0), third_ns;
+	struct page_record record;
+
+	/* Only an entry for a long silence can hold a great leap, so busy pages need no walk. */
+	if (excess(next_ns, start_ns) >> PAGE_DELTA_BITS) {
+		while (page_walk_next(&walk, &record) > 0)
+			continue;
+		return excess(walk.time_ns, next_ns) > BACKWARD_MAX_NS;
+	}
+	if (!next_ns || excess(start_ns, next_ns) <= BACKWARD_MAX_NS)
+		return false;
+	if (stream->last_ns)
+		return next_ns >= stream->last_ns;
+	third_ns = time_ahead(stream, 1);
+	return third_ns && third_ns < start_ns;
 }
 
 /* Pages have no checksum, but one that is blank or out of step with its neighbours is damaged. */
 static bool is_in_step(struct dat_stream *stream, const uint8_t *page)
 {
-	uint64_t time_ns = page_time(stream, page), next_ns;
 	struct page_walk walk;
 
 	if (page_walk_init(&walk, &stream->layout, page))
 		return false;
 	if (walk.at == walk.end)
-		return time_ns || walk.after_loss;
-	if (excess(stream->last_ns, time_ns) > BACKWARD_MAX_NS)
+		return walk.time_ns || walk.after_loss;
+	if (excess(stream->last_ns, walk.time_ns) > BACKWARD_MAX_NS || runs_ahead(stream, walk))
 		return false;
-	next_ns =
-		stream->used < stream->size ? page_time(stream, stream->memory + stream->used) : 0;
-	if (next_ns && next_ns >= stream->last_ns && stream->last_ns &&
-	    excess(time_ns, next_ns) > BACKWARD_MAX_NS)
-		return false;
-	stream->last_ns = time_ns;
+	stream->last_ns = walk.time_ns;
 	return true;
 }
 

@@ -1,4 +1,5 @@
 /* Version 6 of trace.dat: every part follows the one before, and nothing is compressed. */
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "collector/file/dat_index.h"
@@ -73,27 +74,30 @@ static void read_clock(struct dat_cursor *cursor, struct dat_buffer *buffer)
 	free(text);
 }
 
-static void read_table(struct dat_index *index, struct dat_cursor cursor,
-		       const struct dat_buffer *buffer, uint64_t cpus)
+/* Returns how many bytes of the file the table accounts for, with itself and its padding. */
+static uint64_t read_table(struct dat_index *index, struct dat_cursor cursor,
+			   const struct dat_buffer *buffer, uint64_t cpus)
 {
-	uint64_t start = cursor.at;
+	uint64_t start = cursor.at, data = 0;
 	bool cut = cursor.end - start < TAG_SIZE + 16 * cpus;
 
 	if (cut || !take_tag(&cursor, "flyrecord")) {
 		dat_input_broken(index->input, "its table of CPUs", start, cut);
-		return;
+		return 0;
 	}
 	if (!dat_index_add_buffer(index, buffer))
-		return;
+		return 0;
 	for (unsigned int cpu = 0; cpu < cpus; cpu++) {
 		struct dat_extent extent = { .cpu = cpu, .offset = dat_cursor_number(&cursor, 8) };
 
 		extent.size = dat_cursor_number(&cursor, 8);
+		data += extent.size;
 		if (extent.size)
 			dat_index_add_extent(index, extent);
 	}
 	if (index->has_clock_option)
 		read_clock(&cursor, &index->buffers[index->buffer_count - 1]);
+	return roundup(cursor.at, index->page_size) - start + data;
 }
 
 static bool read_descriptions(struct dat_index *index, struct dat_cursor *cursor)
@@ -124,7 +128,7 @@ void dat_v6_read(struct dat_index *index, struct dat_cursor *cursor)
 {
 	struct dat_buffer top = { .page_size = index->page_size };
 	struct instances found = { 0 };
-	uint64_t cpus;
+	uint64_t cpus, left;
 
 	if (!read_descriptions(index, cursor))
 		return;
@@ -140,8 +144,13 @@ void dat_v6_read(struct dat_index *index, struct dat_cursor *cursor)
 	index->has_latency_text = take_tag(cursor, "latency  ");
 	if (index->has_latency_text)
 		return;
-	read_table(index, *cursor, &top, cpus);
+	left = excess(cursor->end - cursor->at, read_table(index, *cursor, &top, cpus));
 	for (unsigned int i = 0; i < found.count; i++)
-		read_table(index, dat_cursor_at(index->input, found.offsets[i]), &found.buffers[i],
-			   cpus);
+		left = excess(left, read_table(index, dat_cursor_at(index->input, found.offsets[i]),
+					       &found.buffers[i], cpus));
+	if (left >= index->page_size)
+		dat_input_damage(index->input,
+				 "the file is damaged near byte %" PRIu64
+				 ", where its tables of CPUs leave out %" PRIu64 " bytes",
+				 cursor->at, left);
 }

@@ -8,6 +8,7 @@
 /* Far more than any writer makes, and few enough to end a loop quickly. */
 #define OPTION_LISTS_MAX 256
 #define SECTIONS_MAX 1024
+#define CPU_ENTRY_SIZE 20
 
 struct section {
 	unsigned int id;
@@ -64,14 +65,18 @@ static void read_buffer(struct dat_index *index, struct dat_cursor *option)
 {
 	struct section data = section_at(index->input, dat_cursor_number(option, 8));
 	struct dat_buffer buffer = { .compressed = data.compressed };
-	uint64_t count;
+	uint64_t count, listed;
 
 	dat_cursor_string(option, buffer.name, sizeof(buffer.name));
 	dat_cursor_string(option, buffer.clock, sizeof(buffer.clock));
 	buffer.page_size = (uint32_t)dat_cursor_number(option, 4);
-	count = dat_cursor_number(option, 4);
-	if (option->failed || option->end - option->at < 20 * count)
+	listed = dat_cursor_number(option, 4);
+	if (option->failed)
 		return;
+	count = (option->end - option->at) / CPU_ENTRY_SIZE;
+	if (count != listed)
+		dat_input_broken(index->input, "its table of CPUs", index->sections[DAT_OPTIONS],
+				 false);
 	if (count && (data.id != DAT_BUFFER || buffer.page_size < PAGE_SIZE_MIN)) {
 		dat_input_broken(index->input, "its event data", data.body.at, data.body.overran);
 		return;
@@ -96,6 +101,10 @@ static void read_options(struct dat_index *index, struct dat_cursor *cursor)
 {
 	unsigned int id;
 
+	/* Lists may overlap or be compressed, so a small file can claim any amount of them. */
+	index->option_bytes += cursor->end - cursor->at;
+	cursor->failed = !dat_index_check_limit(index, index->option_bytes, DAT_SECTION_MAX,
+						"bytes of options");
 	do {
 		struct dat_cursor option;
 

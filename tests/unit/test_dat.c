@@ -159,7 +159,9 @@ static void reading_goes_on_after_a_damaged_page(void **state)
 	} blows[] = {
 		{ 0, 256, 256, 0 }, /* blank */
 		{ 0, 256 + 6, 1, 1 }, /* far in the future */
+		{ 0, 6, 1, 1 }, /* the same, with no page before it */
 		{ 0, 256 + 4, 1, 0 }, /* far in the past */
+		{ 0, 256 + 16 + 68 + 6, 1, 1 }, /* a leap after its first record */
 		{ 1, 256 + 9, 1, 0x7f }, /* longer than a page */
 		{ 1, 256 + 16, 8, 0 }, /* a record of no length */
 		{ 2, 4 + 8, 4, 0 }, /* not zstd */
@@ -177,6 +179,70 @@ static void reading_goes_on_after_a_damaged_page(void **state)
 		assert_int_equal(reading.error, -EBADMSG);
 		assert_non_null(strstr(reading.problem.text, "CPU 1's data"));
 		assert_int_equal(check_survivors(&reading, 30), 27);
+		made_dat_free(&dat);
+	}
+	reading_free(&reading);
+}
+
+/* Pages are read several at a time, and the last of those has a neighbour too. */
+static void a_page_from_the_future_costs_only_itself(void **state)
+{
+	struct made_dat dat = new_dat(made_kernels, 0);
+	struct reading reading = { 0 };
+
+	fill(&dat, 0, EVENT_SWITCH, 2000, "0");
+	made_dat_build(&dat);
+	for (size_t page = 0; page + 1 < dat.instances[0].cpus[0].count; page++) {
+		uint8_t *top_of_time = dat.bytes + dat.cpu_at[0] + page * 4096 + 6;
+
+		*top_of_time = 1;
+		reading_from_bytes(&reading, dat.bytes, dat.size);
+		*top_of_time = 0;
+		assert_int_equal(reading.error, -EBADMSG);
+		/* 4080 bytes hold a record of 68, and 52 more that each follow a time entry of 8.
+		 */
+		assert_int_equal(reading_count(&reading, EVENT_SWITCH), 2000 - 53);
+		assert_int_equal(reading.events[reading.count - 1].time_ns,
+				 START_NS + 1999 * NS_PER_S);
+	}
+	reading_free(&reading);
+	made_dat_free(&dat);
+}
+
+static void a_table_that_leaves_data_out_is_damage(void **state)
+{
+	static const struct {
+		size_t container;
+		const char *landmark; /* with its terminator */
+		ptrdiff_t distance;
+		uint8_t value;
+		size_t survivors;
+	} blows[] = {
+		{ 0, "flyrecord", 10 + 9, 1, 21 }, /* CPU 0 has one page of its two */
+		{ 0, "gpu", -14, 99, 12 }, /* the instance's option has an unknown id */
+		{ 1, "mono", 5 + 4, 1, 24 }, /* one CPU of the two is counted */
+		{ 2, "gpu", 4 + 5 + 4, 3, 24 }, /* three are */
+	};
+	struct reading reading = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(blows); i++) {
+		struct made_dat dat = new_dat(&small_pages, blows[i].container);
+		uint8_t *landmark;
+
+		dat.instance_count = 2;
+		dat.instances[1] = (struct made_instance){ .name = "gpu", .clock = "mono" };
+		fill(&dat, 0, EVENT_SWITCH, 12, "01");
+		fill(&dat, 1, EVENT_WAKING, 12, "01");
+		made_dat_build(&dat);
+		landmark = memmem(dat.bytes, dat.size, blows[i].landmark,
+				  strlen(blows[i].landmark) + 1);
+		landmark[blows[i].distance] = blows[i].value;
+		reading_from_bytes(&reading, dat.bytes, dat.size);
+		assert_int_equal(reading.error, -EBADMSG);
+		assert_non_null(strstr(reading.problem.text, " of CPUs"));
+		assert_int_equal(reading_count(&reading, EVENT_SWITCH) +
+					 reading_count(&reading, EVENT_WAKING),
+				 blows[i].survivors);
 		made_dat_free(&dat);
 	}
 	reading_free(&reading);
@@ -263,6 +329,21 @@ static void refuses_by_name_what_it_cannot_read(void **state)
 	expect_refusal(&reading, -ENOTSUP, "zstdcat");
 }
 
+/* Each list starts inside the one before, and so is nearly as long as the file. */
+static void refuses_options_that_a_small_file_only_seems_to_hold(void **state)
+{
+	static uint8_t file[MIB] = "\027\010Dtracing7\0\0\10\0\20\0\0none\0\0\40";
+	struct reading reading = { 0 };
+
+	for (size_t at = 32; at <= 32 * 20; at += 32) {
+		bytes_store(file + at + 8, 8, false, sizeof(file) - at - 16);
+		bytes_store(file + at + 18, 4, false, 8);
+		bytes_store(file + at + 22, 8, false, at + 32);
+	}
+	reading_from_bytes(&reading, file, sizeof(file));
+	expect_refusal(&reading, -E2BIG, "bytes of options");
+}
+
 static void reads_from_a_pipe(void **state)
 {
 	struct made_dat dat = new_dat(made_kernels, 1);
@@ -293,9 +374,12 @@ int main(void)
 		cmocka_unit_test(a_file_with_no_events_is_whole),
 		cmocka_unit_test(a_cut_at_any_byte_gives_what_is_intact),
 		cmocka_unit_test(reading_goes_on_after_a_damaged_page),
+		cmocka_unit_test(a_page_from_the_future_costs_only_itself),
+		cmocka_unit_test(a_table_that_leaves_data_out_is_damage),
 		cmocka_unit_test(instances_are_merged_and_nothing_counts_twice),
 		cmocka_unit_test(warns_of_losses_that_only_the_statistics_show),
 		cmocka_unit_test(refuses_by_name_what_it_cannot_read),
+		cmocka_unit_test(refuses_options_that_a_small_file_only_seems_to_hold),
 		cmocka_unit_test(reads_from_a_pipe),
 	};
 
