@@ -4,14 +4,12 @@
 #include <stdio.h>
 #include <zstd.h>
 
-#include "collector/file/dat_format.h"
 #include "shared/memory.h"
 
 #define OPTIONS_FIXED_ROOM 512
 #define OPTIONS_CPU_ROOM 80
 
-/* What collector/page.c reads and writes. No reader parses this, but the format has a place for it.
- */
+/* What collector/page.c reads and writes. No reader parses it, but the format has its place. */
 static const char header_event[] = "# compressed entry header\n"
 				   "\ttype_len    :    5 bits\n"
 				   "\ttime_delta  :   27 bits\n"
@@ -20,6 +18,14 @@ static const char header_event[] = "# compressed entry header\n"
 				   "\ttime_extend : type == 30\n"
 				   "\ttime_stamp : type == 31\n"
 				   "\tdata max type_len  == 28\n";
+
+/* We have nothing to put in these, but trace-cmd's convert and split fail without them. */
+static const struct {
+	enum dat_id id;
+	size_t count_size;
+} empty_sections[] = {
+	{ DAT_FTRACE_EVENTS, 4 }, { DAT_KALLSYMS, 4 }, { DAT_PRINTK, 4 }, { DAT_CMDLINES, 8 }
+};
 
 static uint8_t *put_zeros(struct dat_bytes *bytes, size_t size)
 {
@@ -109,6 +115,15 @@ void dat_put_formats(struct dat_bytes *bytes, const struct catalog *catalog)
 	close_size(bytes, start, 8);
 }
 
+void dat_put_empty_sections(struct dat_bytes *bytes, struct dat_table *table)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(empty_sections); i++) {
+		table->section_at[empty_sections[i].id] = bytes->size;
+		open_section(bytes, empty_sections[i].id, 0, empty_sections[i].count_size);
+		put_zeros(bytes, empty_sections[i].count_size);
+	}
+}
+
 void dat_put_strings(struct dat_bytes *bytes)
 {
 	size_t start = open_section(bytes, DAT_STRINGS, 0, 0);
@@ -141,20 +156,17 @@ static void put_text_option(struct dat_bytes *bytes, enum dat_id id, const char 
 	put_string(bytes, text);
 }
 
+/* Lists CPUs with no data too: trace-cmd 3.1 loses CPU 0 when it converts a table with gaps. */
 static void put_buffer_option(struct dat_bytes *bytes, const struct dat_table *table)
 {
-	size_t start = open_option(bytes, DAT_BUFFER, 0), with_data = 0;
+	size_t start = open_option(bytes, DAT_BUFFER, 0);
 
-	for (unsigned int cpu = 0; cpu < table->cpu_count; cpu++)
-		with_data += table->cpus[cpu].size > 0;
-	put_number(bytes, 8, table->data_at);
+	put_number(bytes, 8, table->section_at[DAT_BUFFER]);
 	put_string(bytes, "");
 	put_string(bytes, "mono");
 	put_number(bytes, 4, table->page_size);
-	put_number(bytes, 4, with_data);
+	put_number(bytes, 4, table->cpu_count);
 	for (unsigned int cpu = 0; cpu < table->cpu_count; cpu++) {
-		if (!table->cpus[cpu].size)
-			continue;
 		put_number(bytes, 4, cpu);
 		put_number(bytes, 8, table->cpus[cpu].offset);
 		put_number(bytes, 8, table->cpus[cpu].size);
@@ -174,8 +186,8 @@ void dat_put_options(struct dat_bytes *bytes, const struct dat_table *table)
 	snprintf(text, sizeof(text), "Linux (none) %.79s unknown", table->kernel_release);
 	put_text_option(bytes, DAT_UNAME, text);
 	put_text_option(bytes, DAT_TRACECLOCK, "[mono]\n");
-	put_number_option(bytes, DAT_HEADER_INFO, 8, table->header_info_at);
-	put_number_option(bytes, DAT_EVENT_FORMATS, 8, table->formats_at);
+	for (enum dat_id id = DAT_HEADER_INFO; id <= DAT_CMDLINES; id++)
+		put_number_option(bytes, id, 8, table->section_at[id]);
 	put_number_option(bytes, DAT_CPUCOUNT, 4, table->cpu_count);
 	for (unsigned int cpu = 0; cpu < table->cpu_count; cpu++) {
 		if (!table->cpus[cpu].lost_after)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "collector/catalog.h"
+#include "collector/file/dat_format.h"
 
 /* Growing bytes. The owner frees data. */
 struct dat_bytes {
@@ -19,7 +20,7 @@ struct dat_cpu {
 
 /* All that changes while a recording grows. */
 struct dat_table {
-	uint64_t header_info_at, formats_at, data_at;
+	uint64_t section_at[DAT_IDS];
 	const char *kernel_release;
 	uint32_t page_size;
 	unsigned int cpu_count;
@@ -31,6 +32,8 @@ struct dat_table {
 void dat_put_file_header(struct dat_bytes *bytes, const struct page_layout *layout);
 void dat_put_header_info(struct dat_bytes *bytes, const struct catalog *catalog);
 void dat_put_formats(struct dat_bytes *bytes, const struct catalog *catalog);
+/* Notes in @table where they are. */
+void dat_put_empty_sections(struct dat_bytes *bytes, struct dat_table *table);
 void dat_put_strings(struct dat_bytes *bytes);
 /* A section that is padded to one size for any table with this many CPUs. */
 void dat_put_options(struct dat_bytes *bytes, const struct dat_table *table);

@@ -57,7 +57,7 @@ static int publish(void *context)
 	uint64_t slot_at = writer->slot_at[!writer->slot];
 	int error;
 
-	writer->table.formats_at = writer->formats.offset;
+	writer->table.section_at[DAT_EVENT_FORMATS] = writer->formats.offset;
 	for (unsigned int i = 0; i < writer->table.cpu_count; i++)
 		writer->table.cpus[i].offset = writer->streams[i].place.offset;
 	dat_put_options(&bytes, &writer->table);
@@ -93,14 +93,15 @@ static int write_front(struct dat_writer *writer, const struct catalog *catalog)
 
 	dat_put_file_header(&bytes, &writer->layout);
 	writer->pointer_at = bytes.size - 8;
-	writer->table.header_info_at = bytes.size;
+	writer->table.section_at[DAT_HEADER_INFO] = bytes.size;
 	dat_put_header_info(&bytes, catalog);
+	dat_put_empty_sections(&bytes, &writer->table);
 	dat_put_strings(&bytes);
 	for (size_t i = 0; i < ARRAY_SIZE(writer->slot_at); i++) {
 		writer->slot_at[i] = bytes.size;
 		dat_put_options(&bytes, &writer->table);
 	}
-	writer->table.data_at = bytes.size;
+	writer->table.section_at[DAT_BUFFER] = bytes.size;
 	dat_put_data_header(&bytes, SIZE_UNKNOWN);
 	writer->space.start = writer->space.end = bytes.size;
 	error = dat_space_write(&writer->space, 0, bytes.data, bytes.size);

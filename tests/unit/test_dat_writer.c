@@ -100,19 +100,17 @@ static size_t read_back(struct rig *rig)
 	return reading_count(&rig->reading, EVENT_SWITCH);
 }
 
-/* What trace-cmd prints of the file, in a file of its own. */
-static int report(const struct rig *rig)
+/* What a shell command prints, in a file of its own. The recording is its $0. */
+static int run_on_recording(const struct rig *rig, const char *command)
 {
-	int out = memfd_create("report", 0), status;
+	int out = memfd_create("output", 0), status;
 	char path[64];
 	pid_t child = fork();
 
 	if (!child) {
 		snprintf(path, sizeof(path), "/proc/self/fd/%d", rig->fd);
 		dup2(out, STDOUT_FILENO);
-		execlp("trace-cmd", "trace-cmd", "report", "-t", "-r", "sched_switch", "-i", path,
-		       NULL);
-		perror("this test needs trace-cmd");
+		execlp("sh", "sh", "-ec", command, path, NULL);
 		_exit(1);
 	}
 	waitpid(child, &status, 0);
@@ -121,15 +119,20 @@ static int report(const struct rig *rig)
 	return out;
 }
 
-static size_t read_report(struct rig *rig)
+static size_t read_output(struct rig *rig, const char *command)
 {
-	int out = report(rig);
+	int out = run_on_recording(rig, command);
 
 	reading_from_fd(&rig->reading, out);
 	close(out);
 	assert_int_equal(rig->reading.error, 0);
 	assert_int_equal(rig->reading.info.unread_lines, 0);
 	return reading_count(&rig->reading, EVENT_SWITCH);
+}
+
+static size_t read_report(struct rig *rig)
+{
+	return read_output(rig, "trace-cmd report -t -r sched_switch -i $0");
 }
 
 static void a_recording_reads_back_here_and_in_trace_cmd(void **state)
@@ -158,6 +161,25 @@ static void a_recording_reads_back_here_and_in_trace_cmd(void **state)
 				    sizeof(stuck));
 		rig_exit(&rig);
 	}
+}
+
+#define BY_TRACE_CMD(words)                                      \
+	"d=$(mktemp -d); trap 'rm -r $d' EXIT; trace-cmd " words \
+	" -i $0 -o $d/out 2>$d/log >&2 || cat $d/log >&2; cat $d/out*"
+
+static void trace_cmd_converts_and_splits_a_recording(void **state)
+{
+	struct rig rig;
+
+	rig_init(&rig, made_kernels);
+	add_pages(&rig, 100);
+	assert_int_equal(dat_writer_close(rig.writer, true), 0);
+	assert_int_equal(
+		read_output(&rig, BY_TRACE_CMD("convert --file-version 6 --compression none")),
+		rig.added);
+	assert_int_equal(read_output(&rig, BY_TRACE_CMD("convert --compression none")), rig.added);
+	assert_int_equal(read_output(&rig, BY_TRACE_CMD("split -e 1000")), 1000);
+	rig_exit(&rig);
 }
 
 static void check_moment(struct rig *rig)
@@ -261,6 +283,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_recording_reads_back_here_and_in_trace_cmd),
+		cmocka_unit_test(trace_cmd_converts_and_splits_a_recording),
 		cmocka_unit_test(the_file_can_be_read_after_every_write),
 		cmocka_unit_test(events_learnt_later_are_in_the_file),
 		cmocka_unit_test(a_full_disk_leaves_a_gap_of_known_size),
