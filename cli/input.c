@@ -6,16 +6,18 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "collector/file/reader.h"
+
 static int read_head(struct input *input)
 {
 	ssize_t count = 1;
 
 	while (count > 0 && input->head_size < sizeof(input->head)) {
-		count = read(input->fd, input->head + input->head_size,
-			     sizeof(input->head) - input->head_size);
+		count = trace_reader_input(input->fd, input->head + input->head_size,
+					   sizeof(input->head) - input->head_size);
 		input->head_size += (size_t)MAX(count, 0);
 	}
-	return count < 0 ? -errno : 0;
+	return (int)MIN(count, 0);
 }
 
 int input_open(struct input *input, const char *path, struct problem *problem)

@@ -107,8 +107,7 @@ static size_t count_within(const struct replay *replay, const struct event *even
 	return count;
 }
 
-/* False if --duration ended it first. */
-static bool feed_all(struct replay *replay)
+static void feed_all(struct replay *replay)
 {
 	struct event events[SESSION_BATCH];
 
@@ -119,13 +118,13 @@ static bool feed_all(struct replay *replay)
 
 		metatrace_end(META_MERGE, begin_ns);
 		if (!count)
-			return true;
+			return;
 		if (replay->options->no_probe || replay->options->no_sched)
 			mute(replay->options, events, count);
 		wanted = count_within(replay, events, count);
 		session_feed(&replay->session, events, wanted);
 		if (wanted < count)
-			return false;
+			return;
 		if (clock_now_ns() >= replay->next_progress_ns) {
 			attend(replay);
 			replay->next_progress_ns = clock_now_ns() + PROGRESS_EVERY_NS;
@@ -144,7 +143,8 @@ static int analyse(const struct options *options, struct input *input, json_t **
 
 	if (!error) {
 		session_init(&replay.session, options, trace_file_info(replay.file)->kernel);
-		error = feed_all(&replay) ? trace_file_verdict(replay.file, &problem) : 0;
+		feed_all(&replay);
+		error = trace_file_verdict(replay.file, &problem);
 		clear_progress(&replay);
 		session_end(&replay.session);
 		if (error != -ENOMSG)

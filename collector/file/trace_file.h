@@ -28,8 +28,8 @@ void trace_file_close(struct trace_file *file);
 /* Up to @room events; 0 at the end of all that is intact. */
 size_t trace_file_read(struct trace_file *file, struct event *events, size_t room);
 /*
- * After the last read: 0 if the file was whole; -EBADMSG, saying where it broke, if the events
- * were only the intact part; -ENOMSG if it was no trace at all.
+ * On what has been read so far: 0 if the file was whole; -EBADMSG, saying where it broke, if the
+ * events were only the intact part; -ENOMSG if it was no trace at all.
  */
 int trace_file_verdict(const struct trace_file *file, struct problem *problem);
 const struct trace_file_info *trace_file_info(struct trace_file *file);
