@@ -48,8 +48,7 @@ static int take_bytes(struct text *text, uint8_t *bytes, size_t room)
 	return (int)count;
 }
 
-/* A name may hold anything, even the next key. The last such key within its reach is the real one.
- */
+/* A name may hold anything, even the next key. The last such key in its reach is the real one. */
 static const char *find_text_end(struct text text, const struct schema_field *field)
 {
 	size_t reach = field->size ? field->size - 1U : text_length(text);
@@ -181,8 +180,7 @@ static bool parse_pairs(struct text_fields *seen, const struct schema_event *sch
 
 	for (const struct schema_field *field = schema->fields; field->name; field++) {
 		if (!find_key(&text, field)) {
-			/* One kernel prints a field always or never, so this line has lost its end.
-			 */
+			/* A kernel prints a field always or never: this line has lost its end. */
 			if (!field->optional || (seen->complete_kinds & kind))
 				return false;
 			complete = false;

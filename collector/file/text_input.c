@@ -38,8 +38,25 @@ static const char *find_line_end(struct text_input *input)
 	return at;
 }
 
+/* Text that is copied from a web page or a mail has no-break spaces for its runs of spaces. */
+static char *plain_spaces(char *start, char *end)
+{
+	char *to = memchr(start, 0xc2, (size_t)(end - start));
+
+	if (!to)
+		return end;
+	for (struct text rest = { to, end }; text_length(rest);)
+		if (text_take(&rest, "\xc2\xa0"))
+			*to++ = ' ';
+		else
+			*to++ = *rest.at++;
+	return to;
+}
+
 int text_input_next(struct text_input *input, struct text *line)
 {
+	char *start;
+
 	input->line_number++;
 	for (;;) {
 		int error;
@@ -60,8 +77,10 @@ int text_input_next(struct text_input *input, struct text *line)
 	}
 	if (input->unterminated && !text_length(*line))
 		return 0;
+	start = input->buffer + input->start;
 	input->start += text_length(*line) + !input->unterminated;
 	input->after_cr = *line->end == '\r';
+	line->end = plain_spaces(start, start + text_length(*line));
 	text_take(line, "\xef\xbb\xbf");
 	return 1;
 }

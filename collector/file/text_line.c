@@ -99,6 +99,19 @@ static void take_event(struct text text, struct text_line *line)
 	line->fields = text_trim(text);
 }
 
+/* Its last word, unless that is a number: grep -n and the journal put things there too. */
+static struct text instance_in(struct text prefix)
+{
+	struct text word = { prefix.end, prefix.end }, rest;
+	uint64_t number;
+
+	while (word.at > prefix.at && word.at[-1] != ':' && word.at[-1] != ' ')
+		word.at--;
+	rest = word;
+	text_take_digits(&rest, 10, &number);
+	return text_length(rest) ? word : rest;
+}
+
 /* A name cannot fill its columns, so whatever makes it seem to is in front of it. */
 static void split_task(struct text head, bool latency, struct text_line *line)
 {
@@ -108,7 +121,7 @@ static void split_task(struct text head, bool latency, struct text_line *line)
 	text_take_spaces(&head);
 	rest = head;
 	if (text_length(head) > most && text_take_through(&rest, ": ")) {
-		line->instance = (struct text){ head.at, rest.at - 2 };
+		line->instance = instance_in((struct text){ head.at, rest.at - 2 });
 		head = rest;
 	}
 	if (text_length(head) > most)
@@ -210,6 +223,8 @@ void text_line_parse(struct text_line *line, struct text text)
 	enum text_line_kind kind = parse_event(line, text);
 
 	text = text_trim(text);
+	while (text_take(&text, ">")) /* quoted in a mail */
+		text_take_spaces(&text);
 	if (kind != LINE_UNKNOWN)
 		line->kind = kind;
 	else if (parse_loss(line, text) || parse_buffer_start(line, text))

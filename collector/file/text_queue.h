@@ -9,16 +9,15 @@
 #include "shared/event.h"
 
 #define TEXT_LOOK_AHEAD 32768
-/* Beyond that: slot 0; a line's two losses, thread and event; and at the end, a loss for each CPU.
- */
-#define TEXT_QUEUE_SLOTS (TEXT_LOOK_AHEAD + 1 + 4 + CPUS_MAX)
 
-/* Starts zeroed. A list through an array, in which 0 is no slot and next[0] is the first. */
+/* Starts zeroed. A list through an array, in which 0 is no slot. The owner frees slots. */
 struct text_queue {
-	struct event events[TEXT_QUEUE_SLOTS];
-	uint32_t next[TEXT_QUEUE_SLOTS];
+	struct text_slot {
+		struct event event;
+		uint32_t next;
+	} * slots;
 	uint32_t last_of_cpu[CPUS_MAX];
-	uint32_t last, spare, touched, count;
+	uint32_t first, last, spare, touched, count;
 };
 
 void text_queue_push(struct text_queue *queue, const struct event *event);

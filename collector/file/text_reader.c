@@ -20,17 +20,23 @@
 #define JOINED_MAX 1024
 #define INSTANCE_SIZE 64
 
+/* Told of, and waiting for the event that ends it. */
+struct open_loss {
+	bool pending;
+	uint64_t count;
+};
+
 struct text_file {
 	struct trace_file_info *info;
 	char *head;
-	bool ended, titled, has_events, has_ticks, warned_of_instances;
+	bool ended, titled, has_events, has_ticks, has_broken_events, warned_of_instances;
+	bool unpadded; /* an event's line has started with something other than a space */
+	const char *given_up; /* why, if that was before any event */
 	int error;
 	struct problem problem;
-	uint64_t last_ns, overwritten;
-	struct {
-		bool pending;
-		uint64_t count;
-	} losses[CPUS_MAX];
+	uint64_t last_ns;
+	struct open_loss losses[CPUS_MAX], loss_of_any_cpu;
+	unsigned int loss_cpus; /* none from this on has had one */
 	struct {
 		bool taken;
 		char instance[INSTANCE_SIZE];
@@ -48,18 +54,47 @@ struct text_file {
 	struct text_queue queue;
 };
 
-static void note_break(struct text_file *file, const char *what, const char *remedy)
+static void note_break(struct text_file *file, uint64_t line, const char *what, const char *remedy)
 {
 	if (!file->error)
-		file->error = problem_set(&file->problem, -EBADMSG, "line %" PRIu64 " %s; %s",
-					  file->input.line_number, what, remedy);
+		file->error = problem_set(&file->problem, -EBADMSG, "line %" PRIu64 " %s; %s", line,
+					  what, remedy);
 }
 
 static void stop(struct text_file *file, const char *what)
 {
-	note_break(file, what,
+	note_break(file, file->input.line_number, what,
 		   "only the lines before it were read, so take it out or split the file there");
 	file->ended = true;
+}
+
+static void start_loss(struct text_file *file, unsigned int cpu, uint64_t count)
+{
+	cpu = MIN(cpu, CPUS_MAX - 1);
+	file->losses[cpu].pending = true;
+	file->losses[cpu].count += count;
+	file->loss_cpus = MAX(file->loss_cpus, cpu + 1);
+}
+
+/* Passed over in silence, a broken reply would make a hang, and a broken switch a long wait. */
+static void note_broken_event(struct text_file *file, struct text text, uint64_t number)
+{
+	const uint32_t measured = 1U << EVENT_SWITCH | 1U << EVENT_WAKING | 1U << EVENT_GPU_QUEUE |
+				  1U << EVENT_GPU_RESPONSE;
+	const struct schema_event *schema;
+	struct text_line line;
+
+	text_line_parse(&line, text);
+	schema = schema_find(NULL, line.event.at, text_length(line.event));
+	if (!schema || !(measured >> schema->kind & 1))
+		return;
+	file->has_broken_events = true;
+	note_break(
+		file, number,
+		"has only part of its event's fields, as when lines are wrapped or cut to a width",
+		"such events count as lost, so use the file as the tracer wrote it");
+	if (!file->input.unterminated || number != file->input.line_number)
+		start_loss(file, line.cpu, 0);
 }
 
 static void count_unread(struct text_file *file, struct text text, uint64_t number, uint64_t lines)
@@ -67,6 +102,7 @@ static void count_unread(struct text_file *file, struct text text, uint64_t numb
 	struct trace_file_info *info = file->info;
 	const char *newline = memchr(text.at, '\n', text_length(text));
 
+	note_broken_event(file, text, number);
 	text = text_trim((struct text){ text.at, newline ? newline : text.end });
 	if (!info->unread_lines)
 		snprintf(info->first_unread_line, sizeof(info->first_unread_line),
@@ -100,24 +136,20 @@ static bool hold(struct text_file *file, struct text text)
 	return true;
 }
 
-static void queue_loss(struct text_file *file, unsigned int cpu, uint64_t until_ns, uint64_t lost)
+static void end_loss(struct text_file *file, struct open_loss *open, unsigned int cpu,
+		     uint64_t until_ns)
 {
-	struct event loss = { file->last_ns, .cpu = (uint16_t)cpu, .kind = EVENT_LOSS,
-			      .derived = true };
-
-	loss.span.until_ns = until_ns;
-	loss.span.lost = lost;
-	text_queue_insert_loss(&file->queue, &loss);
-	file->info->counters.lost_events += lost;
-}
-
-static void end_loss(struct text_file *file, unsigned int cpu, uint64_t until_ns)
-{
-	if (!file->losses[cpu].pending)
+	if (!open->pending)
 		return;
-	queue_loss(file, cpu, until_ns, file->losses[cpu].count);
-	file->losses[cpu].pending = false;
-	file->losses[cpu].count = 0;
+	text_queue_insert_loss(&file->queue, &(struct event){
+						     file->last_ns,
+						     .cpu = (uint16_t)cpu,
+						     .kind = EVENT_LOSS,
+						     .derived = true,
+						     .span = { until_ns, open->count },
+					     });
+	file->info->counters.lost_events += open->count;
+	*open = (struct open_loss){ 0 };
 }
 
 /* Two instances may have traced the same thing. The first to show a kind of event keeps it. */
@@ -152,10 +184,8 @@ static void queue_event(struct text_file *file, const struct text_line *line, st
 	}
 	file->info->counters.late_events += line->time_ns < file->last_ns;
 	event->time_ns = file->last_ns = MAX(file->last_ns, line->time_ns);
-	if (file->overwritten)
-		queue_loss(file, event->cpu, event->time_ns, file->overwritten);
-	file->overwritten = 0;
-	end_loss(file, event->cpu, event->time_ns);
+	end_loss(file, &file->loss_of_any_cpu, event->cpu, event->time_ns);
+	end_loss(file, &file->losses[event->cpu], event->cpu, event->time_ns);
 	if (text_names_learn(&file->names, line, event, &thread))
 		text_queue_push(&file->queue, &thread);
 	text_queue_push(&file->queue, event);
@@ -219,11 +249,10 @@ static bool take_line(struct text_file *file, const struct text_line *line)
 	case LINE_EVENT:
 		return take_event(file, line);
 	case LINE_LOSS:
-		file->losses[MIN(line->cpu, CPUS_MAX - 1)].pending = true;
-		file->losses[MIN(line->cpu, CPUS_MAX - 1)].count += line->lost;
+		start_loss(file, line->cpu, line->lost);
 		return true;
 	case LINE_OVERWRITTEN:
-		file->overwritten = line->lost;
+		file->loss_of_any_cpu = (struct open_loss){ true, line->lost };
 		return true;
 	case LINE_TITLE:
 		file->titled = true;
@@ -236,30 +265,41 @@ static bool take_line(struct text_file *file, const struct text_line *line)
 	}
 }
 
+/* Editors leave out the last line end, and a terminal adds its prompt, so neither shows a cut. */
+static void judge_ending(struct text_file *file, struct text text, const struct text_line *line)
+{
+	bool foreign = line->kind == LINE_UNKNOWN && !file->unpadded && text_length(text) &&
+		       *text.at != ' ' && !file->held.has_columns;
+
+	if (!foreign && (file->held.lines || line->kind == LINE_UNKNOWN ||
+			 (line->kind == LINE_EVENT && !text_length(line->event))))
+		note_break(file, file->input.line_number, "is cut short",
+			   "the lines before it were read, so copy the file again for the rest");
+	else if (foreign || line->kind == LINE_EVENT || !text_length(text_trim(text)))
+		trace_reader_warn(
+			file->info,
+			"the last line has no line end, so the file may have been cut short");
+}
+
 static void read_line(struct text_file *file, struct text text)
 {
 	struct text_line line;
 
-	if (memchr(text.at, '\0', text_length(text)))
-		note_break(file, "holds zero bytes, so the file is damaged there", "copy it again");
+	if (memchr(text.at, '\0', text_length(text))) {
+		note_break(file, file->input.line_number,
+			   "holds zero bytes, so the file is damaged there", "copy it again");
+		file->loss_of_any_cpu.pending = true;
+	}
 	text_line_parse(&line, text);
+	file->unpadded |= line.kind == LINE_EVENT && *text.at != ' ';
 	if (!file->held.lines || !join(file, text, &line)) {
 		drop_held(file);
 		file->held.has_columns = line.kind == LINE_EVENT;
 		if (!take_line(file, &line) && !hold(file, text))
 			count_unread(file, text, file->input.line_number, 1);
 	}
-	if (!file->input.unterminated)
-		return;
-	/* Editors leave out the last line end, so that alone does not show a cut. */
-	if (file->held.lines || line.kind == LINE_UNKNOWN ||
-	    (line.kind == LINE_EVENT && !text_length(line.event)))
-		note_break(file, "is cut short",
-			   "the lines before it were read, so copy the file again for the rest");
-	else if (line.kind == LINE_EVENT || !text_length(text_trim(text)))
-		trace_reader_warn(
-			file->info,
-			"the last line has no line end, so the file may have been cut short");
+	if (file->input.unterminated)
+		judge_ending(file, text, &line);
 }
 
 static void advance(struct text_file *file)
@@ -267,13 +307,17 @@ static void advance(struct text_file *file)
 	struct text text;
 	int result = text_input_next(&file->input, &text);
 
-	if (result > 0)
+	if (result > 0) {
 		read_line(file, text);
-	else if (result == -E2BIG)
+	} else if (result == -E2BIG) {
 		stop(file, "is longer than the limit of 64 KiB");
-	else if (result)
-		note_break(file, "cannot be read", strerror(-result));
-	file->ended |= result <= 0 || (!file->has_events && file->input.bytes_read > PREAMBLE_MAX);
+		file->given_up = "it has a line of over 64 KiB before any event";
+	} else if (result) {
+		note_break(file, file->input.line_number, "cannot be read", strerror(-result));
+	}
+	if (!file->has_events && file->input.bytes_read > PREAMBLE_MAX)
+		file->given_up = "its first 8 MiB hold no event";
+	file->ended |= result <= 0 || file->given_up;
 	if (file->ended)
 		drop_held(file);
 }
@@ -281,8 +325,8 @@ static void advance(struct text_file *file)
 /* Losses that no later event of their CPU ended. */
 static void end_open_losses(struct text_file *file)
 {
-	for (unsigned int cpu = 0; cpu < CPUS_MAX && file->has_events; cpu++)
-		end_loss(file, cpu, TIME_MAX_NS);
+	for (unsigned int cpu = 0; cpu < file->loss_cpus && file->has_events; cpu++)
+		end_loss(file, &file->losses[cpu], cpu, TIME_MAX_NS);
 }
 
 static size_t text_read(void *state, struct event *events, size_t room)
@@ -321,7 +365,10 @@ static int text_verdict(const void *state, struct problem *problem)
 				   "this trace's times are not in seconds, as with the clocks "
 				   "counter, uptime and "
 				   "x86-tsc; record it again with the trace clock 'mono'");
-	if (!file->has_events && (!file->titled || (file->info->unread_lines && !file->error)))
+	if (!file->has_events && file->given_up)
+		return not_a_trace(problem, file->given_up);
+	if (!file->has_events && !file->has_broken_events &&
+	    (!file->titled || (file->info->unread_lines && !file->error)))
 		return not_a_trace(problem, file->input.bytes_read ? "no line in it is an event" :
 								     "it is empty");
 	*problem = file->problem;
@@ -353,6 +400,7 @@ static void text_close(void *state)
 {
 	struct text_file *file = state;
 
+	free(file->queue.slots);
 	free(file->head);
 	free(file);
 }

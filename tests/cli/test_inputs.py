@@ -39,7 +39,11 @@ def piped(vgpumon, data):
     lambda text: b"\xef\xbb\xbf" + text,
     lambda text: b"\xef\xbb\xbf" + b"".join(
         line + b"\r\n" for line in text.splitlines() if not line.startswith(b"#")),
-], ids=["plain", "crlf", "bom", "pasted"])
+    lambda text: text.replace(b"  ", "\u00a0 ".encode()),
+    lambda text: b"".join(b"> " + line for line in text.splitlines(keepends=True)),
+    lambda text: b"".join(b"%d:%s" % pair for pair in enumerate(text.splitlines(keepends=True))
+                          if not pair[1].startswith(b"#")),
+], ids=["plain", "crlf", "bom", "pasted", "from a web page", "quoted", "numbered"])
 def test_the_kernels_text_gives_the_counts_of_its_dat(vgpumon, tmp_path, saved):
     (tmp_path / "trace.dat").write_bytes(saved(TEXT.read_bytes()))
     snapshot = json.loads(run(vgpumon, "--json", "-", tmp_path / "trace.dat").stdout)
@@ -56,6 +60,18 @@ def test_trace_cmds_report_gives_the_counts_of_its_dat(vgpumon, name, flags):
 
 def test_a_dat_on_standard_input(vgpumon):
     assert piped(vgpumon, FLIP.read_bytes())["total"] == analysed(vgpumon, "flip-6.12")["total"]
+
+
+def test_standard_input_that_does_not_block_is_waited_for(vgpumon):
+    reader, writer = os.pipe()
+    os.set_blocking(reader, False)
+    with subprocess.Popen([vgpumon, "--json", "-", "-"], stdin=reader,
+                          stdout=subprocess.PIPE) as process:
+        os.close(reader)
+        time.sleep(0.3)
+        with open(writer, "wb") as pipe:
+            pipe.write(TEXT.read_bytes())
+        assert counts(json.load(process.stdout)) == counts(analysed(vgpumon, "flip-6.12"))
 
 
 def test_lines_that_cannot_be_read_are_counted_and_quoted(vgpumon, tmp_path):
@@ -78,7 +94,9 @@ def overwritten(data):
     (recording(ODD_NAMES), lambda data: data[:-10000]),
     (recording(ODD_NAMES), overwritten),
     (TEXT, lambda data: data[:data.index(b"next_comm", len(data) // 2)]),
-], ids=["v7 cut", "v7 damaged", "v6 cut", "v6 damaged", "text cut"])
+    (TEXT, lambda data: b"".join(line[at:at + 72] + b"\n" for line in data.splitlines()[:2000]
+                                 for at in range(0, len(line), 72)) + data[-20000:]),
+], ids=["v7 cut", "v7 damaged", "v6 cut", "v6 damaged", "text cut", "text wrapped"])
 def test_a_broken_file_gives_what_is_intact_and_fails(vgpumon, tmp_path, source, spoil):
     (tmp_path / "broken").write_bytes(spoil(source.read_bytes()))
     result = run(vgpumon, "--json", "-", "--fail-on", "advice", tmp_path / "broken", status=1)
@@ -87,6 +105,13 @@ def test_a_broken_file_gives_what_is_intact_and_fails(vgpumon, tmp_path, source,
     assert snapshot["source"]["complete"] is False
     assert snapshot["source"]["notes"][0] in result.stderr and "broken: " in result.stderr
     assert not [row for row in snapshot["findings"] if row["severity"] == "error"]
+
+
+def test_duration_does_not_hide_damage(vgpumon, tmp_path):
+    data = TEXT.read_bytes()
+    (tmp_path / "broken").write_bytes(data[:10000] + bytes(4096) + data[14096:])
+    result = run(vgpumon, "--duration", "1", "--json", "-", tmp_path / "broken", status=1)
+    assert "zero bytes" in result.stderr and not json.loads(result.stdout)["source"]["complete"]
 
 
 @pytest.mark.parametrize("content", [b"", b"dear diary\n" * 50, bytes(range(256)) * 50,

@@ -62,6 +62,8 @@ static void every_form_gives_the_same_event(void **state)
 		AT(3, 5.000250)
 			SWITCH AT(3, 5.000251) "<stack trace>\n => schedule\n => ret_from_fork\n",
 		AT(3, 5.000250) "sched_switch: " SWITCH_FIELDS,
+		"> > # tracer: nop\n> >\n> > " AT(3, 5.000250) SWITCH,
+		"\xc2\xa0 a b-12\xc2\xa0 [003] d..2.\xc2\xa0\xc2\xa0 5.000250:\xc2\xa0" SWITCH,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
@@ -278,11 +280,53 @@ static void two_instances_do_not_count_twice(void **state)
 static void unread_lines_are_counted_and_the_first_is_quoted(void **state)
 {
 	read_text(AT(0, 1.000000) SWITCH
-		  "Here it hangs:\n" AT(0, 1.000001) "sched_switch: prev_comm=a\n" AT(0, 1.000002)
-			  SWITCH,
+		  "Here it hangs:\n" AT(0, 1.000001) "task_newtask: pid=1\n" AT(0, 1.000002) SWITCH,
 		  0, 2);
 	assert_string_equal(reading.info.first_unread_line, "line 2: Here it hangs:");
 	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 2);
+}
+
+static void a_line_number_or_a_date_is_no_instance(void **state)
+{
+	read_text("7:" AT(0, 1.000000) SWITCH "trace:8:" AT(0, 1.000001) SWITCH, 0, 0);
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 2);
+	read_text("May 1 10:00:00 vm kernel: " AT(0, 1.000000) SWITCH
+		  "May 1 10:00:01 vm kernel: " AT(0, 1.000001) SWITCH,
+		  0, 0);
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 2);
+}
+
+static void a_broken_event_is_damage_and_a_loss(void **state)
+{
+	static const char zeros[] = AT(1, 1.000000) SWITCH "\0\0\0\n" AT(1, 3.000000) SWITCH;
+
+	for (int wrapped = 0; wrapped < 2; wrapped++) {
+		const struct event *loss;
+
+		if (wrapped)
+			read_text(
+				AT(1, 1.000000) SWITCH
+					AT(1, 2.000000) "virtio_gpu_cmd_response: vdev=0 vq=0 "
+							"name=control type=0x11\n00 flags=0x0\n" AT(
+								1, 3.000000) SWITCH,
+				-EBADMSG, 2);
+		else
+			reading_from_bytes(&reading, zeros, sizeof(zeros) - 1);
+		assert_non_null(strstr(reading.problem.text,
+				       wrapped ? "line 2 has only part" : "line 2 holds zero"));
+		assert_int_equal(reading_count(&reading, EVENT_SWITCH), 2);
+		loss = reading_find(&reading, EVENT_LOSS, 0);
+		assert_true(loss->cpu == 1 && loss->time_ns == NS_PER_S &&
+			    loss->span.until_ns == 3 * NS_PER_S);
+	}
+	read_text(AT(1, 1.000000) "sched_switch: prev_comm=a\n", -EBADMSG, 1);
+	assert_non_null(strstr(reading.problem.text, "cut to a width"));
+}
+
+static void a_prompt_after_the_last_line_is_no_cut(void **state)
+{
+	read_text("vm:~# cat trace\n" AT(0, 1.000000) SWITCH "vm:~# ", 0, 2);
+	read_text("gpu:" AT(0, 1.000000) SWITCH "gpu:", -EBADMSG, 1);
 }
 
 static void a_cut_in_the_last_line_is_never_silent(void **state)
@@ -309,7 +353,6 @@ static void a_cut_in_the_last_line_is_never_silent(void **state)
 static void stops_at_its_limits(void **state)
 {
 	static char text[TEXT_LINE_MAX + KIB] = AT(0, 1.000000) SWITCH;
-	static const char zeros[] = AT(0, 1.000000) SWITCH "\0\0\0\n" AT(0, 2.000000) SWITCH;
 
 	memset(text + strlen(text), 'x', TEXT_LINE_MAX + 1);
 	read_text(text, -EBADMSG, 0);
@@ -317,8 +360,8 @@ static void stops_at_its_limits(void **state)
 	assert_int_equal(reading.count, 1);
 	read_text(AT(0, 1.000000) SWITCH "a-1 [4096] 2.000000: " SWITCH, -EBADMSG, 0);
 	assert_non_null(strstr(reading.problem.text, "4096"));
-	reading_from_bytes(&reading, zeros, sizeof(zeros) - 1);
-	assert_true(reading.error == -EBADMSG && reading.count == 2);
+	read_text(strchr(text, '\n'), -ENOMSG, 0);
+	assert_non_null(strstr(reading.problem.text, "64 KiB"));
 }
 
 static void says_what_is_no_trace(void **state)
@@ -348,6 +391,9 @@ int main(void)
 		cmocka_unit_test(times_never_go_back),
 		cmocka_unit_test(two_instances_do_not_count_twice),
 		cmocka_unit_test(unread_lines_are_counted_and_the_first_is_quoted),
+		cmocka_unit_test(a_line_number_or_a_date_is_no_instance),
+		cmocka_unit_test(a_broken_event_is_damage_and_a_loss),
+		cmocka_unit_test(a_prompt_after_the_last_line_is_no_cut),
 		cmocka_unit_test(a_cut_in_the_last_line_is_never_silent),
 		cmocka_unit_test(stops_at_its_limits),
 		cmocka_unit_test(says_what_is_no_trace),
