@@ -1,5 +1,4 @@
-/* --flight: the last seconds of pages, and when to save them. All calls are the draining thread's.
- */
+/* --flight: the last seconds of pages, and when to save them. For the draining thread only. */
 #pragma once
 
 #include <stdatomic.h>

@@ -17,18 +17,13 @@ struct clipper {
 	void *page, *clipped;
 };
 
-static bool is_within(const struct clipper *clipper, uint64_t time_ns)
-{
-	return time_ns >= clipper->save->from_ns && time_ns <= clipper->save->until_ns;
-}
-
 /*
  * CPUs' pages begin and end at different times. Left so, a command could be there without its
  * reply, and look like a hang.
  */
 static int write_clipped(const struct clipper *clipper, const struct kept_page *kept)
 {
-	uint64_t inside = 0, outside = 0;
+	bool any_before = false, any_after = false;
 	struct page_builder builder;
 	struct page_record record;
 	struct page_walk walk;
@@ -38,16 +33,21 @@ static int write_clipped(const struct clipper *clipper, const struct kept_page *
 		return 0;
 	page_builder_init(&builder, clipper->layout, clipper->clipped);
 	while (page_walk_next(&walk, &record) > 0) {
-		if (!is_within(clipper, record.time_ns))
-			outside++;
-		else if (page_builder_add(&builder, record.time_ns, record.data, record.size))
-			inside++;
+		if (record.time_ns < clipper->save->from_ns)
+			any_before = true;
+		else if (record.time_ns > clipper->save->until_ns)
+			any_after = true;
+		else
+			page_builder_add(&builder, record.time_ns, record.data, record.size);
 	}
-	if (!outside)
+	if (!any_before && !any_after)
 		return dat_writer_add(clipper->writer, kept->stream, clipper->page);
-	if (walk.after_loss)
+	/* A loss ends at the page's first event, and may have begun at any time before. */
+	if (walk.after_loss && !any_before)
 		page_mark_loss(clipper->layout, clipper->clipped, walk.lost);
-	return inside ? dat_writer_add(clipper->writer, kept->stream, clipper->clipped) : 0;
+	else if (!builder.used)
+		return 0;
+	return dat_writer_add(clipper->writer, kept->stream, clipper->clipped);
 }
 
 static int write_pages(const struct flight_save *save, const struct output_file *file)

@@ -11,8 +11,7 @@ struct flight_save {
 	struct catalog *catalog;
 	unsigned int streams;
 	struct kept_pages preamble, pages;
-	uint64_t from_ns,
-		until_ns; /* the pages hold every event of this time, and some of others */
+	uint64_t from_ns, until_ns; /* the pages hold all of this time, and parts of others */
 	json_t *snapshot;
 };
 

@@ -1,4 +1,6 @@
 #include <errno.h>
+#include <fcntl.h>
+#include <glob.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <stdarg.h>
@@ -13,6 +15,7 @@
 
 #include <cmocka.h>
 
+#include "cli/live/flight_save.h"
 #include "collector/file/dat_writer.h"
 #include "tests/unit/trace_maker.h"
 #include "tests/unit/trace_reading.h"
@@ -279,6 +282,54 @@ static void a_full_disk_leaves_a_gap_of_known_size(void **state)
 	}
 }
 
+/* Two switches, a second apart, after @lost events. */
+static void keep_page(struct flight_save *save, unsigned int cpu, uint64_t second, uint64_t lost)
+{
+	const struct page_layout *layout = catalog_layout(save->catalog);
+	uint8_t page[4096], record[64];
+	struct page_builder builder;
+
+	page_builder_init(&builder, layout, page);
+	for (uint64_t i = 0; i < 2; i++)
+		page_builder_add(&builder, (second + i) * NS_PER_S, record,
+				 made_switch(made_kernels, record, 1, 0));
+	page_mark_loss(layout, page, lost);
+	kept_pages_add(&save->pages, layout, cpu, page);
+}
+
+static void a_flight_recording_has_the_losses_of_its_own_time(void **state)
+{
+	char directory[] = "/tmp/vgpumon-test-XXXXXX", pattern[64];
+	struct flight_save save = { mkdtemp(directory),		"6.12.1",
+				    made_catalog(made_kernels), STREAMS,
+				    .from_ns = 10 * NS_PER_S,	.until_ns = 20 * NS_PER_S,
+				    .snapshot = json_object() };
+	struct reading reading = { 0 };
+	glob_t found;
+
+	keep_page(&save, 0, 9, 1); /* over before the recording begins */
+	keep_page(&save, 1, 12, 20);
+	keep_page(&save, 1, 21, 300); /* from 13 s until after it ends */
+	assert_int_equal(flight_save_write(&save), 0);
+	snprintf(pattern, sizeof(pattern), "%s/{.[!.],}*", directory);
+	assert_int_equal(glob(pattern, GLOB_BRACE, NULL, &found), 0);
+	for (char **path = found.gl_pathv; *path; path++) {
+		int fd = open(*path, O_RDONLY);
+
+		if (strstr(*path, ".dat"))
+			reading_from_fd(&reading, fd);
+		close(fd);
+		unlink(*path);
+	}
+	globfree(&found);
+	assert_int_equal(rmdir(directory), 0);
+	assert_int_equal(reading.error, 0);
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 3);
+	assert_int_equal(reading_lost(&reading), 320);
+	assert_int_equal(reading_find(&reading, EVENT_LOSS, 1)->time_ns, 13 * NS_PER_S);
+	reading_free(&reading);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -287,6 +338,7 @@ int main(void)
 		cmocka_unit_test(the_file_can_be_read_after_every_write),
 		cmocka_unit_test(events_learnt_later_are_in_the_file),
 		cmocka_unit_test(a_full_disk_leaves_a_gap_of_known_size),
+		cmocka_unit_test(a_flight_recording_has_the_losses_of_its_own_time),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
