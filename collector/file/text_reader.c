@@ -141,13 +141,14 @@ static void end_loss(struct text_file *file, struct open_loss *open, unsigned in
 {
 	if (!open->pending)
 		return;
-	text_queue_insert_loss(&file->queue, &(struct event){
-						     file->last_ns,
-						     .cpu = (uint16_t)cpu,
-						     .kind = EVENT_LOSS,
-						     .derived = true,
-						     .span = { until_ns, open->count },
-					     });
+	text_queue_insert_loss(&file->queue,
+			       &(struct event){
+				       file->last_ns,
+				       .cpu = (uint16_t)cpu,
+				       .kind = EVENT_LOSS,
+				       .derived = true,
+				       .span = { .until_ns = until_ns, .lost = open->count },
+			       });
 	file->info->counters.lost_events += open->count;
 	*open = (struct open_loss){ 0 };
 }

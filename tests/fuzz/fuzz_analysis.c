@@ -30,6 +30,14 @@ static uint64_t near(uint64_t base)
 	return value;
 }
 
+/* Each device and CPU adds rows to the snapshot, and building that is most of the work. */
+static uint64_t few(void)
+{
+	uint64_t value = near(0);
+
+	return value < 32 ? value % 3 : value;
+}
+
 static uint32_t code(void)
 {
 	static const uint32_t groups[] = { 0x100, 0x200, 0x300, 0x1100, 0x1200, 0 };
@@ -78,7 +86,7 @@ static void make_task(struct event_task *task)
 
 static void make_gpu(struct event_gpu *gpu, bool has_seqno)
 {
-	gpu->device = (int32_t)near(0);
+	gpu->device = (int32_t)few();
 	gpu->queue = byte() % 3;
 	gpu->type = code();
 	gpu->flags = byte() % 4;
@@ -126,15 +134,15 @@ static void make_fact(struct event *event)
 	}
 }
 
-static struct event make_event(uint64_t after_ns, bool has_seqno)
+static struct event make_event(uint64_t after_ns, uint64_t longest_step_ns, bool has_seqno)
 {
 	uint64_t step_ns = duration_ns();
 	struct event event;
 
 	memset(&event, 0, sizeof(event));
-	event.time_ns = after_ns + MIN(step_ns, TIME_MAX_NS - after_ns);
+	event.time_ns = after_ns + MIN(MIN(step_ns, longest_step_ns), TIME_MAX_NS - after_ns);
 	event.kind = byte() % EVENT_KINDS;
-	event.cpu = (uint16_t)(near(0) % CPUS_MAX);
+	event.cpu = (uint16_t)(few() % CPUS_MAX);
 	event.tid = (int32_t)near(0);
 	if (event.kind == EVENT_SWITCH)
 		make_switch(&event.sw);
@@ -182,17 +190,15 @@ static uint64_t check_view(const json_t *view)
 	return queued;
 }
 
-static void check_snapshot(const struct analysis *analysis, uint64_t commands, bool history)
+static void check_snapshot(const struct analysis *analysis, uint64_t commands, bool whole)
 {
-	json_t *snapshot = snapshot_build(
-		analysis, &(struct snapshot_source){ 0 },
-		(struct snapshot_detail){
-			16, history ? PARTS_ALL :
-				      PARTS_ALL & ~(PART_WHOLE_HISTORY | PART_RECENT_HISTORY) });
-	char *text = json_dumps(snapshot, JSON_COMPACT);
+	struct snapshot_detail brief = { 2, PART_TOTAL | PART_WINDOW | PART_OBJECTS };
+	json_t *snapshot = snapshot_build(analysis, &(struct snapshot_source){ 0 },
+					  whole ? SNAPSHOT_WHOLE : brief);
+	char *text = whole ? json_dumps(snapshot, JSON_COMPACT) : NULL;
 
 	/* JSON itself lets DEL through, so one here is of a name that was not escaped. */
-	assert(text && !strchr(text, 0x7f));
+	assert(!whole || (text && !strchr(text, 0x7f)));
 	if (check_view(json_object_get(snapshot, "total")) != commands ||
 	    check_view(json_object_get(snapshot, "window")) > commands)
 		abort();
@@ -200,16 +206,28 @@ static void check_snapshot(const struct analysis *analysis, uint64_t commands, b
 	json_decref(snapshot);
 }
 
+/* For what is slow. Were it one byte that chose, such inputs would take over the corpus. */
+static bool is_one_in_16(const uint8_t *data, size_t size)
+{
+	unsigned int sum = 0;
+
+	while (size)
+		sum += data[--size];
+	return sum % 16 == 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct analysis_config config = { .window_ns = NS_PER_S, .top = 2 };
-	uint64_t commands = 0, now_ns = 0;
+	uint64_t commands = 0, now_ns = 0, longest_step_ns;
 	struct analysis *analysis;
 	uint8_t traits;
 
 	next = data;
 	end = data + size;
 	traits = byte();
+	/* A leap of years halves every graph some 30 times, which is slow, so few inputs may. */
+	longest_step_ns = is_one_in_16(data, size / 2) ? TIME_MAX_NS : 4 * NS_PER_S;
 	rules_config_init(&config.rules);
 	/* The lowest thresholds let a short input reach every rule. */
 	for (int id = 0; (traits & 2) && id < RULE_COUNT; id++)
@@ -218,13 +236,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	analysis = analysis_new(&config, &(struct analysis_listener){ .command = check_command,
 								      .context = &commands });
 	for (int i = 0; i < EVENTS_MAX && next < end; i++) {
-		struct event event = make_event(now_ns, traits & 1);
+		struct event event = make_event(now_ns, longest_step_ns, traits & 1);
 
 		analysis_feed(analysis, &event, 1);
 		now_ns = event.time_ns;
 	}
 	analysis_finish(analysis);
-	check_snapshot(analysis, commands, traits >= 0xf0);
+	check_snapshot(analysis, commands, is_one_in_16(data, size));
 	analysis_free(analysis);
 	return 0;
 }
