@@ -6,7 +6,7 @@
 #define IN(member) \
 	.offset = offsetof(struct event, member), .size = sizeof((struct event){ 0 }.member)
 
-/* The catalog's fast path relies on the order of these two lists. */
+/* binding_decode() relies on the order of these two lists. */
 static const struct schema_field switch_fields[] = {
 	{ "prev_comm", .type = FIELD_TEXT, IN(sw.prev_name) },
 	{ "prev_pid", .type = FIELD_SIGNED, IN(sw.prev_tid) },

@@ -81,8 +81,7 @@ static void give_kind(struct dat_choice *choice, const struct dat_index *index,
 		if (i != best && census->of[i][kind])
 			snprintf(choice->warning, sizeof(choice->warning),
 				 "the instances %.40s and %.40s hold the same kinds of event; each "
-				 "kind "
-				 "was read only from the instance that has most of it",
+				 "kind was read only from the instance that has most of it",
 				 name_of(index, best), name_of(index, i));
 }
 

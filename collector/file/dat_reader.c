@@ -89,7 +89,6 @@ static int dat_open(void **state, int fd, const void *head, size_t head_size,
 	dat_pages_init(&file->pages, &file->index, file->choice.kinds);
 	file->names = file->index.cmdlines ? file->index.cmdlines : "";
 	file->holding = dat_pages_read(&file->pages, &file->first, 1);
-	info->format = "trace.dat";
 	info->bytes = file->pages.bytes;
 	snprintf(info->kernel, sizeof(info->kernel), "%s", file->index.kernel);
 	trace_reader_warn(info, "%s", file->choice.warning);
@@ -164,8 +163,8 @@ static int dat_verdict(const void *state, struct problem *problem)
 		return problem_set(
 			problem, -EBADMSG,
 			"the recording was not closed as whole: vgpumon is still writing it, was "
-			"killed, "
-			"or could not write everything; all that reached the disk was read");
+			"killed, or could not write everything; all that reached the disk was "
+			"read");
 	return 0;
 }
 

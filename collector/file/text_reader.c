@@ -364,8 +364,8 @@ static int text_verdict(const void *state, struct problem *problem)
 	if (!file->has_events && file->has_ticks)
 		return problem_set(problem, -ENOMSG,
 				   "this trace's times are not in seconds, as with the clocks "
-				   "counter, uptime and "
-				   "x86-tsc; record it again with the trace clock 'mono'");
+				   "counter, uptime and x86-tsc; record it again with the trace "
+				   "clock 'mono'");
 	if (!file->has_events && file->given_up)
 		return not_a_trace(problem, file->given_up);
 	if (!file->has_events && !file->has_broken_events &&
@@ -391,7 +391,6 @@ static int text_open(void **state, int fd, const void *head, size_t head_size,
 	file->input.fd = fd;
 	file->input.head = file->head;
 	file->input.head_size = head_size;
-	info->format = "text";
 	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
 		info->bytes = (uint64_t)status.st_size;
 	return 0;

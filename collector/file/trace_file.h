@@ -8,7 +8,6 @@
 struct trace_file;
 
 struct trace_file_info {
-	const char *format; /* "trace.dat" or "text" */
 	char kernel[80]; /* the release; empty if the file does not say */
 	char warning[256]; /* for the user, though the file is whole; empty if none */
 	struct merge_counters counters;

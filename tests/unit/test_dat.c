@@ -67,7 +67,6 @@ static void reads_every_container_from_every_machine(void **state)
 		fill(&dat, 0, EVENT_SWITCH, 3000, "13");
 		build_and_read(&dat, &reading);
 		assert_int_equal(reading.error, 0);
-		assert_string_equal(reading.info.format, "trace.dat");
 		assert_string_equal(reading.info.kernel, MADE_RELEASE);
 		assert_string_equal(reading.info.warning, "");
 		assert_int_equal(reading.info.bytes_read, reading.info.bytes);

@@ -20,6 +20,7 @@
 #define QUEUE                                                                                     \
 	"virtio_gpu_cmd_queue: vdev=2 vq=1 name=cursor type=0x301 flags=0x1 fence_id=5000000000 " \
 	"ctx_id=3"
+#define WRAPPED AT(1, 2.000000) "virtio_gpu_cmd_response: vdev=0 vq=0 type=0x11\n00 flags=0x0\n"
 
 static struct reading reading;
 
@@ -68,7 +69,6 @@ static void every_form_gives_the_same_event(void **state)
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
 		read_text(forms[i], 0, 0);
-		assert_string_equal(reading.info.format, "text");
 		assert_int_equal(reading_count(&reading, EVENT_SWITCH), 1);
 		assert_memory_equal(reading_find(&reading, EVENT_SWITCH, 0), &expected,
 				    sizeof(expected));
@@ -304,12 +304,8 @@ static void a_broken_event_is_damage_and_a_loss(void **state)
 		const struct event *loss;
 
 		if (wrapped)
-			read_text(
-				AT(1, 1.000000) SWITCH
-					AT(1, 2.000000) "virtio_gpu_cmd_response: vdev=0 vq=0 "
-							"name=control type=0x11\n00 flags=0x0\n" AT(
-								1, 3.000000) SWITCH,
-				-EBADMSG, 2);
+			read_text(AT(1, 1.000000) SWITCH WRAPPED AT(1, 3.000000) SWITCH, -EBADMSG,
+				  2);
 		else
 			reading_from_bytes(&reading, zeros, sizeof(zeros) - 1);
 		assert_non_null(strstr(reading.problem.text,
