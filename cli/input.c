@@ -6,15 +6,15 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "collector/file/reader.h"
+#include "shared/descriptor.h"
 
 static int read_head(struct input *input)
 {
 	ssize_t count = 1;
 
 	while (count > 0 && input->head_size < sizeof(input->head)) {
-		count = trace_reader_input(input->fd, input->head + input->head_size,
-					   sizeof(input->head) - input->head_size);
+		count = descriptor_read(input->fd, input->head + input->head_size,
+					sizeof(input->head) - input->head_size);
 		input->head_size += (size_t)MAX(count, 0);
 	}
 	return (int)MIN(count, 0);

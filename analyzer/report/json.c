@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "shared/descriptor.h"
 #include "shared/memory.h"
 #include "shared/text.h"
 
@@ -56,12 +57,12 @@ static size_t source_read(void *buffer, size_t room, void *data)
 		source->head += got;
 		source->head_left -= (size_t)got;
 	} else {
-		got = TEMP_FAILURE_RETRY(read(source->fd, buffer, room));
+		got = descriptor_read(source->fd, buffer, room);
 	}
 	for (ssize_t i = 0; i < got; i++)
 		source->objects += ((const char *)buffer)[i] == '{';
 	if (got < 0)
-		source->error = errno;
+		source->error = (int)-got;
 	else if ((source->size += (size_t)got) > SNAPSHOT_LIMIT_MIB * MIB)
 		source->error = EFBIG;
 	else if (source->objects > SNAPSHOT_LIMIT_OBJECTS)

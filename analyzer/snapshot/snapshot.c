@@ -45,7 +45,7 @@ static void note_limits(json_t *notes, const struct trackers *trackers)
 				"Sizes, resources, context names, waits for ring space and the "
 				"owners of flips are unknown without the cmd_body probe: %s.",
 				gpu->unprobed_reason[0] ? text_name(gpu->unprobed_reason).s :
-							  "this trace has no record of it"));
+							  "no record of it was read"));
 	if (!trackers->sched.traced)
 		json_array_append_new(
 			notes,

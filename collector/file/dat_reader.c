@@ -11,6 +11,7 @@
 #include "collector/file/dat_pages.h"
 #include "collector/file/reader.h"
 #include "collector/schema.h"
+#include "shared/descriptor.h"
 #include "shared/memory.h"
 
 struct dat_file {
@@ -42,7 +43,7 @@ static int spool(struct dat_file *file, int fd, const void *head, size_t head_si
 	file->spool = memory_check(fdopen(kept, "w+"));
 	file->input.fd = kept;
 	file->input.size = fwrite(head, 1, head_size, file->spool);
-	while ((got = trace_reader_input(fd, block, sizeof(block))) > 0) {
+	while ((got = descriptor_read(fd, block, sizeof(block))) > 0) {
 		if (fwrite(block, 1, (size_t)got, file->spool) != (size_t)got)
 			return -errno;
 		file->input.size += (size_t)got;

@@ -14,7 +14,5 @@ struct trace_reader {
 
 extern const struct trace_reader dat_reader, text_reader;
 
-/* read(2), which also waits out signals and a descriptor that does not block. -errno on failure. */
-ssize_t trace_reader_input(int fd, void *to, size_t room);
 /* Adds to info->warning, as far as there is room. */
 void trace_reader_warn(struct trace_file_info *info, const char *format, ...) PRINTF_LIKE(2);

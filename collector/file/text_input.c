@@ -2,7 +2,7 @@
 
 #include <errno.h>
 
-#include "collector/file/reader.h"
+#include "shared/descriptor.h"
 
 static int fill(struct text_input *input)
 {
@@ -17,7 +17,7 @@ static int fill(struct text_input *input)
 		input->head += got;
 		input->head_size -= (size_t)got;
 	} else {
-		got = trace_reader_input(input->fd, input->buffer + kept, room);
+		got = descriptor_read(input->fd, input->buffer + kept, room);
 	}
 	if (got < 0)
 		return (int)got;

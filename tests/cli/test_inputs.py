@@ -62,15 +62,20 @@ def test_a_dat_on_standard_input(vgpumon):
     assert piped(vgpumon, FLIP.read_bytes())["total"] == analysed(vgpumon, "flip-6.12")["total"]
 
 
-def test_standard_input_that_does_not_block_is_waited_for(vgpumon):
+@pytest.mark.parametrize("kind", ["text", "dat", "snapshot"])
+def test_standard_input_that_does_not_block_is_waited_for(vgpumon, kind):
+    data = {"text": TEXT.read_bytes(), "dat": FLIP.read_bytes(),
+            "snapshot": run(vgpumon, "--json", "-", FLIP).stdout.encode()}[kind]
     reader, writer = os.pipe()
     os.set_blocking(reader, False)
     with subprocess.Popen([vgpumon, "--json", "-", "-"], stdin=reader,
                           stdout=subprocess.PIPE) as process:
         os.close(reader)
-        time.sleep(0.3)
         with open(writer, "wb") as pipe:
-            pipe.write(TEXT.read_bytes())
+            for part in data[:5000], data[5000:]:
+                time.sleep(0.2)
+                pipe.write(part)
+                pipe.flush()
         assert counts(json.load(process.stdout)) == counts(analysed(vgpumon, "flip-6.12"))
 
 
@@ -144,6 +149,8 @@ def test_the_input_is_never_overwritten(vgpumon, tmp_path, flag):
     (tmp_path / "in").write_bytes(FLIP.read_bytes())
     result = run(vgpumon, flag, f"{tmp_path}/./in", tmp_path / "in", status=1)
     assert "is the input" in result.stderr
+    with open(tmp_path / "in") as redirected:
+        assert subprocess.call([vgpumon, flag, tmp_path / "in", "-"], stdin=redirected) == 1
     assert (tmp_path / "in").read_bytes() == FLIP.read_bytes()
 
 

@@ -13,7 +13,8 @@ watch() {
 hang_with_work_queued() {
 	gpu_hang
 	load buffers 2 64 &
-	sleep 1.5
+	wait_until 60 holds "$WITNESS/trace" cmd_queue
+	sleep 0.6
 	gpu_unhang
 	wait $!
 }

@@ -22,7 +22,7 @@ living=$monitor
 monitor_start killed --quiet --record killed.dat
 echo "$living $monitor" >pids.txt
 load flip 10
-sleep 1.5
+sleep 2.5
 monitor_stop killed KILL
 tracefs_state >after-kill.txt
 monitor_start second --quiet
