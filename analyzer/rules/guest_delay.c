@@ -169,11 +169,11 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 	sighting_note(&sighting, "held_by_task_ns", worst->sum[WAITED_NS]);
 	rule_report(run, &sighting,
 		    "%s kept GPU work off the CPU: %" PRIu64
-		    " waits of over %s within %d s, %s in all; the last was %s, by %s",
+		    " waits of over %s within %d s, %s in all; most recently, %s waited %s",
 		    rule_name(&worst->who).s, all->sum[WAITS],
 		    text_duration(run->setting[DELAY_FRAME]).s, METER_SECONDS,
-		    text_duration(all->sum[WAITED_NS]).s, text_duration(wait->length_ns).s,
-		    rule_name(&waiter).s);
+		    text_duration(all->sum[WAITED_NS]).s, rule_name(&waiter).s,
+		    text_duration(wait->length_ns).s);
 }
 
 const struct rule rule_guest_delay = {

@@ -64,7 +64,7 @@ static uint64_t process_key(const struct usage *usage)
 {
 	const struct task *task = usage->task;
 
-	return (uint64_t)task->process_serial << 32 | (uint32_t)(task->pid ? task->pid : task->tid);
+	return (uint64_t)task->process_serial << 32 | (uint32_t)task_process_id(task);
 }
 
 static int by_process(const void *a, const void *b)

@@ -160,7 +160,7 @@ bool frames_answered(struct frames *frames, const struct timeline *timeline,
 void frames_waited(struct frames *frames, const struct cpu_wait *wait)
 {
 	const struct task *task = wait->task;
-	int32_t pid = task->pid ? task->pid : task->tid;
+	int32_t pid = task_process_id(task);
 
 	for (unsigned int i = 0; i < frames->count; i++)
 		if (task_is_worker(task) || may_own(&frames->scanouts[i], pid))

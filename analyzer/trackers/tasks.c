@@ -179,7 +179,7 @@ struct who tasks_process(const struct tasks *tasks, const struct task *task)
 	bool same = leader && leader->process_serial == task->process_serial && leader->name[0];
 	struct who who = task_who(same ? leader : task);
 
-	who.id = task->pid ? task->pid : task->tid;
+	who.id = task_process_id(task);
 	who.serial = task->process_serial;
 	return who;
 }

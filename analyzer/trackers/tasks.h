@@ -106,6 +106,12 @@ struct who task_who(const struct task *task);
 /* The process that @task belongs to; itself, if that is unknown. */
 struct who tasks_process(const struct tasks *tasks, const struct task *task);
 
+/* The id that tasks_process() gives. */
+static inline int32_t task_process_id(const struct task *task)
+{
+	return task->pid ? task->pid : task->tid;
+}
+
 static inline bool task_is_worker(const struct task *task)
 {
 	return name_is_worker(task->name);
