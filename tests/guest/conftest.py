@@ -45,7 +45,7 @@ def guest(tmp_path_factory, vgpumon_path):
         job, status = boot(scenario, kernel, options)
         if status != EMULATOR_FAULT:
             return job, status
-        warnings.warn(f"QEMU crashed the guest, so {scenario} runs again; see {job}/console.log")
+        warnings.warn(f"the emulated kernel hung or died, so {scenario} runs again; see {job}")
         return boot(scenario, kernel, options)
 
     def run(scenario, kernel, gpu="2d", **options) -> Path:
