@@ -42,10 +42,11 @@ def guest(tmp_path_factory, vgpumon_path):
 
     @functools.cache
     def outcome(scenario, kernel, options):
-        job, status = boot(scenario, kernel, options)
-        if status != EMULATOR_FAULT:
-            return job, status
-        warnings.warn(f"the emulated kernel hung or died, so {scenario} runs again; see {job}")
+        for _ in range(2):
+            job, status = boot(scenario, kernel, options)
+            if status != EMULATOR_FAULT:
+                return job, status
+            warnings.warn(f"the emulated kernel hung or died, so {scenario} runs again; see {job}")
         return boot(scenario, kernel, options)
 
     def run(scenario, kernel, gpu="2d", **options) -> Path:
