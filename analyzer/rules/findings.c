@@ -38,7 +38,7 @@ struct finding *findings_take_least(struct finding **findings)
 {
 	struct finding *least = *findings;
 
-	for (struct finding *finding = least; finding; finding = finding->hh.next)
+	for (struct finding *finding = least->hh.next; finding; finding = finding->hh.next)
 		if (finding->severity != least->severity ? finding->severity < least->severity :
 							   finding->last_ns < least->last_ns)
 			least = finding;

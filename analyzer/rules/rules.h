@@ -18,7 +18,7 @@ struct rules {
 	struct rules_config config;
 	struct trackers *trackers;
 	struct finding *findings;
-	uint64_t evicted[RULE_COUNT][SEVERITY_ERROR + 1]; /* the counts of findings that made room */
+	uint64_t evicted[RULE_COUNT][SEVERITY_ERROR + 1]; /* their counts, summed */
 	struct meter *meters;
 	struct excuse
 		stalls[GPU_DEVICES_MAX + 1]; /* the latest of each device, placed as gpu.stuck */

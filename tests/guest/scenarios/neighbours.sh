@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Other tracers, dead runs, floods of signals, and outputs that fail or freeze.
 . /src/tests/guest/lib.sh
+declare instance # set by monitor_start
 work_in_memory
 echo 'p:theirs/cmd_body do_exit' >>"$TRACING/dynamic_events"
 tracefs_state >before.txt
