@@ -77,6 +77,9 @@ if [[ -e $instance/buffer_subbuf_size_kb ]]; then
 	reset other-pages set_file buffer_subbuf_size_kb 16
 fi
 trace-cmd reset
+# Removing a probe empties the buffers, and an idle monitor may need a second check to see that gap.
+wait_until 60 holds "$instance/events/vgpumon_$monitor/cmd_body/enable" 1
+sleep 2.5
 flips probe-deleted
 reset trace-cmd trace-cmd reset -a
 monitor_stop resets
