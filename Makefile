@@ -42,7 +42,7 @@ $(BUILD)/%.o: %.c
 	$(CC) $(ALL_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<
 
 # Embedded with .incbin, which the compiler does not list as a dependency.
-$(BUILD)/analyzer/report/html.o: $(wildcard analyzer/report/html/report.*)
+$(BUILD)/analyzer/report/html/html.o: $(wildcard analyzer/report/html/report.*)
 
 include scripts/packaging/packaging.mk
 include tests/tests.mk

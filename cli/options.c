@@ -5,8 +5,8 @@
 #include <limits.h>
 #include <sys/stat.h>
 
-#include "analyzer/report/compare.h"
-#include "cli/output_file.h"
+#include "analyzer/report/compare/compare.h"
+#include "cli/output/file.h"
 #include "shared/metatrace.h"
 #include "shared/number.h"
 

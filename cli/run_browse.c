@@ -2,10 +2,10 @@
 #include <poll.h>
 #include <unistd.h>
 
-#include "cli/reports.h"
+#include "cli/output/reports.h"
 #include "cli/run.h"
 #include "cli/say.h"
-#include "cli/screen.h"
+#include "cli/tui/screen.h"
 #include "cli/tui/tui.h"
 
 #define CLOSE_POLL_MS 10

@@ -1,11 +1,11 @@
 /* vgpumon --compare OLD NEW */
 #include <errno.h>
 
-#include "analyzer/report/compare.h"
-#include "analyzer/report/json.h"
+#include "analyzer/report/compare/compare.h"
+#include "analyzer/snapshot/file.h"
 #include "cli/input.h"
-#include "cli/output_file.h"
-#include "cli/reports.h"
+#include "cli/output/file.h"
+#include "cli/output/reports.h"
 #include "cli/run.h"
 #include "cli/say.h"
 

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analyzer/report/json.h"
+#include "analyzer/snapshot/file.h"
 #include "cli/input.h"
-#include "cli/reports.h"
+#include "cli/output/reports.h"
 #include "cli/run.h"
 #include "cli/say.h"
 #include "cli/session.h"

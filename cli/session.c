@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "analyzer/report/perfetto.h"
+#include "analyzer/export/perfetto.h"
 #include "shared/metatrace.h"
 
 static void on_event(void *context, const struct event *event)

@@ -3,7 +3,7 @@
 
 #include "analyzer/snapshot/snapshot.h"
 #include "cli/options.h"
-#include "cli/stream.h"
+#include "cli/output/stream.h"
 
 #define SESSION_BATCH 256
 

@@ -1,4 +1,4 @@
-#include "analyzer/report/json.h"
+#include "analyzer/snapshot/file.h"
 #include "analyzer/snapshot/parts.h"
 #include "shared/metatrace.h"
 

@@ -5,8 +5,8 @@
 #include <pthread.h>
 #include <stdint.h>
 
-#include "cli/outlet.h"
-#include "cli/screen.h"
+#include "cli/output/worker.h"
+#include "cli/tui/screen.h"
 
 #define CONSOLE_KEPT 16
 

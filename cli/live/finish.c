@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "cli/live/monitor.h"
-#include "cli/reports.h"
+#include "cli/output/reports.h"
 #include "cli/say.h"
 #include "cli/tui/tui.h"
 #include "shared/clock.h"

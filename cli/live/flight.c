@@ -5,8 +5,8 @@
 #include <sys/stat.h>
 
 #include "cli/live/flight_save.h"
-#include "cli/output_file.h"
-#include "cli/reports.h"
+#include "cli/output/file.h"
+#include "cli/output/reports.h"
 #include "collector/live/facts.h"
 #include "shared/clock.h"
 

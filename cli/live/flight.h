@@ -4,7 +4,7 @@
 #include <stdatomic.h>
 
 #include "analyzer/snapshot/snapshot.h"
-#include "cli/outlet.h"
+#include "cli/output/worker.h"
 #include "collector/catalog.h"
 #include "collector/kept_page.h"
 

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/output_file.h"
+#include "cli/output/file.h"
 #include "cli/say.h"
 #include "shared/memory.h"
 

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "cli/live/flight_log.h"
-#include "cli/output_file.h"
-#include "cli/reports.h"
+#include "cli/output/file.h"
+#include "cli/output/reports.h"
 #include "cli/say.h"
-#include "collector/file/dat_writer.h"
+#include "collector/file/dat/writer.h"
 
 struct clipper {
 	const struct flight_save *save;

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/reports.h"
+#include "cli/output/reports.h"
 #include "cli/run.h"
 #include "cli/say.h"
 #include "shared/clock.h"

@@ -2,7 +2,7 @@
 
 #include <malloc.h>
 
-#include "cli/reports.h"
+#include "cli/output/reports.h"
 #include "cli/say.h"
 
 struct delivery {

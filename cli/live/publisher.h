@@ -8,7 +8,7 @@
 #include <stdatomic.h>
 
 #include "cli/options.h"
-#include "cli/outlet.h"
+#include "cli/output/worker.h"
 
 enum destination {
 	TO_TEXT, /* the periodic report */

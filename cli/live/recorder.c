@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "cli/output_file.h"
+#include "cli/output/file.h"
 #include "cli/say.h"
-#include "collector/file/dat_writer.h"
+#include "collector/file/dat/writer.h"
 #include "collector/kept_page.h"
 #include "shared/memory.h"
 

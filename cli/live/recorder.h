@@ -1,7 +1,7 @@
 /* --record: hands pages to a thread that writes them. All calls are the draining thread's. */
 #pragma once
 
-#include "cli/outlet.h"
+#include "cli/output/worker.h"
 #include "collector/catalog.h"
 
 struct recorder;

@@ -1,6 +1,6 @@
 #include "cli/tui/details.h"
 
-#include "analyzer/report/plot.h"
+#include "analyzer/report/model/plot.h"
 #include "cli/tui/graph.h"
 
 #define TALLEST_HISTOGRAM 10

@@ -1,7 +1,7 @@
 /* More about the selected row of a table. */
 #pragma once
 
-#include "analyzer/report/sections.h"
+#include "analyzer/report/term/sections.h"
 
 /* Each fills an empty sheet, and keeps to @lines where it can. */
 typedef void details_fn(struct sheet *sheet, const struct scope *scope, const struct row *row,

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analyzer/report/plot.h"
+#include "analyzer/report/model/plot.h"
 
 #define RECENT_NS 120e9
 

@@ -1,8 +1,8 @@
 /* A snapshot's history across the screen. */
 #pragma once
 
-#include "analyzer/report/draw.h"
-#include "analyzer/report/words.h"
+#include "analyzer/report/model/words.h"
+#include "analyzer/report/term/draw.h"
 
 /* Which steps of a history each of @width columns shows. */
 struct graph {

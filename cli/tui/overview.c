@@ -1,6 +1,6 @@
 #include "cli/tui/overview.h"
 
-#include "analyzer/report/plot.h"
+#include "analyzer/report/model/plot.h"
 #include "cli/tui/graph.h"
 
 #define NAME_WIDTH 11

@@ -1,7 +1,7 @@
 /* The pages that are read from top to bottom. */
 #pragma once
 
-#include "analyzer/report/sections.h"
+#include "analyzer/report/term/sections.h"
 
 void page_findings(struct sheet *sheet, const struct scope *scope, const char *filter);
 void page_health(struct sheet *sheet, const struct scope *scope);

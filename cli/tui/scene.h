@@ -1,7 +1,7 @@
 /* What the user is looking at, and its picture. Nothing here touches the terminal. */
 #pragma once
 
-#include "analyzer/report/sections.h"
+#include "analyzer/report/term/sections.h"
 
 #define PAGE_MAX_TABLES 7
 

@@ -1,7 +1,7 @@
 /* The process's one terminal, through ncurses. The threading is as in tui.h. */
 #pragma once
 
-#include "analyzer/report/sheet.h"
+#include "analyzer/report/term/sheet.h"
 
 /* Keys beyond the bytes. */
 enum key {

@@ -3,7 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collector/file/dat_format.h"
+#include "collector/file/dat/format.h"
 #include "collector/file/reader.h"
 #include "shared/memory.h"
 

@@ -1,5 +1,5 @@
 /* Anything that starts like a trace.dat. The reading aborts on an event that breaks a promise. */
-#include "collector/file/dat_format.h"
+#include "collector/file/dat/format.h"
 #include "tests/unit/trace_reading.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

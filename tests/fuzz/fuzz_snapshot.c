@@ -6,10 +6,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "analyzer/report/compare.h"
-#include "analyzer/report/html.h"
-#include "analyzer/report/json.h"
-#include "analyzer/report/prometheus.h"
+#include "analyzer/report/compare/compare.h"
+#include "analyzer/report/html/html.h"
+#include "analyzer/report/metrics/prometheus.h"
+#include "analyzer/snapshot/file.h"
 #include "cli/tui/keys.h"
 #include "cli/tui/listing.h"
 

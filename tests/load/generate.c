@@ -8,7 +8,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "collector/file/dat_writer.h"
+#include "collector/file/dat/writer.h"
 #include "shared/memory.h"
 #include "shared/virtio_gpu.h"
 #include "tests/load/number.h"

@@ -16,7 +16,7 @@
 #include <cmocka.h>
 
 #include "cli/live/flight_save.h"
-#include "collector/file/dat_writer.h"
+#include "collector/file/dat/writer.h"
 #include "tests/unit/trace_maker.h"
 #include "tests/unit/trace_reading.h"
 

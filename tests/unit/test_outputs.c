@@ -17,7 +17,7 @@
 #include "cli/live/flight.h"
 #include "cli/live/flight_log.h"
 #include "cli/live/recorder.h"
-#include "cli/stream.h"
+#include "cli/output/stream.h"
 #include "collector/live/steal.h"
 #include "tests/unit/trace_maker.h"
 #include "tests/unit/trace_reading.h"

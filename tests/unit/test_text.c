@@ -8,8 +8,8 @@
 
 #include <cmocka.h>
 
-#include "collector/file/text_input.h"
-#include "collector/file/text_queue.h"
+#include "collector/file/text/input.h"
+#include "collector/file/text/queue.h"
 #include "tests/unit/trace_reading.h"
 
 #define SWITCH_FIELDS                                                                         \

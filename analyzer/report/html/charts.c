@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "analyzer/report/html/markup.h"
-#include "analyzer/report/plot.h"
+#include "analyzer/report/model/plot.h"
 
 /* In SVG units. */
 #define WIDTH 540.0

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/report/words.h"
+#include "analyzer/report/model/words.h"
 
 /* A history's series of durations: the mean and the longest of each step. */
 void chart_durations(FILE *out, const struct scope *scope, const char *title, const char *quantity,

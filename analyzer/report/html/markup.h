@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "analyzer/report/table.h"
+#include "analyzer/report/model/table.h"
 
 /* Safe between tags and in a quoted attribute. Nothing from a snapshot is written any other way. */
 void markup_text(FILE *out, const char *text);

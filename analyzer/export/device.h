@@ -1,0 +1,18 @@
+/*
+ * One virtio-gpu device's tracks: commands, counters and frames. The kernel's own virtio-gpu events
+ * stay out of the trace, since Perfetto mispairs them when there are two devices or no seqno.
+ */
+#pragma once
+
+#include "analyzer/export/tracks.h"
+#include "analyzer/trackers/gpu.h"
+
+struct device_tracks;
+
+/* @tracks and @timeline must outlive it. */
+struct device_tracks *device_tracks_new(struct tracks *tracks, const struct timeline *timeline,
+					int32_t number);
+void device_tracks_free(struct device_tracks *device);
+
+void device_tracks_step(struct device_tracks *device, const struct gpu_step *step);
+void device_tracks_command(struct device_tracks *device, const struct command *command);

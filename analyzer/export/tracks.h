@@ -1,0 +1,47 @@
+/* Perfetto's track events: slices with arguments, instants and counters, on named tracks. */
+#pragma once
+
+#include "analyzer/export/fields.h"
+#include "analyzer/export/protobuf.h"
+#include "shared/sink.h"
+#include "shared/util.h"
+
+/* All zeros but for the sink is a new one. */
+struct tracks {
+	struct sink sink;
+	struct protobuf out, arguments;
+	uint64_t last_uuid;
+};
+
+/* A group of tracks, or a counter. Like a row, it enters the trace only when first used. */
+struct track {
+	char name[64];
+	struct track *parent;
+	enum counter_unit unit; /* 0 for a group */
+	uint64_t uuid;
+};
+
+/*
+ * Slices that may overlap. Those on one Perfetto track must nest, so a row has as many tracks as
+ * it needs, all with its name, and Perfetto draws them as one.
+ */
+struct row {
+	struct track track;
+	struct lane *lanes; /* by the end of their last slice */
+	size_t lane_count;
+};
+
+void tracks_exit(struct tracks *tracks);
+void track_init(struct track *track, struct track *parent, enum counter_unit unit,
+		const char *format, ...) PRINTF_LIKE(4);
+void row_exit(struct row *row);
+
+/* Each adds an argument to the next slice. A NULL, empty or UNKNOWN one is left out. */
+void tracks_add_text(struct tracks *tracks, const char *name, const char *bytes);
+void tracks_add_count(struct tracks *tracks, const char *name, uint64_t value);
+void tracks_add_real(struct tracks *tracks, const char *name, double value);
+
+/* With a @length_ns of UNKNOWN it is an instant. Slices pack best in the order of their ends. */
+void tracks_slice(struct tracks *tracks, struct row *row, const char *name, uint64_t begin_ns,
+		  uint64_t length_ns);
+void tracks_count(struct tracks *tracks, struct track *counter, uint64_t time_ns, uint64_t value);

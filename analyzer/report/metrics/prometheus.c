@@ -1,0 +1,342 @@
+/* Names, labels and bucket bounds are a lasting promise: docs/metrics.md lists them. */
+#include "analyzer/report/metrics/prometheus.h"
+
+#include <string.h>
+
+#include "analyzer/report/model/plot.h"
+#include "analyzer/report/model/words.h"
+#include "shared/memory.h"
+
+/* Bounds are 2^n and 1.5 x 2^n ns, from 16 us to 8.6 s: edges of the snapshot's buckets. */
+#define FIRST_BOUND_EXPONENT 14
+#define BOUND_COUNT 39
+/* More queues or scanouts than vgpumon tracks: an edited snapshot's could fill gigabytes. */
+#define MOST_DEVICE_ITEMS 1024
+
+/* What a metric has one sample for. */
+enum subject {
+	PER_SNAPSHOT,
+	PER_QUEUE,
+	PER_SCANOUT,
+	PER_CPU,
+};
+
+/* An entry with no type goes on with the metric before it. */
+struct metric {
+	const char *name, *type;
+	enum subject subject;
+	const char *path, *label, *help;
+};
+
+#define MORE(path, label)                                   \
+	{                                                   \
+		NULL, NULL, PER_SNAPSHOT, path, label, NULL \
+	}
+
+/* clang-format off */
+static const struct metric metrics[] = {
+	{ "commands_queued_total", "counter", PER_QUEUE, "queued", NULL,
+	  "Commands put on the queue." },
+	{ "commands_answered_total", "counter", PER_QUEUE, "answered", NULL,
+	  "Commands paired with their reply, errors included." },
+	{ "command_errors_total", "counter", PER_QUEUE, "errors", NULL,
+	  "Commands that the host answered with an error." },
+	{ "commands_in_flight", "gauge", PER_QUEUE, "in_flight", NULL,
+	  "Commands waiting for a reply." },
+	{ "oldest_command_age_seconds", "gauge", PER_QUEUE, "oldest.age_ns", NULL,
+	  "How long the oldest command in flight has waited; absent when there is none." },
+	{ "ring_free_descriptors", "gauge", PER_QUEUE, "free.now", NULL,
+	  "Free descriptors in the queue's ring." },
+	{ "command_latency_seconds", "histogram", PER_QUEUE, "unfenced_ns", "fenced=\"false\"",
+	  "Time from queueing a command to its reply." },
+	MORE("fenced_ns", "fenced=\"true\""),
+	{ "command_phase_seconds_total", "counter", PER_QUEUE, "blame.ring_ns", "phase=\"ring\"",
+	  "Time of the answered commands, by where it went." },
+	MORE("blame.host_ns", "phase=\"host\""),
+	MORE("blame.worker_ns", "phase=\"worker\""),
+	MORE("blame.handling_ns", "phase=\"handling\""),
+	{ "frames_total", "counter", PER_SCANOUT, "frames", NULL, "Frames shown." },
+	{ "late_frames_total", "counter", PER_SCANOUT, "late", NULL, "Frames that came late." },
+	{ "frame_interval_seconds", "histogram", PER_SCANOUT, "frame_ns", NULL,
+	  "Time from one frame to the next." },
+	{ "resources_created_total", "counter", PER_SNAPSHOT, "total.creations.resources", NULL,
+	  "GPU resources created." },
+	{ "resources", "gauge", PER_SNAPSHOT, "objects.resources", NULL,
+	  "Live GPU resources, among those seen created." },
+	{ "resource_bytes", "gauge", PER_SNAPSHOT, "objects.bytes", NULL,
+	  "Size of the live GPU resources whose size is known." },
+	{ "context_switches_total", "counter", PER_CPU, "switches", NULL, "Context switches." },
+	{ "cpu_busy_seconds_total", "counter", PER_CPU, "busy_ns", NULL,
+	  "Time that the CPU ran a task." },
+	{ "cpu_steal_seconds_total", "counter", PER_CPU, "steal_ns", NULL,
+	  "Time that the host kept the CPU from the guest." },
+	{ "events_total", "counter", PER_SNAPSHOT, "health.events", NULL, "Trace events read." },
+	{ "lost_events_total", "counter", PER_SNAPSHOT, "health.lost_events", NULL,
+	  "Trace events that the kernel overwrote before they were read." },
+	{ "late_events_total", "counter", PER_SNAPSHOT, "health.late_events", NULL,
+	  "Trace events that arrived out of order." },
+	{ "trace_gaps_total", "counter", PER_SNAPSHOT, "health.gaps", NULL,
+	  "Spans of loss or blindness." },
+	{ "self_cpu_seconds_total", "counter", PER_SNAPSHOT, "health.self.cpu_ns", NULL,
+	  "CPU time that vgpumon used." },
+	{ "self_resident_memory_bytes", "gauge", PER_SNAPSHOT, "health.self.rss_bytes", NULL,
+	  "Resident memory of vgpumon." },
+};
+/* clang-format on */
+
+/* Its header is written with its first sample, so that an unknown figure leaves no trace. */
+struct family {
+	FILE *out;
+	const char *name, *type, *help;
+	bool begun;
+};
+
+static void add_label(struct label *labels, const char *name, const char *value)
+{
+	char quoted[72];
+	size_t used = 0;
+
+	for (; *value && used < sizeof(quoted) - 2; value++) {
+		if (*value == '"' || *value == '\\')
+			quoted[used++] = '\\';
+		quoted[used++] = (char)(*value >= ' ' && *value <= '~' ? *value : '?');
+	}
+	quoted[used] = '\0';
+	*labels = label_printf("%s%s%s=\"%s\"", labels->s, *labels->s ? "," : "", name, quoted);
+}
+
+static struct label labels_of(enum subject subject, const json_t *item)
+{
+	struct label labels = { "" };
+
+	if (subject == PER_QUEUE || subject == PER_SCANOUT)
+		add_label(&labels, "device", words_device(NULL, item).s);
+	if (subject == PER_QUEUE)
+		add_label(&labels, "queue", value_string(item, "queue", "unknown"));
+	if (subject == PER_SCANOUT)
+		add_label(&labels, "scanout",
+			  isnan(value_number(item, "scanout")) ?
+				  "unknown" :
+				  value_label(item, "scanout", UNIT_ID).s);
+	if (subject == PER_CPU)
+		add_label(&labels, "cpu", value_label(item, "cpu", UNIT_ID).s);
+	return labels;
+}
+
+static void sample(struct family *family, const char *suffix, const char *labels, double value)
+{
+	if (isnan(value))
+		return;
+	if (!family->begun)
+		fprintf(family->out, "# HELP vgpumon_%s %s\n# TYPE vgpumon_%s %s\n", family->name,
+			family->help, family->name, family->type);
+	family->begun = true;
+	fprintf(family->out, "vgpumon_%s%s%s%s%s %.15g\n", family->name, suffix, *labels ? "{" : "",
+		labels, *labels ? "}" : "", value);
+}
+
+static double bound_ns(unsigned int index)
+{
+	return ldexp(index % 2 ? 1.5 : 1, FIRST_BOUND_EXPONENT + (int)(index / 2));
+}
+
+static void histogram(struct family *family, const char *labels, const json_t *dist)
+{
+	const json_t *buckets = value_at(dist, "buckets");
+	double count = value_number(dist, "count"), below[BOUND_COUNT] = { 0 };
+	struct bucket bucket;
+
+	if (isnan(count))
+		return;
+	for (size_t i = 0; i < json_array_size(buckets); i++)
+		if (bucket_read(&bucket, buckets, i))
+			for (unsigned int b = 0; b < BOUND_COUNT; b++)
+				below[b] += bucket.high_ns <= bound_ns(b) ? bucket.count : 0;
+	for (unsigned int b = 0; b < BOUND_COUNT; b++)
+		sample(family, "_bucket",
+		       label_printf("%s,le=\"%.10g\"", labels, bound_ns(b) / 1e9).s, below[b]);
+	sample(family, "_bucket", label_printf("%s,le=\"+Inf\"", labels).s, count);
+	sample(family, "_sum", labels, value_number(dist, "sum") / 1e9);
+	sample(family, "_count", labels, count);
+}
+
+static void write_item(struct family *family, const struct metric *metric, enum subject subject,
+		       const json_t *item)
+{
+	struct label labels = labels_of(subject, item);
+
+	if (metric->label)
+		labels = label_printf("%s,%s", labels.s, metric->label);
+	if (!strcmp(family->type, "histogram"))
+		histogram(family, labels.s, value_at(item, metric->path));
+	else
+		sample(family, "", labels.s,
+		       value_number(item, metric->path) / (strstr(metric->path, "_ns") ? 1e9 : 1));
+}
+
+static void write_listed(FILE *out, const json_t *snapshot)
+{
+	static const char *const lists[] = { [PER_SNAPSHOT] = "",
+					     [PER_QUEUE] = "total.queues",
+					     [PER_SCANOUT] = "total.scanouts",
+					     [PER_CPU] = "total.sched.cpus" };
+	enum subject subject = PER_SNAPSHOT;
+	struct family family = { 0 };
+
+	for (const struct metric *metric = metrics; metric < metrics + ARRAY_SIZE(metrics);
+	     metric++) {
+		const json_t *item;
+		size_t i;
+
+		if (metric->name) {
+			family = (struct family){ out, metric->name, metric->type, metric->help,
+						  false };
+			subject = metric->subject;
+		}
+		if (subject == PER_SNAPSHOT) {
+			write_item(&family, metric, subject, snapshot);
+			continue;
+		}
+		json_array_foreach(value_at(snapshot, lists[subject]), i, item)
+			if (subject == PER_CPU || i < MOST_DEVICE_ITEMS)
+				write_item(&family, metric, subject, item);
+	}
+}
+
+/* Adds up the samples that have the same labels: a series may appear only once. */
+static void sums_add(json_t *sums, const struct label *labels, double value)
+{
+	if (!isnan(value))
+		json_object_set_new(
+			sums, labels->s,
+			json_real(json_real_value(json_object_get(sums, labels->s)) + value));
+}
+
+/* Takes over @sums. */
+static void sums_write(struct family family, json_t *sums)
+{
+	const char *labels;
+	json_t *sum;
+
+	json_object_foreach(sums, labels, sum)
+		sample(&family, "", labels, json_real_value(sum));
+	json_decref(sums);
+}
+
+static json_t *sums_by_type(const json_t *snapshot, const char *path, double per_unit)
+{
+	json_t *sums = memory_check(json_object());
+	const json_t *queue, *command;
+	size_t q, c;
+
+	json_array_foreach(value_at(snapshot, "total.queues"), q, queue) {
+		json_array_foreach(value_at(queue, "commands"), c, command) {
+			const char *type = value_string(command, "type", "other");
+			struct label labels = labels_of(PER_QUEUE, queue);
+
+			/* A type with no name is any of 2^32 numbers. */
+			add_label(&labels, "type", strstr(type, "0x") ? "other" : type);
+			add_label(&labels, "fenced",
+				  value_flag(command, "fenced") ? "true" : "false");
+			sums_add(sums, &labels, value_number(command, path) / per_unit);
+		}
+	}
+	return sums;
+}
+
+static json_t *sums_by_direction(const json_t *snapshot, const char *path)
+{
+	json_t *sums = memory_check(json_object());
+	const json_t *transfer;
+	size_t i;
+
+	json_array_foreach(value_at(snapshot, "total.transfers.summary"), i, transfer) {
+		struct label labels = { "" };
+
+		add_label(&labels, "direction", value_string(transfer, "direction", "unknown"));
+		sums_add(sums, &labels, value_number(transfer, path));
+	}
+	return sums;
+}
+
+static void add_findings(json_t *sums, const json_t *findings, bool active)
+{
+	const json_t *finding;
+	size_t i;
+
+	json_array_foreach(findings, i, finding) {
+		struct label labels = { "" };
+
+		add_label(&labels, "rule", value_string(finding, "rule", "unknown"));
+		add_label(&labels, "severity", value_string(finding, "severity", "unknown"));
+		sums_add(sums, &labels,
+			 active ? value_flag(finding, "active") : value_number(finding, "count"));
+	}
+}
+
+/* The evicted ones count too, since a counter that falls reads as a restart. */
+static json_t *sums_by_rule(const json_t *snapshot, bool active)
+{
+	json_t *sums = memory_check(json_object());
+
+	add_findings(sums, value_at(snapshot, "findings"), active);
+	add_findings(sums, value_at(snapshot, "health.evicted_findings"), active);
+	return sums;
+}
+
+static struct family counter(FILE *out, const char *name, const char *help)
+{
+	return (struct family){ out, name, "counter", help, false };
+}
+
+static struct family gauge(FILE *out, const char *name, const char *help)
+{
+	return (struct family){ out, name, "gauge", help, false };
+}
+
+static void write_sums(FILE *out, const json_t *snapshot)
+{
+	sums_write(gauge(out, "findings_active", "Findings that hold now."),
+		   sums_by_rule(snapshot, true));
+	sums_write(counter(out, "findings_total", "Occurrences of findings."),
+		   sums_by_rule(snapshot, false));
+	sums_write(counter(out, "command_type_answered_total", "Commands answered, by type."),
+		   sums_by_type(snapshot, "latency_ns.count", 1));
+	sums_write(counter(out, "command_type_seconds_total", "Summed latency, by type."),
+		   sums_by_type(snapshot, "latency_ns.sum", 1e9));
+	sums_write(counter(out, "transfers_total", "Transfers answered."),
+		   sums_by_direction(snapshot, "count"));
+	sums_write(
+		counter(out, "transfer_bytes_total", "Size of the transfers whose size is known."),
+		sums_by_direction(snapshot, "bytes"));
+}
+
+static void write_state(FILE *out, const json_t *snapshot)
+{
+	static const char *const statuses[] = { "healthy", "warning", "error", "unknown" };
+	double start_ns = value_number(snapshot, "source.wall_start_ns");
+	double span_ns =
+		value_number(snapshot, "source.end_ns") - value_number(snapshot, "source.start_ns");
+	struct family family = gauge(out, "info", "The program and the kernel that it watches.");
+	struct label labels = { "" };
+
+	add_label(&labels, "generator", value_string(snapshot, "generator", "unknown"));
+	add_label(&labels, "kernel", value_string(snapshot, "source.kernel", "unknown"));
+	sample(&family, "", labels.s, 1);
+	family = gauge(out, "start_time_seconds", "Unix time at which counting began.");
+	sample(&family, "", "", start_ns / 1e9);
+	family = gauge(out, "last_update_timestamp_seconds", "Unix time of these figures.");
+	sample(&family, "", "", (start_ns + span_ns) / 1e9);
+	family =
+		gauge(out, "verdict", "1 for the verdict on the rolling window, 0 for the others.");
+	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
+		sample(&family, "", label_printf("status=\"%s\"", statuses[i]).s,
+		       value_is(snapshot, "window.verdict.status", statuses[i]));
+}
+
+void report_prometheus(FILE *out, const json_t *snapshot)
+{
+	write_state(out, snapshot);
+	write_sums(out, snapshot);
+	write_listed(out, snapshot);
+}

@@ -1,0 +1,142 @@
+#include "analyzer/report/model/table.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "shared/memory.h"
+
+struct order {
+	const struct rows *rows;
+	size_t column;
+	bool reverse;
+};
+
+size_t table_width(const struct table *table)
+{
+	size_t count = 0;
+
+	while (table->columns[count].title)
+		count++;
+	return count;
+}
+
+bool column_is_text(const struct column *column)
+{
+	return column->unit == UNIT_TEXT || column->unit == UNIT_FLAG;
+}
+
+bool column_is_alarm(const struct column *column)
+{
+	return !strcmp(column->path, "errors");
+}
+
+static void add_rows(struct rows *rows, const json_t *list, const json_t *parent)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(list, i, item) {
+		if (!json_is_object(item))
+			continue;
+		rows->at[rows->count] = (struct row){ item, parent, rows->count };
+		rows->count++;
+	}
+}
+
+struct rows rows_gather(const struct scope *scope, const struct table *table)
+{
+	const json_t *list = *table->list == '/' ? value_at(scope->snapshot, table->list + 1) :
+						   value_at(scope->view, table->list);
+	const json_t *parents = table->sublist ? list : NULL, *parent;
+	struct rows rows = { .scope = scope, .table = table };
+	size_t i, room = json_array_size(list);
+
+	json_array_foreach(parents, i, parent)
+		room += value_length(parent, table->sublist);
+	rows.at = memory_zeroed(room + 1, sizeof(*rows.at));
+	if (!table->sublist)
+		add_rows(&rows, list, NULL);
+	json_array_foreach(parents, i, parent)
+		add_rows(&rows, value_at(parent, table->sublist), parent);
+	return rows;
+}
+
+void rows_free(struct rows *rows)
+{
+	free(rows->at);
+}
+
+static const json_t *cell_value(const struct row *row, const struct column *column)
+{
+	return *column->path == '^' ? value_at(row->parent, column->path + 1) :
+				      value_at(row->item, column->path);
+}
+
+double rows_number(const struct rows *rows, const struct row *row, size_t index)
+{
+	const struct column *column = &rows->table->columns[index];
+
+	if (column_is_text(column))
+		return NAN;
+	if (column->unit == UNIT_MOMENT)
+		return scope_moment_ns(rows->scope, cell_value(row, column), "");
+	return value_number(cell_value(row, column), "");
+}
+
+struct label rows_cell(const struct rows *rows, const struct row *row, size_t index)
+{
+	const struct column *column = &rows->table->columns[index];
+
+	if (column->words)
+		return column->words(rows->scope, cell_value(row, column));
+	if (column->unit == UNIT_MOMENT)
+		return value_format(rows_number(rows, row, index), UNIT_MOMENT);
+	return value_label(cell_value(row, column), "", column->unit);
+}
+
+static bool row_matches(const struct rows *rows, const struct row *row, const char *text)
+{
+	for (size_t i = 0; i < table_width(rows->table); i++) {
+		enum unit unit = rows->table->columns[i].unit;
+
+		if ((unit == UNIT_TEXT || unit == UNIT_ID) &&
+		    strcasestr(rows_cell(rows, row, i).s, text))
+			return true;
+	}
+	return false;
+}
+
+void rows_filter(struct rows *rows, const char *text)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < rows->count; i++)
+		if (!*text || row_matches(rows, &rows->at[i], text))
+			rows->at[kept++] = rows->at[i];
+	rows->count = kept;
+}
+
+static int compare_rows(const void *left, const void *right, void *data)
+{
+	const struct order *order = data;
+	const struct row *a = left, *b = right;
+	double x = rows_number(order->rows, a, order->column);
+	double y = rows_number(order->rows, b, order->column);
+	int result = (x < y) - (x > y);
+
+	if (!isnan(x) != !isnan(y))
+		return isnan(x) ? 1 : -1;
+	if (column_is_text(&order->rows->table->columns[order->column]))
+		result = strcasecmp(rows_cell(order->rows, a, order->column).s,
+				    rows_cell(order->rows, b, order->column).s);
+	if (!result)
+		return (a->position > b->position) - (a->position < b->position);
+	return order->reverse ? -result : result;
+}
+
+void rows_order(struct rows *rows, size_t column, bool reverse)
+{
+	struct order order = { rows, column, reverse };
+
+	qsort_r(rows->at, rows->count, sizeof(*rows->at), compare_rows, &order);
+}

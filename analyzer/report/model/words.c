@@ -1,0 +1,266 @@
+#include "analyzer/report/model/words.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+#define LATEST_TIME_S (sizeof(time_t) > 4 ? UINT32_MAX : INT32_MAX)
+
+struct scope scope_of(const json_t *snapshot, bool window)
+{
+	struct scope scope = { snapshot, value_at(snapshot, window ? "window" : "total"), window,
+			       false };
+	const json_t *queues = value_at(snapshot, window ? "window.queues" : "total.queues"),
+		     *queue;
+	size_t i;
+
+	json_array_foreach(queues, i, queue)
+		scope.many_devices |= value_amount(queue, "device") !=
+				      value_amount(json_array_get(queues, 0), "device");
+	return scope;
+}
+
+double scope_moment_ns(const struct scope *scope, const json_t *from, const char *path)
+{
+	double ns = value_number(from, path) - value_amount(scope->snapshot, "source.start_ns");
+
+	return ns < 0 ? 0 : ns;
+}
+
+void words_append(struct label *list, const char *text)
+{
+	*list = label_printf("%s%s%s", list->s, *list->s ? ", " : "", text);
+}
+
+/* Appends the figure at @path between two texts, unless it is unknown or 0. */
+static void append_figure(struct label *list, const char *before, const json_t *from,
+			  const char *path, enum unit unit, const char *after)
+{
+	if (value_amount(from, path) > 0)
+		words_append(
+			list,
+			label_printf("%s%s%s", before, value_label(from, path, unit).s, after).s);
+}
+
+struct label words_device(const struct scope *scope, const json_t *item)
+{
+	if (isnan(value_number(item, "device")))
+		return label_printf("-");
+	return label_printf("virtio%s", value_label(item, "device", UNIT_ID).s);
+}
+
+struct label words_queue(const struct scope *scope, const json_t *item)
+{
+	return label_printf("%s %s", words_device(scope, item).s, value_string(item, "queue", "-"));
+}
+
+struct label words_queue_brief(const struct scope *scope, const json_t *item)
+{
+	return scope->many_devices ? words_queue(scope, item) :
+				     value_label(item, "queue", UNIT_TEXT);
+}
+
+struct label words_scanout(const struct scope *scope, const json_t *item)
+{
+	if (isnan(value_number(item, "scanout")))
+		return words_device(scope, item);
+	return label_printf("%s scanout %s", words_device(scope, item).s,
+			    value_label(item, "scanout", UNIT_ID).s);
+}
+
+struct label words_owner(const struct scope *scope, const json_t *item)
+{
+	const char *name = value_string(item, value_at(item, "process") ? "process" : "name", NULL);
+	const char *id = value_at(item, "pid") ? "pid" : "tid";
+
+	if (isnan(value_number(item, id)))
+		return label_printf("%s", name ? name : "unknown");
+	return label_printf("%s (%s%s)", name ? name : "unknown", value_label(item, id, UNIT_ID).s,
+			    value_flag(item, "inferred") ? ", inferred" : "");
+}
+
+struct label words_direction(const struct scope *scope, const json_t *item)
+{
+	if (value_is(item, "direction", "to_host"))
+		return label_printf("to host");
+	return label_printf("%s", value_is(item, "direction", "from_host") ? "from host" : "-");
+}
+
+struct label words_extent(const struct scope *scope, const json_t *item)
+{
+	struct label extent;
+
+	if (isnan(value_number(item, "width") + value_number(item, "height")))
+		return label_printf("-");
+	extent = label_printf("%sx%s", value_label(item, "width", UNIT_ID).s,
+			      value_label(item, "height", UNIT_ID).s);
+	if (value_amount(item, "depth") > 1)
+		return label_printf("%sx%s", extent.s, value_label(item, "depth", UNIT_ID).s);
+	return extent;
+}
+
+struct label words_split(const struct scope *scope, const json_t *item)
+{
+	struct label split = { "" };
+
+	append_figure(&split, "ring wait ", item, "blame.ring_ns", UNIT_NS, "");
+	append_figure(&split, "host ", item, "blame.host_ns", UNIT_NS, "");
+	append_figure(&split, "worker wait ", item, "blame.worker_ns", UNIT_NS, "");
+	append_figure(&split, "reply handling ", item, "blame.handling_ns", UNIT_NS, "");
+	return split;
+}
+
+struct label words_cause(const struct scope *scope, const json_t *item)
+{
+	const json_t *holder = value_at(item, "cpu_holder"), *behind = value_at(item, "behind");
+	struct label cause = { "" };
+
+	/* A moment's wait beside a long stall is not what held the command up. */
+	if (json_is_object(holder) &&
+	    value_amount(item, "blame.worker_ns") >= value_amount(item, "latency_ns") / 20)
+		cause = label_printf("%s had the CPU", words_owner(scope, holder).s);
+	if (!json_is_object(behind))
+		return cause;
+	words_append(&cause, label_printf("behind %s", value_string(behind, "type", "-")).s);
+	if (!isnan(value_number(behind, "seqno")))
+		cause = label_printf("%s #%s", cause.s, value_label(behind, "seqno", UNIT_ID).s);
+	if (value_string(behind, "process", NULL))
+		cause = label_printf("%s of %s", cause.s, value_string(behind, "process", ""));
+	return cause;
+}
+
+struct label words_occurrence(const struct scope *scope, const json_t *item)
+{
+	double first_ns = scope_moment_ns(scope, item, "time_ns");
+	double last_ns = scope_moment_ns(scope, item, "last_ns");
+	struct label text = { "" };
+
+	if (value_amount(item, "count") > 1)
+		append_figure(&text, "", item, "count", UNIT_COUNT, " times");
+	if (last_ns > first_ns)
+		words_append(&text, label_printf("from %s to %s", value_format(first_ns, UNIT_NS).s,
+						 value_format(last_ns, UNIT_NS).s)
+					    .s);
+	else if (!isnan(first_ns))
+		words_append(&text, label_printf("at %s", value_format(first_ns, UNIT_NS).s).s);
+	if (value_flag(item, "active"))
+		words_append(&text, "ongoing");
+	return text;
+}
+
+static struct label date_at(const struct scope *scope, const json_t *item, const char *path)
+{
+	double ns = value_number(scope->snapshot, "source.wall_start_ns") +
+		    scope_moment_ns(scope, item, path);
+	time_t seconds = (time_t)fmin(ns / 1e9, LATEST_TIME_S);
+	struct label date = { "" };
+	struct tm local;
+
+	if (!isnan(ns) && localtime_r(&seconds, &local))
+		strftime(date.s, sizeof(date.s), "%F %T %Z", &local);
+	return date;
+}
+
+struct label words_dates(const struct scope *scope, const json_t *item)
+{
+	struct label first = date_at(scope, item, "time_ns"),
+		     last = date_at(scope, item, "last_ns");
+
+	if (!*first.s || !*last.s || !strcmp(first.s, last.s))
+		return first;
+	return label_printf("%s to %s", first.s, last.s);
+}
+
+struct label words_place(const struct scope *scope, const json_t *item)
+{
+	const json_t *task = value_at(item, "task");
+	struct label text = { "" };
+
+	if (!isnan(value_number(item, "device")))
+		text = words_device(scope, item);
+	if (value_string(item, "command", NULL))
+		words_append(&text, value_string(item, "command", ""));
+	append_figure(&text, "seqno ", item, "seqno", UNIT_ID, "");
+	if (json_is_object(task))
+		words_append(&text, words_owner(scope, task).s);
+	return text;
+}
+
+struct label words_evidence(const struct scope *scope, const json_t *item)
+{
+	json_t *evidence = (json_t *)value_at(item, "evidence"), *value;
+	struct label text = { "" };
+	const char *key;
+
+	json_object_foreach(evidence, key, value)
+		words_append(&text, value_named(key, value).s);
+	append_figure(&text, "knock-on symptoms ", item, "folded", UNIT_COUNT, "");
+	return text;
+}
+
+struct label words_percentiles(const struct scope *scope, const json_t *item)
+{
+	return label_printf("p50 %s, p90 %s, p99 %s, max %s", value_label(item, "p50", UNIT_NS).s,
+			    value_label(item, "p90", UNIT_NS).s,
+			    value_label(item, "p99", UNIT_NS).s,
+			    value_label(item, "max", UNIT_NS).s);
+}
+
+struct label words_source(const struct scope *scope)
+{
+	const char *path = value_string(scope->snapshot, "source.path", NULL);
+	const char *kernel = value_string(scope->snapshot, "source.kernel", NULL);
+	struct label total = value_label(scope->snapshot, "total.duration_ns", UNIT_NS);
+	struct label text = label_printf(
+		"%s", path ? basename(path) : value_string(scope->snapshot, "source.kind", "-"));
+
+	if (kernel)
+		words_append(&text, label_printf("Linux %s", kernel).s);
+	if (scope->window)
+		total = label_printf("the last %s of %s",
+				     value_label(scope->view, "duration_ns", UNIT_NS).s, total.s);
+	words_append(&text, total.s);
+	return text;
+}
+
+const char *words_status(const struct scope *scope)
+{
+	static const char *const statuses[] = { "HEALTHY", "WARNING", "ERROR" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
+		if (!strcasecmp(value_string(scope->view, "verdict.status", ""), statuses[i]))
+			return statuses[i];
+	return "UNKNOWN";
+}
+
+const char *words_verdict(const struct scope *scope)
+{
+	const char *text = value_string(scope->view, "verdict.text", "-");
+	size_t length = strlen(words_status(scope));
+
+	if (!strncasecmp(text, words_status(scope), length) && strspn(text + length, ": "))
+		return text + length + strspn(text + length, ": ");
+	return text;
+}
+
+const char *words_status_joint(const struct scope *scope)
+{
+	return islower((unsigned char)*words_verdict(scope)) ? " " : ": ";
+}
+
+struct label words_losses(const struct scope *scope)
+{
+	const json_t *health = value_at(scope->snapshot, "health");
+	struct label text = { "" };
+
+	append_figure(&text, "lost events ", health, "lost_events", UNIT_COUNT, "");
+	append_figure(&text, "gaps ", health, "gaps", UNIT_COUNT, "");
+	append_figure(&text, "late events ", health, "late_events", UNIT_COUNT, "");
+	append_figure(&text, "skipped events ", health, "skipped_events", UNIT_COUNT, "");
+	append_figure(&text, "bad pages ", health, "bad_pages", UNIT_COUNT, "");
+	append_figure(&text, "unread lines ", health, "unread_lines", UNIT_COUNT, "");
+	append_figure(&text, "dropped outputs ", health, "self.dropped_outputs", UNIT_COUNT, "");
+	if (json_is_false(value_at(scope->snapshot, "source.complete")))
+		words_append(&text, "the file is damaged or cut short");
+	return text;
+}

@@ -1,0 +1,48 @@
+/* The phrases that every view uses for the same things. */
+#pragma once
+
+#include "analyzer/report/model/value.h"
+
+/* One view of one snapshot, which must outlive it. */
+struct scope {
+	const json_t *snapshot;
+	const json_t *view;
+	bool window;
+	bool many_devices;
+};
+
+struct scope scope_of(const json_t *snapshot, bool window);
+/* The point in time at @path, counted from the start. */
+double scope_moment_ns(const struct scope *scope, const json_t *from, const char *path);
+
+/* Each of these words one object of the snapshot; tables use them for their text columns. */
+typedef struct label words_fn(const struct scope *scope, const json_t *item);
+
+words_fn words_device; /* "virtio0" */
+words_fn words_queue; /* "virtio0 control" */
+words_fn words_queue_brief; /* the device only if there are several */
+words_fn words_scanout;
+words_fn words_owner; /* "name (pid)", from "process" or "name" */
+words_fn words_direction;
+words_fn words_extent; /* of a resource */
+words_fn words_split; /* of a command's time */
+words_fn words_cause; /* what held a command up, or "" */
+words_fn words_occurrence; /* of a finding: how often and when */
+words_fn words_dates; /* of a finding: when by the guest's clock, or "" */
+words_fn words_place; /* of a finding: device, command and task, or "" */
+words_fn words_evidence; /* of a finding, or "" */
+words_fn words_percentiles; /* of a DIST */
+
+/* Kernel, origin and time covered. */
+struct label words_source(const struct scope *scope);
+/* "HEALTHY" and so on. */
+const char *words_status(const struct scope *scope);
+/* The verdict's text, less an opening word that repeats the status. */
+const char *words_verdict(const struct scope *scope);
+/* What goes between those two in plain text. */
+const char *words_status_joint(const struct scope *scope);
+/* What the trace lost, or "". */
+struct label words_losses(const struct scope *scope);
+
+/* Appends @text, after a comma if @list is not empty. */
+void words_append(struct label *list, const char *text);

@@ -1,0 +1,126 @@
+#include "analyzer/report/term/grid.h"
+
+#include <string.h>
+
+#define WIDEST_TEXT 48
+/* Text is not cut shorter than this to make room for a spare column. */
+#define NARROWEST_TEXT 23
+
+/* The width of the table with gaps of @gap, if no text column took more than @cap. */
+static unsigned int grid_span(const struct grid *grid, unsigned int gap, unsigned int cap)
+{
+	unsigned int span = 0;
+
+	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)
+		if (grid->widths[i])
+			span += MIN(grid->widths[i], cap) + (span ? gap : 0);
+	return span;
+}
+
+static bool grid_drop_spare(struct grid *grid, unsigned int least_spare)
+{
+	const struct column *columns = grid->rows->table->columns;
+	int sparest = -1;
+
+	for (int i = 0; i < TABLE_MAX_COLUMNS; i++)
+		if (grid->widths[i] && columns[i].spare >= least_spare && i != grid->sorted &&
+		    (sparest < 0 || columns[i].spare >= columns[sparest].spare))
+			sparest = i;
+	if (sparest >= 0)
+		grid->widths[sparest] = 0;
+	return sparest >= 0;
+}
+
+static unsigned int natural_width(const struct sheet *sheet, const struct rows *rows, size_t count,
+				  size_t index)
+{
+	/* Room for any usual value, so that columns keep still as the figures change. */
+	static const unsigned char usual[] = {
+		[UNIT_RATE] = 6, [UNIT_SHARE] = 4, [UNIT_NS] = 7, [UNIT_BYTE_RATE] = 0
+	};
+	unsigned int width = usual[rows->table->columns[index].unit];
+
+	for (size_t i = 0; i < MIN(count, rows->count); i++) {
+		unsigned int cell = sheet_measure(sheet, rows_cell(rows, &rows->at[i], index).s);
+
+		width = MAX(width, cell);
+	}
+	return MIN(width, WIDEST_TEXT);
+}
+
+struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t count, int sorted)
+{
+	struct grid grid = { .rows = rows, .sorted = sorted };
+	unsigned int cap = WIDEST_TEXT;
+
+	for (int i = 0; rows->table->columns[i].title; i++) {
+		unsigned int title = (unsigned int)strlen(rows->table->columns[i].title);
+		unsigned int cells = natural_width(sheet, rows, count, (size_t)i);
+
+		grid.widths[i] = cells || !rows->count ? MAX(cells, title + (i == sorted)) : 0;
+	}
+	/* The sparest columns give way to wide gaps, and wide gaps to the other columns. */
+	while (grid_span(&grid, 2, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 2))
+		;
+	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 1))
+		;
+	grid.gap = grid_span(&grid, 2, NARROWEST_TEXT) <= sheet->columns ? 2 : 1;
+	while (cap > 10 && grid_span(&grid, grid.gap, cap) > sheet->columns)
+		cap--;
+	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++)
+		grid.widths[i] = MIN(grid.widths[i], cap);
+	return grid;
+}
+
+static void finish_line(struct sheet *sheet, unsigned int tone)
+{
+	sheet_pad(sheet, tone, sheet->columns);
+	sheet_newline(sheet);
+}
+
+void grid_header(struct sheet *sheet, const struct grid *grid, unsigned int tone)
+{
+	for (int i = 0; i < TABLE_MAX_COLUMNS; i++) {
+		const struct column *column = &grid->rows->table->columns[i];
+		unsigned int end = sheet->open.width + grid->widths[i];
+		bool sorted = i == grid->sorted;
+
+		if (!grid->widths[i])
+			continue;
+		if (!column_is_text(column))
+			sheet_pad(sheet, tone,
+				  (unsigned int)excess(end, strlen(column->title) + sorted));
+		sheet_put(sheet, tone, column->title);
+		sheet_repeat(sheet, tone, grid->ascending ? SYMBOL_UP : SYMBOL_DOWN, sorted);
+		sheet_pad(sheet, tone, end + grid->gap);
+	}
+	finish_line(sheet, tone);
+}
+
+void grid_row(struct sheet *sheet, const struct grid *grid, size_t index, unsigned int tone)
+{
+	const struct row *row = &grid->rows->at[index];
+
+	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++) {
+		const struct column *column = &grid->rows->table->columns[i];
+		bool alarm;
+
+		if (!grid->widths[i])
+			continue;
+		alarm = !tone && column_is_alarm(column) && rows_number(grid->rows, row, i) > 0;
+		(column_is_text(column) ? sheet_left : sheet_right)(
+			sheet, alarm ? TONE_RED | TONE_BOLD : tone, rows_cell(grid->rows, row, i).s,
+			grid->widths[i]);
+		sheet_repeat(sheet, tone, SYMBOL_SPACE, grid->gap);
+	}
+	finish_line(sheet, tone);
+}
+
+void grid_draw(struct sheet *sheet, const struct rows *rows, size_t limit)
+{
+	struct grid grid = grid_fit(sheet, rows, limit, -1);
+
+	grid_header(sheet, &grid, TONE_DIM);
+	for (size_t i = 0; i < MIN(rows->count, limit); i++)
+		grid_row(sheet, &grid, i, TONE_PLAIN);
+}

@@ -1,0 +1,195 @@
+#include "analyzer/report/term/sections.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "shared/memory.h"
+
+#define FIELD_INDENT 12
+#define NOTABLE_AGE_NS 100e6
+#define NARROWEST_CPU 26
+#define WIDEST_CPU 60
+
+static unsigned int severity_tone(const char *severity)
+{
+	if (!strcasecmp(severity, "error"))
+		return TONE_RED;
+	if (!strcasecmp(severity, "warning"))
+		return TONE_YELLOW;
+	return strcasecmp(severity, "healthy") ? TONE_CYAN : TONE_GREEN;
+}
+
+void section_status(struct sheet *sheet, const struct scope *scope)
+{
+	const char *status = words_status(scope);
+
+	sheet_put(sheet, severity_tone(status) | TONE_REVERSE | TONE_BOLD,
+		  label_printf(" %s ", status).s);
+	sheet_put(sheet, TONE_PLAIN, " ");
+}
+
+void section_field(struct sheet *sheet, const char *label, unsigned int tone, const char *text)
+{
+	if (!*text)
+		return;
+	sheet_left(sheet, TONE_DIM, label, FIELD_INDENT);
+	sheet_wrap(sheet, tone, text);
+}
+
+static void list_field(struct sheet *sheet, const char *label, const json_t *names)
+{
+	char *text = NULL;
+	const json_t *name;
+	size_t i, size;
+	FILE *list = memory_check(open_memstream(&text, &size));
+
+	json_array_foreach(names, i, name)
+		fprintf(list, "%s%s", i ? ", " : "", value_string(name, "", "-"));
+	fclose(list);
+	section_field(sheet, label, TONE_PLAIN, memory_check(text));
+	free(text);
+}
+
+void section_checked(struct sheet *sheet, const struct scope *scope)
+{
+	list_field(sheet, "Checked", value_at(scope->view, "verdict.checked"));
+	list_field(sheet, "Not checked", value_at(scope->view, "verdict.unchecked"));
+}
+
+static void finding_name(struct sheet *sheet, const json_t *finding)
+{
+	const char *severity = value_string(finding, "severity", "-");
+
+	sheet_left(sheet, severity_tone(severity), severity, strlen("warning "));
+	sheet_put(sheet, TONE_BOLD, value_string(finding, "rule", "-"));
+	sheet_put(sheet, TONE_PLAIN, "  ");
+}
+
+void section_finding(struct sheet *sheet, const struct scope *scope, const json_t *finding)
+{
+	const char *blame = value_string(finding, "blame", NULL);
+
+	finding_name(sheet, finding);
+	if (blame)
+		sheet_put(sheet, strcmp(blame, "host") ? TONE_GUEST : TONE_HOST,
+			  label_printf("%s side  ", blame).s);
+	sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
+	section_field(sheet, "  What", TONE_PLAIN, value_string(finding, "message", ""));
+	section_field(sheet, "  When", TONE_PLAIN, words_dates(scope, finding).s);
+	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
+	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
+	sheet_left(sheet, TONE_GREEN, "  Try", FIELD_INDENT);
+	sheet_wrap(sheet, TONE_PLAIN, value_string(finding, "advice", "-"));
+}
+
+void section_finding_brief(struct sheet *sheet, const struct scope *scope, const json_t *finding,
+			   bool wrap)
+{
+	const char *message = value_string(finding, "message", "-");
+
+	finding_name(sheet, finding);
+	if (strstr(words_verdict(scope), message)) {
+		sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
+		return;
+	}
+	sheet_put(sheet, TONE_DIM, value_flag(finding, "active") ? "" : "(ended) ");
+	if (wrap) {
+		sheet_wrap(sheet, TONE_PLAIN, message);
+	} else {
+		sheet_put(sheet, TONE_PLAIN, message);
+		sheet_newline(sheet);
+	}
+}
+
+void section_oldest(struct sheet *sheet, const struct scope *scope, const json_t *queue)
+{
+	const json_t *oldest = value_at(queue, "oldest");
+
+	if (value_amount(oldest, "age_ns") < NOTABLE_AGE_NS)
+		return;
+	sheet_put(sheet, TONE_YELLOW,
+		  label_printf("Unanswered for %s: %s of %s, on %s",
+			       value_label(oldest, "age_ns", UNIT_NS).s,
+			       value_string(oldest, "type", "-"),
+			       words_owner(scope, value_at(oldest, "owner")).s,
+			       words_queue_brief(scope, queue).s)
+			  .s);
+	sheet_newline(sheet);
+}
+
+static void cpu_meter(struct sheet *sheet, const json_t *cpu, unsigned int width)
+{
+	double busy = value_number(cpu, "busy_share"), steal = value_number(cpu, "steal_share");
+	struct label name = label_printf("CPU %-2s ", value_label(cpu, "cpu", UNIT_ID).s);
+	struct label share = label_printf(" %4s", value_format(busy, UNIT_SHARE).s);
+	struct label stolen = { "" };
+
+	if (steal >= 0.01)
+		stolen = label_printf(" %s stolen", value_format(steal, UNIT_SHARE).s);
+	sheet_put(sheet, TONE_DIM, name.s);
+	draw_meter(
+		sheet, busy >= 0.9 ? TONE_YELLOW : TONE_GREEN, busy,
+		(unsigned int)excess(width, strlen(name.s) + strlen(share.s) + strlen(stolen.s)));
+	sheet_put(sheet, TONE_PLAIN, share.s);
+	sheet_put(sheet, TONE_HOST, stolen.s);
+}
+
+/* One cell for each CPU, when there are too many for meters. */
+static void cpu_levels(struct sheet *sheet, const json_t *cpus)
+{
+	const json_t *cpu;
+	size_t i;
+
+	sheet_put(sheet, TONE_DIM, label_printf("%zu CPUs ", json_array_size(cpus)).s);
+	json_array_foreach(cpus, i, cpu) {
+		if (!sheet_room(sheet))
+			sheet_newline(sheet);
+		draw_level(sheet, TONE_GREEN, fmax(value_amount(cpu, "busy_share"), 0.01), 0, 1);
+	}
+	sheet_newline(sheet);
+}
+
+void section_cpus(struct sheet *sheet, const struct scope *scope, unsigned int most_lines)
+{
+	const json_t *cpus = value_at(scope->view, "sched.cpus"), *cpu;
+	size_t i, count = json_array_size(cpus);
+	unsigned int across = (unsigned int)MAX(MIN(sheet->columns / NARROWEST_CPU, count), 1);
+	unsigned int pitch = MIN((sheet->columns + 2) / across, WIDEST_CPU);
+
+	if (count > (size_t)across * most_lines) {
+		cpu_levels(sheet, cpus);
+		return;
+	}
+	json_array_foreach(cpus, i, cpu) {
+		sheet_pad(sheet, TONE_PLAIN, (unsigned int)(i % across) * pitch);
+		cpu_meter(sheet, cpu, pitch - 2);
+		if (i % across == across - 1 || i == count - 1)
+			sheet_newline(sheet);
+	}
+}
+
+void section_table(struct sheet *sheet, const struct scope *scope, const struct table *table,
+		   size_t limit)
+{
+	struct rows rows = rows_gather(scope, table);
+
+	if (rows.count) {
+		draw_section(sheet, table->title,
+			     rows.count > limit ? label_printf("%zu of %zu", limit, rows.count).s :
+						  NULL);
+		grid_draw(sheet, &rows, limit);
+		if (table->note)
+			sheet_wrap(sheet, TONE_DIM, table->note);
+	}
+	rows_free(&rows);
+}
+
+void section_notes(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *notes = value_at(scope->snapshot, "source.notes"), *note;
+	size_t i;
+
+	value_foreach_drawn(notes, i, note)
+		section_field(sheet, "Note", TONE_PLAIN, value_string(note, "", ""));
+	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
+}

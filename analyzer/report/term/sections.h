@@ -1,0 +1,25 @@
+/* The parts of a report that the text and the terminal views both show. */
+#pragma once
+
+#include "analyzer/report/term/draw.h"
+#include "analyzer/report/term/grid.h"
+
+/* The status as a badge, leaving the line open for the verdict's text. */
+void section_status(struct sheet *sheet, const struct scope *scope);
+/* The rules that the verdict rests on, and those that could not run. */
+void section_checked(struct sheet *sheet, const struct scope *scope);
+void section_finding(struct sheet *sheet, const struct scope *scope, const json_t *finding);
+/* Cut to one line, unless @wrap. */
+void section_finding_brief(struct sheet *sheet, const struct scope *scope, const json_t *finding,
+			   bool wrap);
+/* A line on the oldest command in flight, if it has waited long enough to matter. */
+void section_oldest(struct sheet *sheet, const struct scope *scope, const json_t *queue);
+/* Meters, side by side, in no more than @most_lines. */
+void section_cpus(struct sheet *sheet, const struct scope *scope, unsigned int most_lines);
+/* With heading and note, and no more than @limit rows; nothing if it has none. */
+void section_table(struct sheet *sheet, const struct scope *scope, const struct table *table,
+		   size_t limit);
+/* What is unknown, and what was lost. */
+void section_notes(struct sheet *sheet, const struct scope *scope);
+/* "label  text", wrapped; nothing if @text is empty. */
+void section_field(struct sheet *sheet, const char *label, unsigned int tone, const char *text);

@@ -1,0 +1,297 @@
+#include "analyzer/report/term/text.h"
+
+#include <limits.h>
+#include <string.h>
+
+#include "analyzer/report/term/sections.h"
+
+#define HISTOGRAM_ROWS 12
+#define SHORT_LIST 10
+#define LONG_LIST 64
+#define PERIODIC_LIST 3
+#define WIDEST_REPORT 132
+
+static const char *const fencings[] = { "unfenced", "fenced" };
+
+struct sheet report_sheet(const struct text_style *style)
+{
+	return sheet_make(MIN(MAX(style->columns, 80), WIDEST_REPORT),
+			  style->unicode ? CHARSET_UNICODE : CHARSET_ASCII);
+}
+
+static const json_t *latency_of(const json_t *queue, const char *fencing)
+{
+	return value_at(queue, label_printf("%s_ns", fencing).s);
+}
+
+/* Never wrapped, so that `head -1` and a log get all of it. */
+static void print_verdict(FILE *out, const struct scope *scope, const struct text_style *style)
+{
+	struct sheet line = report_sheet(style);
+
+	line.columns = UINT_MAX;
+	if (style->color)
+		section_status(&line, scope);
+	else
+		sheet_put(&line, TONE_PLAIN,
+			  label_printf("%s%s", words_status(scope), words_status_joint(scope)).s);
+	sheet_put(&line, TONE_BOLD, words_verdict(scope));
+	sheet_newline(&line);
+	sheet_print(&line, out, style->color);
+	sheet_free(&line);
+}
+
+static void add_findings(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
+	size_t i;
+
+	json_array_foreach(findings, i, finding) {
+		if (i)
+			sheet_newline(sheet);
+		else
+			draw_section(sheet, "Findings", NULL);
+		section_finding(sheet, scope, finding);
+	}
+}
+
+static void add_splits(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *queues = value_at(scope->view, "queues"), *queue;
+	size_t i;
+
+	value_foreach_drawn(queues, i, queue) {
+		if (isnan(value_number(queue, "blame.host_share")))
+			continue;
+		sheet_left(sheet, TONE_PLAIN, words_queue(scope, queue).s, 17);
+		draw_split(sheet, queue, 80 - 17 - DRAW_SPLIT_WORDS);
+		sheet_newline(sheet);
+		if (scope->window)
+			continue;
+		sheet_pad(sheet, TONE_PLAIN, 17);
+		sheet_wrap(sheet, TONE_DIM, words_split(scope, queue).s);
+	}
+}
+
+static void add_queues(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *queues = value_at(scope->view, "queues"), *queue;
+	bool answered = false;
+	size_t i;
+
+	section_table(sheet, scope, &table_queues, LONG_LIST);
+	value_foreach_drawn(queues, i, queue) {
+		section_oldest(sheet, scope, queue);
+		answered |= !isnan(value_number(queue, "blame.host_share"));
+	}
+	if (answered && !scope->window)
+		draw_section(sheet, "Host or guest", "where the latency went");
+	add_splits(sheet, scope);
+}
+
+static void add_histogram(struct sheet *sheet, const struct scope *scope, const char *title,
+			  const char *remark, const json_t *dist)
+{
+	/* A lone sample has no shape, and the tables have its value. */
+	if (value_amount(dist, "count") < 2)
+		return;
+	draw_section(sheet, title, remark);
+	sheet_wrap(sheet, TONE_PLAIN, words_percentiles(scope, dist).s);
+	if (scope->window)
+		draw_histogram(sheet, dist, 3);
+	else
+		draw_histogram_rows(sheet, dist, HISTOGRAM_ROWS);
+}
+
+static void add_latency(struct sheet *sheet, const struct scope *scope, const json_t *queue,
+			const char *fencing)
+{
+	add_histogram(sheet, scope, "Latency",
+		      label_printf("%s, %s", words_queue(scope, queue).s, fencing).s,
+		      latency_of(queue, fencing));
+}
+
+static void add_latencies(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *queues = value_at(scope->view, "queues"), *queue;
+	size_t i;
+
+	value_foreach_drawn(queues, i, queue)
+		for (size_t f = 0; f < ARRAY_SIZE(fencings); f++)
+			add_latency(sheet, scope, queue, fencings[f]);
+}
+
+/* The one distribution that holds the most time. */
+static void add_main_latency(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *queues = value_at(scope->view, "queues"), *queue, *chosen = NULL;
+	const char *fencing = fencings[0];
+	size_t i;
+
+	value_foreach_drawn(queues, i, queue) {
+		for (size_t f = 0; f < ARRAY_SIZE(fencings); f++) {
+			if (value_amount(latency_of(queue, fencings[f]), "sum") <=
+			    value_amount(latency_of(chosen, fencing), "sum"))
+				continue;
+			chosen = queue;
+			fencing = fencings[f];
+		}
+	}
+	add_latency(sheet, scope, chosen, fencing);
+}
+
+static void add_frames(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *scanouts = value_at(scope->view, "scanouts"), *scanout;
+	size_t i;
+
+	section_table(sheet, scope, &table_frames, LONG_LIST);
+	value_foreach_drawn(scanouts, i, scanout)
+		add_histogram(sheet, scope, "Frame time", words_scanout(scope, scanout).s,
+			      value_at(scanout, "frame_ns"));
+}
+
+/* Where the table has no room for what held a command up, that goes under its row. */
+static void add_slowest(struct sheet *sheet, const struct scope *scope)
+{
+	struct rows rows = rows_gather(scope, &table_slowest);
+	struct grid grid = grid_fit(sheet, &rows, rows.count, -1);
+
+	grid.widths[table_width(&table_slowest) - 1] = 0;
+	if (rows.count) {
+		draw_section(sheet, table_slowest.title, NULL);
+		grid_header(sheet, &grid, TONE_DIM);
+	}
+	for (size_t i = 0; i < rows.count; i++) {
+		struct label cause = words_cause(scope, rows.at[i].item);
+
+		grid_row(sheet, &grid, i, TONE_PLAIN);
+		if (!*cause.s)
+			continue;
+		sheet_pad(sheet, TONE_PLAIN, grid.widths[0] + grid.gap + 2);
+		sheet_wrap(sheet, TONE_DIM, cause.s);
+	}
+	rows_free(&rows);
+}
+
+static void add_cpus(struct sheet *sheet, const struct scope *scope)
+{
+	if (!value_length(scope->view, "sched.cpus"))
+		return;
+	draw_section(sheet, "CPUs",
+		     label_printf("%s switches, %s",
+				  value_label(scope->view, "sched.switches", UNIT_COUNT).s,
+				  value_label(scope->view, "sched.switch_rate", UNIT_RATE).s)
+			     .s);
+	section_cpus(sheet, scope, scope->window ? 2 : LONG_LIST);
+}
+
+static void add_about(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *self = value_at(scope->snapshot, "health.self");
+
+	draw_section(sheet, "About this report", NULL);
+	section_checked(sheet, scope);
+	section_notes(sheet, scope);
+	section_field(sheet, "Events", TONE_PLAIN,
+		      label_printf("%s read, %s lost",
+				   value_label(scope->snapshot, "health.events", UNIT_COUNT).s,
+				   value_label(scope->snapshot, "health.lost_events", UNIT_COUNT).s)
+			      .s);
+	if (json_is_object(self))
+		section_field(sheet, "Own cost", TONE_PLAIN,
+			      label_printf("%s of one CPU, %s of memory, reading with %s",
+					   value_label(self, "cpu_share", UNIT_SHARE).s,
+					   value_label(self, "peak_rss_bytes", UNIT_BYTES).s,
+					   value_string(self, "reader", "-"))
+				      .s);
+}
+
+static void add_metatrace(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *overruns = value_at(scope->snapshot, "health.metatrace.overruns");
+
+	section_table(sheet, scope, &table_metatrace, LONG_LIST);
+	if (value_amount(overruns, "") > 0)
+		section_field(sheet, "Overruns", TONE_YELLOW,
+			      value_label(overruns, "", UNIT_COUNT).s);
+}
+
+static void add_whole(struct sheet *sheet, const struct scope *scope)
+{
+	add_findings(sheet, scope);
+	add_queues(sheet, scope);
+	add_latencies(sheet, scope);
+	section_table(sheet, scope, &table_commands, LONG_LIST);
+	section_table(sheet, scope, &table_gpu_processes, SHORT_LIST);
+	section_table(sheet, scope, &table_gpu_contexts, SHORT_LIST);
+	add_frames(sheet, scope);
+	add_slowest(sheet, scope);
+	section_table(sheet, scope, &table_transfers, LONG_LIST);
+	section_table(sheet, scope, &table_transfer_processes, SHORT_LIST);
+	section_table(sheet, scope, &table_top_transfers, SIZE_MAX);
+	section_table(sheet, scope, &table_creations, SHORT_LIST);
+	section_table(sheet, scope, &table_object_processes, SHORT_LIST);
+	section_table(sheet, scope, &table_contexts, SHORT_LIST);
+	add_cpus(sheet, scope);
+	section_table(sheet, scope, &table_processes, SHORT_LIST);
+	section_table(sheet, scope, &table_tasks, SHORT_LIST);
+	add_about(sheet, scope);
+	add_metatrace(sheet, scope);
+}
+
+static void add_periodic_lines(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *scanouts = value_at(scope->view, "scanouts"), *item;
+	const json_t *processes = value_at(scope->view, "sched.processes");
+	struct label busiest = { "" };
+	size_t i;
+
+	value_foreach_drawn(scanouts, i, item)
+		section_field(sheet, "Frames", TONE_PLAIN,
+			      label_printf("%s, %s late, p99 %s on %s",
+					   value_label(item, "rate", UNIT_RATE).s,
+					   value_label(item, "late", UNIT_COUNT).s,
+					   value_label(item, "frame_ns.p99", UNIT_NS).s,
+					   words_scanout(scope, item).s)
+				      .s);
+	for (i = 0; i < PERIODIC_LIST && (item = json_array_get(processes, i)); i++)
+		words_append(&busiest, label_printf("%s %s", value_string(item, "name", "-"),
+						    value_label(item, "cpu_share", UNIT_SHARE).s)
+					       .s);
+	section_field(sheet, "Busiest", TONE_PLAIN, busiest.s);
+	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
+}
+
+static void add_periodic(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
+	double start_ns = value_amount(scope->view, "start_ns");
+	size_t i, shown = 0;
+
+	json_array_foreach(findings, i, finding)
+		if ((value_flag(finding, "active") ||
+		     value_amount(finding, "last_ns") >= start_ns) &&
+		    shown++ < PERIODIC_LIST)
+			section_finding_brief(sheet, scope, finding, true);
+	add_queues(sheet, scope);
+	add_main_latency(sheet, scope);
+	add_cpus(sheet, scope);
+	add_periodic_lines(sheet, scope);
+	sheet_newline(sheet);
+}
+
+void report_text(FILE *out, const json_t *snapshot, const struct text_style *style)
+{
+	struct scope scope = scope_of(snapshot, style->periodic);
+	struct sheet sheet = report_sheet(style);
+
+	print_verdict(out, &scope, style);
+	sheet_wrap(&sheet, TONE_DIM, words_source(&scope).s);
+	if (style->periodic)
+		add_periodic(&sheet, &scope);
+	else
+		add_whole(&sheet, &scope);
+	sheet_print(&sheet, out, style->color);
+	sheet_free(&sheet);
+}

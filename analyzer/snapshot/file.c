@@ -1,0 +1,182 @@
+#include "analyzer/snapshot/file.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "shared/descriptor.h"
+#include "shared/memory.h"
+#include "shared/text.h"
+
+#define SNAPSHOT_LIMIT_MIB 64
+/* Three bytes make an object, which takes hundreds to hold and a row to show. */
+#define SNAPSHOT_LIMIT_OBJECTS 500000
+/* None that vgpumon writes is longer, and a table may repeat one in each of its rows. */
+#define SNAPSHOT_LIMIT_STRING 4096
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+struct source {
+	int fd;
+	const char *head;
+	size_t head_left;
+	size_t size, objects;
+	int error;
+};
+
+void report_json(FILE *out, const json_t *snapshot)
+{
+	json_dumpf(snapshot, out, JSON_COMPACT | JSON_REAL_PRECISION(15));
+	fputc('\n', out);
+}
+
+static size_t mark_length(const void *head, size_t size)
+{
+	size_t length = strlen(BYTE_ORDER_MARK);
+
+	return size >= length && !memcmp(head, BYTE_ORDER_MARK, length) ? length : 0;
+}
+
+bool snapshot_sniff(const void *head, size_t head_size)
+{
+	const char *bytes = head;
+	size_t at = mark_length(head, head_size);
+
+	while (at < head_size && bytes[at] && strchr(" \t\r\n", bytes[at]))
+		at++;
+	return at < head_size && bytes[at] == '{';
+}
+
+static size_t source_read(void *buffer, size_t room, void *data)
+{
+	struct source *source = data;
+	ssize_t got = (ssize_t)MIN(room, source->head_left);
+
+	if (got) {
+		memcpy(buffer, source->head, (size_t)got);
+		source->head += got;
+		source->head_left -= (size_t)got;
+	} else {
+		got = descriptor_read(source->fd, buffer, room);
+	}
+	for (ssize_t i = 0; i < got; i++)
+		source->objects += ((const char *)buffer)[i] == '{';
+	if (got < 0)
+		source->error = (int)-got;
+	else if ((source->size += (size_t)got) > SNAPSHOT_LIMIT_MIB * MIB)
+		source->error = EFBIG;
+	else if (source->objects > SNAPSHOT_LIMIT_OBJECTS)
+		source->error = E2BIG;
+	return source->error ? (size_t)-1 : (size_t)got;
+}
+
+static json_t *printable_string(const char *bytes)
+{
+	char text[SNAPSHOT_LIMIT_STRING + 1];
+
+	return memory_check(json_string(text_escape(text, sizeof(text), bytes)));
+}
+
+/* A new reference to @value with every string and key printable. jansson bounds the depth. */
+static json_t *printable(json_t *value) /* NOLINT(misc-no-recursion) */
+{
+	json_t *result, *member;
+	const char *key;
+	size_t index;
+
+	switch (json_typeof(value)) {
+	case JSON_STRING:
+		return printable_string(json_string_value(value));
+	case JSON_ARRAY:
+		json_array_foreach(value, index, member)
+			json_array_set_new(value, index, printable(member));
+		return json_incref(value);
+	case JSON_OBJECT:
+		result = memory_check(json_object());
+		json_object_foreach(value, key, member) {
+			json_t *name = printable_string(key);
+
+			json_object_set_new(result, json_string_value(name), printable(member));
+			json_decref(name);
+		}
+		return result;
+	default:
+		return json_incref(value);
+	}
+}
+
+static int check_format(const json_t *root, struct problem *problem)
+{
+	const char *format = json_string_value(json_object_get(root, "format"));
+	json_int_t version = json_integer_value(json_object_get(root, "version"));
+
+	if (!format || strcmp(format, SNAPSHOT_FORMAT) != 0)
+		return problem_set(
+			problem, -EINVAL,
+			"this is JSON, but not a snapshot: its \"format\" is not \"%s\". "
+			"Save one with --json or SIGUSR1",
+			SNAPSHOT_FORMAT);
+	if (version > SNAPSHOT_VERSION)
+		return problem_set(problem, -ENOTSUP,
+				   "this snapshot has format version %" JSON_INTEGER_FORMAT
+				   ", and this vgpumon reads up to version %d. Use a newer vgpumon",
+				   version, SNAPSHOT_VERSION);
+	if (version < 1 || !json_is_object(json_object_get(root, "total")))
+		return problem_set(problem, -EINVAL,
+				   "this snapshot has no valid \"%s\". Use the file as vgpumon "
+				   "wrote it, or save it again",
+				   version < 1 ? "version" : "total");
+	return 0;
+}
+
+static int parse_failure(const struct source *source, const json_error_t *error,
+			 struct problem *problem)
+{
+	if (source->error == EFBIG)
+		return problem_set(problem, -EFBIG,
+				   "this JSON file is over the limit of %d MiB for a snapshot. "
+				   "If it is one, remove its indentation with `jq -c .`",
+				   SNAPSHOT_LIMIT_MIB);
+	if (source->error == E2BIG)
+		return problem_set(problem, -E2BIG,
+				   "this JSON file is over the limit of %d objects for a snapshot. "
+				   "Save one with --json or SIGUSR1",
+				   SNAPSHOT_LIMIT_OBJECTS);
+	if (source->error)
+		return problem_set(problem, -source->error, "cannot read the snapshot: %s",
+				   strerror(source->error));
+	if (json_error_code(error) == json_error_end_of_input_expected)
+		return problem_set(problem, -EINVAL,
+				   "more follows the first JSON value, at line %d, so this is not "
+				   "one snapshot. Save one with --json or SIGUSR1",
+				   error->line);
+	return problem_set(problem, -EINVAL,
+			   "the snapshot is cut short or damaged at line %d, column %d (%s). "
+			   "Copy or save it again",
+			   error->line, error->column, error->text);
+}
+
+int snapshot_load(json_t **snapshot, int fd, const void *head, size_t head_size,
+		  struct problem *problem)
+{
+	size_t mark = mark_length(head, head_size);
+	struct source source = { .fd = fd, .head = head, .head_left = head_size - mark };
+	json_error_t error = { 0 };
+	json_t *root = NULL;
+	struct stat status;
+	int result;
+
+	if (mark)
+		source.head += mark;
+	if (!fstat(fd, &status) && status.st_size > (off_t)(SNAPSHOT_LIMIT_MIB * MIB))
+		source.error = EFBIG;
+	else
+		root = json_load_callback(source_read, &source, 0, &error);
+	if (!root || source.error)
+		result = parse_failure(&source, &error, problem);
+	else
+		result = check_format(root, problem);
+	*snapshot = result ? NULL : printable(root);
+	json_decref(root);
+	return result;
+}

@@ -1,0 +1,227 @@
+#include "cli/output/file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "shared/memory.h"
+#include "shared/number.h"
+
+int output_problem(const char *path, int error, struct problem *problem)
+{
+	const char *remedy = "choose another path";
+
+	if (error == -ENOENT)
+		remedy = "create its directory, or choose another path";
+	else if (error == -ENOSPC || error == -EDQUOT || error == -EFBIG)
+		remedy = "free some space, or choose another path";
+	else if (error == -EISDIR)
+		remedy = "name a file in it";
+	else if (error == -EPIPE)
+		remedy = "its reader has gone";
+	return problem_set(problem, error, "cannot write %s: %s; %s",
+			   strcmp(path, "-") ? path : "standard output", strerror(-error), remedy);
+}
+
+static bool is_trusted(const struct stat *status)
+{
+	return status->st_uid == 0 || status->st_uid == geteuid();
+}
+
+bool output_is_directory(const char *path)
+{
+	struct stat status;
+
+	if (lstat(path, &status) ||
+	    (S_ISLNK(status.st_mode) && (!is_trusted(&status) || stat(path, &status))))
+		return false;
+	return S_ISDIR(status.st_mode);
+}
+
+/* These are links by their nature, and only we can change where they lead. */
+static bool names_descriptor(const char *path)
+{
+	return !strcmp(path, "/dev/stderr") || !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) ||
+	       !strncmp(path, "/proc/self/fd/", strlen("/proc/self/fd/"));
+}
+
+bool output_is_stdout(const char *path)
+{
+	return !strcmp(path, "-") || !strcmp(path, "/dev/stdout") || !strcmp(path, "/dev/fd/1") ||
+	       !strcmp(path, "/proc/self/fd/1");
+}
+
+/* Such as udev makes, in /dev/virtio-ports. */
+static bool links_to_device(const char *path)
+{
+	struct stat status;
+
+	return !lstat(path, &status) && S_ISLNK(status.st_mode) && is_trusted(&status) &&
+	       !stat(path, &status) && S_ISCHR(status.st_mode);
+}
+
+bool output_is_stream(const char *path)
+{
+	struct stat status;
+
+	return !strcmp(path, "-") || names_descriptor(path) || links_to_device(path) ||
+	       (!lstat(path, &status) &&
+		(S_ISCHR(status.st_mode) || (S_ISFIFO(status.st_mode) && is_trusted(&status))));
+}
+
+/* Whoever ran sudo wants to open the report, and could not if root kept it. */
+static void give_to_caller(int fd)
+{
+	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
+	uint64_t uid, gid;
+
+	if (geteuid() || !user || !group || number_parse_count(user, UINT32_MAX, &uid) ||
+	    number_parse_count(group, UINT32_MAX, &gid))
+		return;
+	if (fchown(fd, (uid_t)uid, (gid_t)gid))
+		return; /* not every file system has owners */
+}
+
+static int open_temporary(struct output_file *file, enum output_access access)
+{
+	const char *slash = strrchr(file->path, '/');
+	int directory_length = slash ? (int)(slash + 1 - file->path) : 0;
+
+	if (output_is_directory(file->path))
+		return -EISDIR;
+	file->temporary = memory_printf("%.*s.vgpumon-XXXXXX", directory_length, file->path);
+	file->fd = mkostemp(file->temporary, O_CLOEXEC);
+	if (file->fd < 0) {
+		int error = -errno;
+
+		free(file->temporary);
+		file->temporary = NULL;
+		return error;
+	}
+	if (access == OUTPUT_PUBLIC)
+		fchmod(file->fd, 0644);
+	else
+		give_to_caller(file->fd);
+	return 0;
+}
+
+int output_open(struct output_file *file, const char *path, enum output_access access,
+		struct problem *problem)
+{
+	int error;
+
+	*file = (struct output_file){ .fd = -1, .path = path };
+	if (!output_is_stream(path)) {
+		error = open_temporary(file, access);
+		return error ? output_problem(path, error, problem) : 0;
+	}
+	if (!strcmp(path, "-"))
+		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else
+		file->fd = open(
+			path,
+			O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY |
+				(names_descriptor(path) || links_to_device(path) ? 0 : O_NOFOLLOW));
+	return file->fd < 0 ? output_problem(path, -errno, problem) : 0;
+}
+
+/* Ours are all closed on exec, so one that is not came from whoever started us. */
+static bool is_inherited(const char *path)
+{
+	uint64_t fd = STDERR_FILENO;
+
+	if (strcmp(path, "/dev/stderr") != 0 &&
+	    number_parse_count(strrchr(path, '/') + 1, INT32_MAX, &fd))
+		return false;
+	return fcntl((int)fd, F_GETFD) == 0 && (fcntl((int)fd, F_GETFL) & O_ACCMODE) != O_RDONLY;
+}
+
+int output_check(const char *path, struct problem *problem)
+{
+	struct output_file file;
+	struct stat status;
+	int error;
+
+	if (names_descriptor(path) && !is_inherited(path))
+		return problem_set(problem, -EBADF,
+				   "cannot write %s: it is not open for writing; sudo closes such "
+				   "descriptors, so use - or a named pipe",
+				   path);
+	/* Opening a pipe would wait for its reader, and closing it would send that reader away. */
+	if (output_is_stream(path))
+		return 0;
+	error = lstat(path, &status) ? -errno : 0;
+	if (error && error != -ENOENT)
+		return output_problem(path, error, problem);
+	if (!error && (S_ISBLK(status.st_mode) || S_ISSOCK(status.st_mode)))
+		return problem_set(problem, -EINVAL,
+				   "cannot write %s: it is a disk or a socket; choose another path",
+				   path);
+	error = output_open(&file, path, OUTPUT_PRIVATE, problem);
+	output_close(&file);
+	return error;
+}
+
+int output_write(struct output_file *file, const void *data, size_t size, struct problem *problem)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t count = write(file->fd, (const char *)data + done, size - done);
+
+		if (count >= 0)
+			done += (size_t)count;
+		else if (errno == EAGAIN)
+			poll(&(struct pollfd){ .fd = file->fd, .events = POLLOUT }, 1, -1);
+		else if (errno != EINTR)
+			return output_problem(file->path, -errno, problem);
+	}
+	return 0;
+}
+
+int output_sync(const struct output_file *file)
+{
+	return fsync(file->fd) && errno != EINVAL ? -errno : 0;
+}
+
+int output_publish(struct output_file *file, struct problem *problem)
+{
+	if (file->temporary && rename(file->temporary, file->path))
+		return output_problem(file->path, -errno, problem);
+	free(file->temporary);
+	file->temporary = NULL;
+	return 0;
+}
+
+void output_close(struct output_file *file)
+{
+	if (file->temporary)
+		unlink(file->temporary);
+	if (file->fd >= 0)
+		close(file->fd);
+	free(file->temporary);
+	*file = (struct output_file){ .fd = -1 };
+}
+
+int output_save(const char *path, enum output_access access, const void *data, size_t size,
+		struct problem *problem)
+{
+	struct output_file file;
+	int error = output_open(&file, path, access, problem);
+
+	if (!error)
+		error = output_write(&file, data, size, problem);
+	/* Metrics are rewritten too often to be worth the wait. */
+	if (!error && file.temporary && access == OUTPUT_PRIVATE) {
+		error = output_sync(&file);
+		if (error)
+			output_problem(path, error, problem);
+	}
+	if (!error)
+		error = output_publish(&file, problem);
+	output_close(&file);
+	return error;
+}

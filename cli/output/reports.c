@@ -1,0 +1,198 @@
+#include "cli/output/reports.h"
+
+#include <errno.h>
+#include <langinfo.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "analyzer/report/html/html.h"
+#include "analyzer/report/metrics/prometheus.h"
+#include "analyzer/snapshot/file.h"
+#include "cli/output/file.h"
+#include "cli/say.h"
+#include "shared/metatrace.h"
+
+#define COLUMNS_MIN 80
+#define COLUMNS_UNBOUNDED 100
+#define OUTPUTS 7
+
+/* Set once, before there is a second thread. */
+static const char *stream_paths[OUTPUTS];
+
+struct text_style reports_style(bool periodic)
+{
+	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
+	bool terminal = isatty(STDOUT_FILENO);
+	struct winsize size = { .ws_col = COLUMNS_UNBOUNDED };
+
+	if (terminal)
+		ioctl(STDOUT_FILENO, TIOCGWINSZ, &size);
+	return (struct text_style){
+		.columns = MAX(size.ws_col, COLUMNS_MIN),
+		.color = terminal && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0,
+		.unicode = !strcmp(nl_langinfo(CODESET), "UTF-8"),
+		.periodic = periodic,
+	};
+}
+
+char *reports_stamped_path(const char *directory, const char *stem, const char *suffix)
+{
+	uint64_t now_ns = clock_ns(CLOCK_REALTIME);
+	time_t seconds = (time_t)(now_ns / NS_PER_S);
+	bool has_slash = directory[strlen(directory) - 1] == '/';
+	char stamp[32];
+	struct tm local;
+
+	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
+	return memory_printf("%s%s%s-%s.%03d%s", directory, has_slash ? "" : "/", stem, stamp,
+			     (int)(now_ns % NS_PER_S / NS_PER_MS), suffix);
+}
+
+static char *snapshot_path(const struct options *options)
+{
+	const char *path = options->snapshot ? options->snapshot : ".";
+
+	if (options->snapshot_is_directory)
+		return reports_stamped_path(path, "vgpumon", ".json");
+	return memory_check(strdup(path));
+}
+
+static bool overwrites_input(const struct options *options, const char *path)
+{
+	const char *name = options->inputs[0];
+	struct stat input, output;
+
+	return name && !(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
+	       S_ISREG(input.st_mode) && !lstat(path, &output) && input.st_dev == output.st_dev &&
+	       input.st_ino == output.st_ino;
+}
+
+int reports_check(const struct options *options)
+{
+	/* The current directory is only a default, and most runs never write a snapshot there. */
+	char *snapshot = options->snapshot ? snapshot_path(options) : NULL;
+	const char *paths[OUTPUTS] = { options->json,	  options->html,     options->prometheus,
+				       options->perfetto, options->commands, options->record,
+				       snapshot };
+	struct problem problem;
+	int error = 0;
+
+	for (size_t i = 0; !error && i < ARRAY_SIZE(paths); i++) {
+		if (paths[i] && overwrites_input(options, paths[i]))
+			error = problem_set(
+				&problem, -EINVAL,
+				"%s is the input, and would be overwritten; choose another path",
+				paths[i]);
+		else if (paths[i])
+			error = output_check(paths[i], &problem);
+		if (paths[i] && output_is_stream(paths[i]))
+			stream_paths[i] = paths[i] == snapshot ? options->snapshot : paths[i];
+	}
+	if (error)
+		say("%s", problem.text);
+	free(snapshot);
+	return error;
+}
+
+bool reports_is_stream(const char *path)
+{
+	for (size_t i = 0; i < OUTPUTS; i++)
+		if (stream_paths[i] && !strcmp(stream_paths[i], path))
+			return true;
+	return !strcmp(path, "-");
+}
+
+static int save(void (*report)(FILE *, const json_t *), const json_t *snapshot, const char *path,
+		struct problem *problem)
+{
+	uint64_t begin_ns = metatrace_begin(META_WRITE);
+	char *data = NULL;
+	size_t size = 0;
+	FILE *out = memory_check(open_memstream(&data, &size));
+	int error;
+
+	report(out, snapshot);
+	if (fclose(out))
+		memory_check(NULL);
+	error = output_save(path, report == report_prometheus ? OUTPUT_PUBLIC : OUTPUT_PRIVATE,
+			    data, size, problem);
+	free(data);
+	metatrace_end(META_WRITE, begin_ns);
+	return error;
+}
+
+/* A reader that has seen enough, such as head, is no failure. */
+static int save_or_say(void (*report)(FILE *, const json_t *), const json_t *snapshot,
+		       const char *path)
+{
+	struct problem problem;
+	int error = save(report, snapshot, path, &problem);
+
+	if (!error || error == -EPIPE)
+		return 0;
+	say("%s", problem.text);
+	return error;
+}
+
+static void periodic_text(FILE *out, const json_t *snapshot)
+{
+	struct text_style style = reports_style(true);
+
+	report_text(out, snapshot, &style);
+	fputc('\n', out);
+}
+
+static void whole_text(FILE *out, const json_t *snapshot)
+{
+	struct text_style style = reports_style(false);
+
+	report_text(out, snapshot, &style);
+}
+
+int reports_text(const json_t *snapshot, bool periodic)
+{
+	return save_or_say(periodic ? periodic_text : whole_text, snapshot, "-");
+}
+
+int reports_json(const json_t *snapshot, const char *path)
+{
+	return save_or_say(report_json, snapshot, path);
+}
+
+int reports_prometheus(const json_t *snapshot, const char *path, struct problem *problem)
+{
+	return save(report_prometheus, snapshot, path, problem);
+}
+
+int reports_snapshot(const json_t *snapshot, const struct options *options)
+{
+	char *path = snapshot_path(options);
+	int error = reports_json(snapshot, path);
+
+	if (!error)
+		say("snapshot written to %s", path);
+	free(path);
+	return error;
+}
+
+int reports_final(const json_t *snapshot, const struct options *options, bool streams)
+{
+	const struct {
+		const char *path;
+		void (*report)(FILE *, const json_t *);
+	} forms[] = { { options->json, report_json },
+		      { options->html, report_html },
+		      { options->prometheus, report_prometheus } };
+	int result = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		if (forms[i].path && reports_is_stream(forms[i].path) == streams) {
+			int error = save_or_say(forms[i].report, snapshot, forms[i].path);
+
+			result = result ? result : error;
+		}
+	}
+	return result;
+}

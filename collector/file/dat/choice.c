@@ -1,0 +1,132 @@
+#include "collector/file/dat/choice.h"
+
+#include <errno.h>
+#include <stdio.h>
+
+#include "collector/file/dat/pages.h"
+
+struct census {
+	uint64_t of[DAT_BUFFERS_MAX][EVENT_KINDS];
+};
+
+static const char *clock_of(const struct dat_index *index, unsigned int buffer)
+{
+	if (index->buffers[buffer].clock[0])
+		return index->buffers[buffer].clock;
+	return index->clock[0] ? index->clock : "local";
+}
+
+static const char *name_of(const struct dat_index *index, unsigned int buffer)
+{
+	return index->buffers[buffer].name[0] ? index->buffers[buffer].name : "(top level)";
+}
+
+static int check_clock(const char *clock, struct problem *problem)
+{
+	static const char *const in_ns[] = { "local",	 "global", "perf", "mono",
+					     "mono_raw", "boot",   "tai" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(in_ns); i++)
+		if (!strcmp(clock, in_ns[i]))
+			return 0;
+	return problem_set(problem, -ENOTSUP,
+			   "this trace uses the clock '%s', which does not count nanoseconds; "
+			   "record it again with 'trace-cmd record -C mono'",
+			   clock);
+}
+
+static void count_kinds(struct dat_index *index, unsigned int buffer, uint64_t *counts)
+{
+	uint32_t kinds[DAT_BUFFERS_MAX] = { 0 };
+	struct event events[64];
+	struct dat_pages pages;
+	size_t count;
+
+	kinds[buffer] = UINT32_MAX;
+	dat_pages_init(&pages, index, kinds);
+	while ((count = dat_pages_read(&pages, events, ARRAY_SIZE(events))))
+		while (count--)
+			counts[events[count].kind]++;
+	dat_pages_exit(&pages);
+}
+
+/* The instance whose clock the others must share: GPU events matter most, and then switches. */
+static unsigned int find_leader(const struct dat_index *index, const struct census *census)
+{
+	static const enum event_kind ranks[] = { EVENT_GPU_QUEUE, EVENT_SWITCH, EVENT_WAKING,
+						 EVENT_OTHER };
+
+	for (size_t rank = 0; rank < ARRAY_SIZE(ranks); rank++) {
+		unsigned int best = 0;
+
+		for (unsigned int i = 1; i < index->buffer_count; i++)
+			if (census->of[i][ranks[rank]] > census->of[best][ranks[rank]])
+				best = i;
+		if (census->of[best][ranks[rank]])
+			return best;
+	}
+	return index->extents[0].buffer;
+}
+
+static void give_kind(struct dat_choice *choice, const struct dat_index *index,
+		      const struct census *census, unsigned int leader, unsigned int kind)
+{
+	unsigned int best = leader;
+
+	for (unsigned int i = 0; i < index->buffer_count; i++)
+		if (census->of[i][kind] > census->of[best][kind])
+			best = i;
+	choice->kinds[best] |= 1U << kind;
+	for (unsigned int i = 0; i < index->buffer_count && !choice->warning[0]; i++)
+		if (i != best && census->of[i][kind])
+			snprintf(choice->warning, sizeof(choice->warning),
+				 "the instances %.40s and %.40s hold the same kinds of event; each "
+				 "kind was read only from the instance that has most of it",
+				 name_of(index, best), name_of(index, i));
+}
+
+static unsigned int share_out(struct dat_choice *choice, struct dat_index *index)
+{
+	static const uint64_t nothing[EVENT_KINDS];
+	struct census census = { 0 };
+	unsigned int leader;
+
+	for (unsigned int i = 0; i < index->buffer_count; i++)
+		count_kinds(index, i, census.of[i]);
+	leader = find_leader(index, &census);
+	for (unsigned int i = 0; i < index->buffer_count; i++) {
+		if (!strcmp(clock_of(index, i), clock_of(index, leader)) ||
+		    !memcmp(census.of[i], nothing, sizeof(nothing)))
+			continue;
+		snprintf(choice->warning, sizeof(choice->warning),
+			 "the instance %.40s was left out, because its clock is %.31s and that of "
+			 "%.40s is %.31s",
+			 name_of(index, i), clock_of(index, i), name_of(index, leader),
+			 clock_of(index, leader));
+		memset(census.of[i], 0, sizeof(census.of[i]));
+	}
+	for (unsigned int kind = 0; kind < EVENT_KINDS; kind++)
+		if (kind != EVENT_OTHER && kind != EVENT_LOSS)
+			give_kind(choice, index, &census, leader, kind);
+	for (unsigned int i = 0; i < index->buffer_count; i++)
+		if (choice->kinds[i])
+			choice->kinds[i] |= 1U << EVENT_OTHER;
+	return leader;
+}
+
+int dat_choose(struct dat_choice *choice, struct dat_index *index, struct problem *problem)
+{
+	unsigned int leader;
+
+	*choice = (struct dat_choice){ 0 };
+	if (!index->extent_count)
+		return 0;
+	for (unsigned int i = 0; i < index->extent_count; i++)
+		choice->with_data += !i || index->extents[i].buffer != index->extents[i - 1].buffer;
+	leader = index->extents[0].buffer;
+	if (choice->with_data > 1)
+		leader = share_out(choice, index);
+	else
+		choice->kinds[leader] = UINT32_MAX;
+	return check_clock(clock_of(index, leader), problem);
+}

@@ -1,0 +1,283 @@
+#include "collector/file/dat/index.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "shared/memory.h"
+
+#define OPTION_TEXT_MAX (4 * KIB)
+
+bool dat_index_check_limit(struct dat_index *index, uint64_t count, uint64_t limit,
+			   const char *what)
+{
+	if (count > limit && !index->refusal)
+		index->refusal = problem_set(&index->why_refused, -E2BIG,
+					     "the file claims %" PRIu64
+					     " %s, and vgpumon reads at most %" PRIu64
+					     "; if it is not damaged, record less",
+					     count, what, limit);
+	return count <= limit;
+}
+
+bool dat_index_add_buffer(struct dat_index *index, const struct dat_buffer *buffer)
+{
+	if (!dat_index_check_limit(index, index->buffer_count + 1, DAT_BUFFERS_MAX, "instances"))
+		return false;
+	index->buffers[index->buffer_count++] = *buffer;
+	return true;
+}
+
+bool dat_index_add_extent(struct dat_index *index, struct dat_extent extent)
+{
+	size_t count = index->extent_count;
+
+	/* Our own recordings have one more, for facts. */
+	if (extent.cpu > CPUS_MAX)
+		return dat_index_check_limit(index, extent.cpu + UINT64_C(1), CPUS_MAX, "CPUs");
+	if (!dat_index_check_limit(index, count + 1, DAT_STREAMS_MAX, "CPU buffers"))
+		return false;
+	if (powerof2(count))
+		index->extents = memory_resize(index->extents, 2 * count, sizeof(extent));
+	extent.buffer = index->buffer_count - 1;
+	index->extents[index->extent_count++] = extent;
+	return true;
+}
+
+void dat_index_read_header_info(struct dat_index *index, struct dat_cursor *cursor)
+{
+	struct problem problem;
+	char *text;
+
+	if (!dat_cursor_match(cursor, "header_page", sizeof("header_page")))
+		cursor->failed = true;
+	text = dat_cursor_text(cursor, dat_cursor_number(cursor, 8));
+	if (text && catalog_new(&index->catalog, text, index->page_size, index->input->big_endian,
+				&problem)) {
+		dat_input_damage(index->input, "%s", problem.text);
+		cursor->failed = true;
+	}
+	free(text);
+	if (!dat_cursor_match(cursor, "header_event", sizeof("header_event")))
+		cursor->failed = true;
+	dat_cursor_take(cursor, dat_cursor_number(cursor, 8));
+}
+
+void dat_index_read_formats(struct dat_index *index, struct dat_cursor *cursor)
+{
+	for (uint64_t systems = dat_cursor_number(cursor, 4); systems && !cursor->failed;
+	     systems--) {
+		char system[DAT_NAME_SIZE];
+
+		dat_cursor_string(cursor, system, sizeof(system));
+		for (uint64_t left = dat_cursor_number(cursor, 4); left && !cursor->failed;
+		     left--) {
+			char *text = dat_cursor_text(cursor, dat_cursor_number(cursor, 8));
+			struct problem problem;
+
+			/* An empty one is a format file that trace-cmd could not read. */
+			if (text && *text && catalog_add(index->catalog, system, text, &problem))
+				dat_input_damage(index->input, "%s", problem.text);
+			free(text);
+		}
+	}
+}
+
+void dat_index_read_cmdlines(struct dat_index *index, struct dat_cursor *cursor)
+{
+	index->cmdlines = dat_cursor_text(cursor, dat_cursor_number(cursor, 8));
+}
+
+void dat_index_parse_clock(const char *text, char clock[DAT_CLOCK_SIZE])
+{
+	const char *name = strchr(text, '[');
+
+	if (name)
+		snprintf(clock, DAT_CLOCK_SIZE, "%.*s", (int)strcspn(name + 1, "]"), name + 1);
+}
+
+static uint64_t statistic(const char *text, const char *label)
+{
+	const char *at = strstr(text, label);
+
+	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
+}
+
+static void read_statistics(struct dat_index *index, const char *text)
+{
+	uint64_t cpu = statistic(text, "CPU: "), dropped = statistic(text, "\ndropped events: ");
+
+	if (!index->ours) {
+		index->kernel_lost += dropped + statistic(text, "\noverrun: ") +
+				      statistic(text, "\ncommit overrun: ");
+	} else if (cpu < CPUS_MAX) {
+		if (!index->lost_after)
+			index->lost_after = memory_zeroed(CPUS_MAX, sizeof(*index->lost_after));
+		index->lost_after[cpu] = dropped;
+	}
+}
+
+static void read_text_option(struct dat_index *index, unsigned int id, const char *text)
+{
+	switch (id) {
+	case DAT_CPUSTAT:
+		read_statistics(index, text);
+		break;
+	case DAT_TRACECLOCK:
+		index->has_clock_option = true;
+		if (!index->clock[0])
+			dat_index_parse_clock(text, index->clock);
+		break;
+	case DAT_UNAME: /* system, host, release, machine; the host's name may be empty */
+		text = strchr(text, ' ');
+		text = text ? strchr(text + 1, ' ') : NULL;
+		if (text)
+			snprintf(index->kernel, sizeof(index->kernel), "%.*s",
+				 (int)strcspn(text + 1, " "), text + 1);
+		break;
+	case DAT_VERSION:
+		index->ours = !strncmp(text, DAT_OURS, strlen(DAT_OURS));
+		index->unclosed = index->ours && !strstr(text, DAT_OURS_WHOLE);
+		break;
+	default:
+		break;
+	}
+}
+
+void dat_index_read_option(struct dat_index *index, unsigned int id, struct dat_cursor *option)
+{
+	uint64_t size = option->end - option->at;
+	char *text;
+
+	if (id == DAT_CPUCOUNT) {
+		uint64_t cpus = size == 4 ? dat_cursor_number(option, 4) : 0;
+
+		if (cpus && cpus <= CPUS_MAX)
+			index->cpus = (uint32_t)cpus;
+		return;
+	}
+	text = size <= OPTION_TEXT_MAX ? dat_cursor_text(option, size) : NULL;
+	if (text)
+		read_text_option(index, id, text);
+	free(text);
+}
+
+static void place_trailing_losses(struct dat_index *index)
+{
+	if (!index->lost_after || !index->buffer_count)
+		return;
+	for (unsigned int i = 0; i < index->extent_count; i++) {
+		struct dat_extent *extent = &index->extents[i];
+
+		if (extent->cpu < CPUS_MAX) {
+			extent->lost_after = index->lost_after[extent->cpu];
+			index->lost_after[extent->cpu] = 0;
+		}
+	}
+	for (unsigned int cpu = 0; cpu < CPUS_MAX; cpu++)
+		if (index->lost_after[cpu])
+			dat_index_add_extent(
+				index, (struct dat_extent){ .cpu = cpu,
+							    .lost_after = index->lost_after[cpu] });
+}
+
+static int by_offset(const void *left, const void *right)
+{
+	const struct dat_extent *a = left, *b = right;
+
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int by_buffer_and_cpu(const void *left, const void *right)
+{
+	const struct dat_extent *a = left, *b = right;
+
+	return a->buffer != b->buffer ? (int)a->buffer - (int)b->buffer : (int)a->cpu - (int)b->cpu;
+}
+
+/* No byte is read twice, whatever the table says: that bounds the work by the file's size. */
+static void separate_extents(struct dat_index *index)
+{
+	uint64_t limit = index->input->size;
+
+	if (!index->extents)
+		return;
+	qsort(index->extents, index->extent_count, sizeof(*index->extents), by_offset);
+	for (unsigned int i = index->extent_count; i--;) {
+		struct dat_extent *extent = &index->extents[i];
+		uint64_t room = excess(limit, extent->offset);
+		/* The chunk count, which was added to the size, may have been in it already. */
+		bool counted = index->buffers[extent->buffer].compressed && !index->ours;
+		char what[32];
+
+		if (extent->size > room + (counted ? DAT_CHUNK_COUNT_SIZE : 0)) {
+			snprintf(what, sizeof(what), "CPU %u's data", extent->cpu);
+			dat_input_broken(index->input, what, extent->offset,
+					 limit == index->input->size);
+			extent->cut = true;
+		}
+		extent->size = MIN(extent->size, room);
+		if (extent->size)
+			limit = extent->offset;
+	}
+	qsort(index->extents, index->extent_count, sizeof(*index->extents), by_buffer_and_cpu);
+}
+
+static void read_parts(struct dat_index *index)
+{
+	struct dat_cursor cursor = dat_cursor_at(index->input, DAT_MAGIC_SIZE);
+	uint64_t order;
+	char version[16];
+
+	dat_cursor_string(&cursor, version, sizeof(version));
+	order = dat_cursor_number(&cursor, 1);
+	index->input->big_endian = order;
+	/* The size of a long in trace-cmd itself. The kernel's comes from header_page. */
+	dat_cursor_take(&cursor, 1);
+	index->page_size = (uint32_t)dat_cursor_number(&cursor, 4);
+	if (cursor.failed || order > 1)
+		dat_input_broken(index->input, "its header", DAT_MAGIC_SIZE,
+				 index->input->size < 32);
+	else if (!strcmp(version, "6"))
+		dat_v6_read(index, &cursor);
+	else if (!strcmp(version, "7"))
+		dat_v7_read(index, &cursor);
+	else
+		index->refusal =
+			problem_set(&index->why_refused, -ENOTSUP,
+				    "this is a trace.dat of version %s, and vgpumon reads 6 and 7; "
+				    "use 'trace-cmd convert --file-version 7', or the output of "
+				    "'trace-cmd report'",
+				    version);
+}
+
+int dat_index_init(struct dat_index *index, struct dat_input *input, struct problem *problem)
+{
+	memset(index, 0, sizeof(*index));
+	index->input = input;
+	read_parts(index);
+	place_trailing_losses(index);
+	separate_extents(index);
+	if (index->refusal) {
+		*problem = index->why_refused;
+		return index->refusal;
+	}
+	if (index->has_latency_text && !index->extent_count)
+		return problem_set(problem, -ENOTSUP,
+				   "this trace.dat holds a latency tracer's text; give vgpumon the "
+				   "output of 'trace-cmd report'");
+	if (!index->catalog || (input->damaged && !index->extent_count))
+		return problem_set(problem, -EBADMSG,
+				   "%s, and no event can be read; copy or record it again",
+				   input->damage.text);
+	return 0;
+}
+
+void dat_index_exit(struct dat_index *index)
+{
+	catalog_free(index->catalog);
+	free(index->cmdlines);
+	free(index->lost_after);
+	free(index->extents);
+}

@@ -1,0 +1,66 @@
+/* All that a trace.dat says besides its events: formats, task names, and where the data is. */
+#pragma once
+
+#include "collector/catalog.h"
+#include "collector/file/dat/input.h"
+
+#define DAT_NAME_SIZE 256
+#define DAT_CLOCK_SIZE 32
+
+/* One tracefs instance. */
+struct dat_buffer {
+	char name[DAT_NAME_SIZE]; /* empty for the top level */
+	char clock[DAT_CLOCK_SIZE]; /* empty if it is that of the whole file */
+	uint32_t page_size;
+	bool compressed;
+};
+
+/* One CPU's data in one buffer. */
+struct dat_extent {
+	uint64_t offset, size; /* with the chunk count, if compressed */
+	uint64_t lost_after; /* events that vgpumon failed to write at its end */
+	unsigned int buffer, cpu;
+	bool cut; /* there was more */
+};
+
+struct dat_index {
+	struct dat_input *input;
+	struct catalog *catalog;
+	uint32_t page_size;
+	uint32_t cpus; /* 0 if the file does not say */
+	char clock[DAT_CLOCK_SIZE], kernel[80];
+	char *cmdlines; /* lines of "TID NAME", or NULL */
+	bool has_clock_option, has_latency_text;
+	bool ours, unclosed;
+	uint64_t kernel_lost; /* by the kernel's statistics, over all buffers */
+	uint64_t *lost_after; /* in our own recordings: for each of CPUS_MAX, or NULL */
+	uint64_t sections[DAT_IDS]; /* version 7: where each is, or 0 */
+	uint64_t option_bytes; /* version 7: in the lists read so far */
+	struct dat_buffer buffers[DAT_BUFFERS_MAX];
+	struct dat_extent *extents;
+	unsigned int buffer_count, extent_count;
+	int refusal; /* -errno once the file is past a limit, or of a kind that cannot be read */
+	struct problem why_refused;
+};
+
+/* Fails only if no event can be read; lesser damage is noted in @input. Always call exit. */
+int dat_index_init(struct dat_index *index, struct dat_input *input, struct problem *problem);
+void dat_index_exit(struct dat_index *index);
+
+/* The rest is for the files that read each version's own arrangement of the same parts. */
+void dat_v6_read(struct dat_index *index, struct dat_cursor *cursor);
+void dat_v7_read(struct dat_index *index, struct dat_cursor *cursor);
+
+void dat_index_read_header_info(struct dat_index *index, struct dat_cursor *cursor);
+void dat_index_read_formats(struct dat_index *index, struct dat_cursor *cursor);
+void dat_index_read_cmdlines(struct dat_index *index, struct dat_cursor *cursor);
+/* Options that mean the same in both versions. Any other, or a misshapen one, is passed over. */
+void dat_index_read_option(struct dat_index *index, unsigned int id, struct dat_cursor *option);
+/* Takes the name in brackets out of the text of trace_clock, if there is one. */
+void dat_index_parse_clock(const char *text, char clock[DAT_CLOCK_SIZE]);
+/* These three refuse the file past a limit, and then return false. */
+bool dat_index_check_limit(struct dat_index *index, uint64_t count, uint64_t limit,
+			   const char *what);
+bool dat_index_add_buffer(struct dat_index *index, const struct dat_buffer *buffer);
+/* To the buffer added last. */
+bool dat_index_add_extent(struct dat_index *index, struct dat_extent extent);

@@ -1,0 +1,236 @@
+#include "collector/file/text/line.h"
+
+#include <ctype.h>
+#include <stddef.h>
+
+#include "shared/event.h"
+#include "shared/util.h"
+
+/* Room for an instance's name and a task's. */
+#define TASK_COLUMN_MAX 320
+#define LATENCY_NAME_COLUMNS 8
+
+static bool take_id(struct text *text, int32_t *id)
+{
+	uint64_t value;
+
+	if (!text_take_digits(text, 10, &value) || value > INT32_MAX)
+		return false;
+	*id = (int32_t)value;
+	return true;
+}
+
+static bool take_cpu(struct text *text, struct text_line *line)
+{
+	int32_t cpu;
+
+	if (!take_id(text, &cpu))
+		return false;
+	line->cpu = (unsigned int)cpu;
+	return true;
+}
+
+/* "(  959)" or "(-----)", if it is there. */
+static bool take_tgid(struct text *text, struct text_line *line)
+{
+	if (!text_take(text, "("))
+		return true;
+	text_take_spaces(text);
+	if (!take_id(text, &line->pid))
+		while (text_take(text, "-"))
+			;
+	return text_take(text, ")") && text_take_spaces(text);
+}
+
+/* Such as "d..2.", if they are there. The first is never a digit, as that of a time is. */
+static void take_flags(struct text *text)
+{
+	if (text->at < text->end && text_digit(*text->at) >= 10)
+		while (text->at < text->end && !text_is_space(*text->at))
+			text->at++;
+	text_take_spaces(text);
+}
+
+/* Six decimals at least: with fewer, a task's 15-byte name could pass for these columns. */
+static bool take_decimals(struct text *text, uint64_t *ns)
+{
+	const char *start = text->at;
+
+	if (!text_take_digits(text, 10, ns) || text->at - start < 6 || text->at - start > 9)
+		return false;
+	for (ptrdiff_t digits = text->at - start; digits < 9; digits++)
+		*ns *= 10;
+	return true;
+}
+
+static enum text_line_kind take_time(struct text *text, uint64_t *time_ns)
+{
+	uint64_t whole, part;
+
+	if (!text_take_digits(text, 10, &whole))
+		return LINE_UNKNOWN;
+	if (text_take(text, ":"))
+		return LINE_TICKS;
+	/* The kernel's latency-format option: microseconds, and a mark for the delay. */
+	if (text_take(text, "us") && text_length(*text) && whole < TIME_MAX_NS / NS_PER_US) {
+		text->at++;
+		*time_ns = whole * NS_PER_US;
+	} else if (text_take(text, ".") && take_decimals(text, &part) &&
+		   whole < TIME_MAX_NS / NS_PER_S) {
+		*time_ns = whole * NS_PER_S + part;
+	} else {
+		return LINE_UNKNOWN;
+	}
+	return text_take(text, ":") ? LINE_EVENT : LINE_UNKNOWN;
+}
+
+static void take_event(struct text text, struct text_line *line)
+{
+	text_take_spaces(&text);
+	/* trace-cmd report --ts-diff */
+	if (text_take(&text, "(+") && text_take_through(&text, ")"))
+		text_take_spaces(&text);
+	line->event.at = text.at;
+	while (text.at < text.end && (isalnum((unsigned char)*text.at) || *text.at == '_'))
+		text.at++;
+	line->event.end = text.at;
+	if (!text_take(&text, ":"))
+		line->event.end = line->event.at;
+	line->fields = text_trim(text);
+}
+
+/* Its last word, unless that is a number: grep -n and the journal put things there too. */
+static struct text instance_in(struct text prefix)
+{
+	struct text word = { prefix.end, prefix.end }, rest;
+	uint64_t number;
+
+	while (word.at > prefix.at && word.at[-1] != ':' && word.at[-1] != ' ')
+		word.at--;
+	rest = word;
+	text_take_digits(&rest, 10, &number);
+	return text_length(rest) ? word : rest;
+}
+
+/* A name cannot fill its columns, so whatever makes it seem to is in front of it. */
+static void split_task(struct text head, bool latency, struct text_line *line)
+{
+	size_t most = latency ? LATENCY_NAME_COLUMNS : TEXT_NAME_COLUMNS - 1;
+	struct text rest;
+
+	text_take_spaces(&head);
+	rest = head;
+	if (text_length(head) > most && text_take_through(&rest, ": ")) {
+		line->instance = instance_in((struct text){ head.at, rest.at - 2 });
+		head = rest;
+	}
+	if (text_length(head) > most)
+		head.at = head.end - most;
+	text_take_spaces(&head);
+	/* "<...>", "<idle>" and "<1234>" stand for a name that was not saved. */
+	if (!latency && !(text_length(head) && *head.at == '<' && head.end[-1] == '>'))
+		line->task = head;
+}
+
+/* @dash may be the one between the task's name and its id. */
+static bool parse_columns(struct text_line *line, struct text text, const char *dash)
+{
+	struct text rest = { dash + 1, text.end };
+	bool latency;
+
+	*line = (struct text_line){ .dash = dash };
+	if (!take_id(&rest, &line->tid) || !text_take_spaces(&rest) || !take_tgid(&rest, line))
+		return false;
+	latency = !text_take(&rest, "[");
+	if (!take_cpu(&rest, line) || (!latency && !text_take(&rest, "]")))
+		return false;
+	text_take_spaces(&rest);
+	take_flags(&rest);
+	line->kind = take_time(&rest, &line->time_ns);
+	if (line->kind != LINE_EVENT)
+		return false;
+	split_task((struct text){ text.at, dash }, latency, line);
+	take_event(rest, line);
+	return true;
+}
+
+static enum text_line_kind parse_event(struct text_line *line, struct text text)
+{
+	const char *end = text.at + MIN(text_length(text), TASK_COLUMN_MAX);
+	enum text_line_kind kind = LINE_UNKNOWN;
+
+	for (const char *at = text.at; (at = memchr(at, '-', (size_t)(end - at))); at++) {
+		if (parse_columns(line, text, at))
+			return LINE_EVENT;
+		if (line->kind == LINE_TICKS)
+			kind = LINE_TICKS;
+	}
+	*line = (struct text_line){ 0 };
+	return kind;
+}
+
+/* The kernel's "CPU:1 [LOST 5 EVENTS]" and trace-cmd's "CPU:1 [5 EVENTS DROPPED]", count or no. */
+static bool parse_loss(struct text_line *line, struct text text)
+{
+	if (!text_take_through(&text, "CPU:") || !take_cpu(&text, line) || !text_take(&text, " ["))
+		return false;
+	text_take(&text, "LOST ");
+	text_take_digits(&text, 10, &line->lost);
+	text_take_spaces(&text);
+	return text_take(&text, "EVENTS]") || text_take(&text, "EVENTS DROPPED]");
+}
+
+/* In the file "trace", this goes before a CPU's first event if any CPU's were overwritten. */
+static bool parse_buffer_start(struct text_line *line, struct text text)
+{
+	return text_take(&text, "##### CPU ") && take_cpu(&text, line) &&
+	       text_take(&text, " buffer started");
+}
+
+static bool parse_entries(struct text_line *line, struct text text)
+{
+	uint64_t kept, written;
+
+	if (!text_take(&text, "# entries-in-buffer/entries-written: ") ||
+	    !text_take_digits(&text, 10, &kept) || !text_take(&text, "/") ||
+	    !text_take_digits(&text, 10, &written))
+		return false;
+	line->lost = excess(written, kept);
+	return line->lost;
+}
+
+static enum text_line_kind classify(struct text text)
+{
+	static const char *const fillers[] = {
+		"#", "=>", "version = ", "TRACE:", "capturing trace", "<script", "</script", "```"
+	};
+	uint64_t cpu;
+
+	if (text_take(&text, "# tracer:") || text_take(&text, "cpus="))
+		return LINE_TITLE;
+	for (size_t i = 0; i < ARRAY_SIZE(fillers); i++)
+		if (text_take(&text, fillers[i]))
+			return LINE_FILLER;
+	if (!text_length(text) ||
+	    (text_take_through(&text, "CPU ") && text_take_digits(&text, 10, &cpu) &&
+	     text_take(&text, " is empty")))
+		return LINE_FILLER;
+	return LINE_UNKNOWN;
+}
+
+void text_line_parse(struct text_line *line, struct text text)
+{
+	enum text_line_kind kind = parse_event(line, text);
+
+	text = text_trim(text);
+	while (text_take(&text, ">")) /* quoted in a mail */
+		text_take_spaces(&text);
+	if (kind != LINE_UNKNOWN)
+		line->kind = kind;
+	else if (parse_loss(line, text) || parse_buffer_start(line, text))
+		line->kind = LINE_LOSS;
+	else if (parse_entries(line, text))
+		line->kind = LINE_OVERWRITTEN;
+	else
+		line->kind = classify(text);
+}

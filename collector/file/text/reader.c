@@ -1,0 +1,408 @@
+/* ftrace text as a stream of events. */
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "collector/file/reader.h"
+#include "collector/file/text/fields.h"
+#include "collector/file/text/input.h"
+#include "collector/file/text/names.h"
+#include "collector/file/text/queue.h"
+#include "shared/memory.h"
+
+/* Input that has shown no event after this much is something else. */
+#define PREAMBLE_MAX (8 * MIB)
+/* Clocks of different CPUs disagree a little. More than this is another trace, or damage. */
+#define BACKWARD_MAX_NS NS_PER_S
+/* A newline in a task's name breaks a line into pieces, which are put together again. */
+#define JOINED_MAX 1024
+#define INSTANCE_SIZE 64
+
+/* Told of, and waiting for the event that ends it. */
+struct open_loss {
+	bool pending;
+	uint64_t count;
+};
+
+struct text_file {
+	struct trace_file_info *info;
+	char *head;
+	bool ended, titled, has_events, has_ticks, has_broken_events, warned_of_instances;
+	bool unpadded; /* an event's line has started with something other than a space */
+	const char *given_up; /* why, if that was before any event */
+	int error;
+	struct problem problem;
+	uint64_t last_ns;
+	struct open_loss losses[CPUS_MAX], loss_of_any_cpu;
+	unsigned int loss_cpus; /* none from this on has had one */
+	struct {
+		bool taken;
+		char instance[INSTANCE_SIZE];
+	} owners[EVENT_KINDS];
+	/* A line that made no sense alone, and those after it that may be its other pieces. */
+	struct {
+		char text[JOINED_MAX];
+		size_t size;
+		uint64_t first_line, lines;
+		bool has_columns;
+	} held;
+	struct text_fields fields;
+	struct text_input input;
+	struct text_names names;
+	struct text_queue queue;
+};
+
+static void note_break(struct text_file *file, uint64_t line, const char *what, const char *remedy)
+{
+	if (!file->error)
+		file->error = problem_set(&file->problem, -EBADMSG, "line %" PRIu64 " %s; %s", line,
+					  what, remedy);
+}
+
+static void stop(struct text_file *file, const char *what)
+{
+	note_break(file, file->input.line_number, what,
+		   "only the lines before it were read, so take it out or split the file there");
+	file->ended = true;
+}
+
+static void start_loss(struct text_file *file, unsigned int cpu, uint64_t count)
+{
+	cpu = MIN(cpu, CPUS_MAX - 1);
+	file->losses[cpu].pending = true;
+	file->losses[cpu].count += count;
+	file->loss_cpus = MAX(file->loss_cpus, cpu + 1);
+}
+
+/* Passed over in silence, a broken reply would make a hang, and a broken switch a long wait. */
+static void note_broken_event(struct text_file *file, struct text text, uint64_t number)
+{
+	const uint32_t measured = 1U << EVENT_SWITCH | 1U << EVENT_WAKING | 1U << EVENT_GPU_QUEUE |
+				  1U << EVENT_GPU_RESPONSE;
+	const struct schema_event *schema;
+	struct text_line line;
+
+	text_line_parse(&line, text);
+	schema = schema_find(NULL, line.event.at, text_length(line.event));
+	if (!schema || !(measured >> schema->kind & 1))
+		return;
+	file->has_broken_events = true;
+	note_break(
+		file, number,
+		"has only part of its event's fields, as when lines are wrapped or cut to a width",
+		"such events count as lost, so use the file as the tracer wrote it");
+	if (!file->input.unterminated || number != file->input.line_number)
+		start_loss(file, line.cpu, 0);
+}
+
+static void count_unread(struct text_file *file, struct text text, uint64_t number, uint64_t lines)
+{
+	struct trace_file_info *info = file->info;
+	const char *newline = memchr(text.at, '\n', text_length(text));
+
+	note_broken_event(file, text, number);
+	text = text_trim((struct text){ text.at, newline ? newline : text.end });
+	if (!info->unread_lines)
+		snprintf(info->first_unread_line, sizeof(info->first_unread_line),
+			 "line %" PRIu64 ": %.*s", number, (int)MIN(text_length(text), 120),
+			 text.at);
+	info->unread_lines += lines;
+}
+
+static struct text held_text(const struct text_file *file)
+{
+	return (struct text){ file->held.text, file->held.text + file->held.size };
+}
+
+static void drop_held(struct text_file *file)
+{
+	if (file->held.lines)
+		count_unread(file, held_text(file), file->held.first_line, file->held.lines);
+	file->held.lines = file->held.size = 0;
+}
+
+static bool hold(struct text_file *file, struct text text)
+{
+	if (file->held.size + 1 + text_length(text) > JOINED_MAX)
+		return false;
+	if (file->held.lines++)
+		file->held.text[file->held.size++] = '\n';
+	else
+		file->held.first_line = file->input.line_number;
+	memcpy(file->held.text + file->held.size, text.at, text_length(text));
+	file->held.size += text_length(text);
+	return true;
+}
+
+static void end_loss(struct text_file *file, struct open_loss *open, unsigned int cpu,
+		     uint64_t until_ns)
+{
+	if (!open->pending)
+		return;
+	text_queue_insert_loss(&file->queue,
+			       &(struct event){
+				       file->last_ns,
+				       .cpu = (uint16_t)cpu,
+				       .kind = EVENT_LOSS,
+				       .derived = true,
+				       .span = { .until_ns = until_ns, .lost = open->count },
+			       });
+	file->info->counters.lost_events += open->count;
+	*open = (struct open_loss){ 0 };
+}
+
+/* Two instances may have traced the same thing. The first to show a kind of event keeps it. */
+static bool is_from_owner(struct text_file *file, const struct text_line *line,
+			  enum event_kind kind)
+{
+	char instance[INSTANCE_SIZE] = "";
+
+	if (text_length(line->instance))
+		memcpy(instance, line->instance.at,
+		       MIN(text_length(line->instance), INSTANCE_SIZE - 1));
+	if (!file->owners[kind].taken)
+		memcpy(file->owners[kind].instance, instance, INSTANCE_SIZE);
+	file->owners[kind].taken = true;
+	if (kind == EVENT_OTHER || !strcmp(file->owners[kind].instance, instance))
+		return true;
+	if (!file->warned_of_instances)
+		trace_reader_warn(file->info,
+				  "several instances hold the same kinds of event; each kind "
+				  "was read only from the first instance to show it");
+	file->warned_of_instances = true;
+	return false;
+}
+
+static void queue_event(struct text_file *file, const struct text_line *line, struct event *event)
+{
+	struct event thread;
+
+	if (excess(file->last_ns, line->time_ns) > BACKWARD_MAX_NS) {
+		stop(file, "is more than 1 s earlier than the one before");
+		return;
+	}
+	file->info->counters.late_events += line->time_ns < file->last_ns;
+	event->time_ns = file->last_ns = MAX(file->last_ns, line->time_ns);
+	end_loss(file, &file->loss_of_any_cpu, event->cpu, event->time_ns);
+	end_loss(file, &file->losses[event->cpu], event->cpu, event->time_ns);
+	if (text_names_learn(&file->names, line, event, &thread))
+		text_queue_push(&file->queue, &thread);
+	text_queue_push(&file->queue, event);
+	file->has_events = true;
+}
+
+/* False if the line names an event that we know, and does not have its fields. */
+static bool take_event(struct text_file *file, const struct text_line *line)
+{
+	const struct schema_event *schema =
+		schema_find(NULL, line->event.at, text_length(line->event));
+	struct event event = { .tid = line->tid, .cpu = (uint16_t)MIN(line->cpu, CPUS_MAX - 1) };
+
+	if (schema && !text_fields_parse(&file->fields, schema, line->fields, line->tid, &event))
+		return false;
+	if (line->cpu >= CPUS_MAX && event.kind < EVENT_FIRST_FACT)
+		stop(file, "is from a CPU past the limit of 4096");
+	else if (is_from_owner(file, line, event.kind))
+		queue_event(file, line, &event);
+	return true;
+}
+
+/* Whether what is held, and a newline, fill the padded name that @line has only the end of. */
+static bool starts_name(const struct text_file *file, struct text text,
+			const struct text_line *line)
+{
+	struct text first = held_text(file), rest = first;
+	size_t columns = 1 + (size_t)(line->dash - text.at);
+
+	if (text_take_through(&rest, ": ") && text_length(rest) + columns == TEXT_NAME_COLUMNS)
+		return true;
+	return text_length(first) + columns == TEXT_NAME_COLUMNS;
+}
+
+/* True if @text was taken as one more piece of the line that is held. */
+static bool join(struct text_file *file, struct text text, const struct text_line *line)
+{
+	struct text_line whole;
+	bool fits;
+
+	if (line->kind == LINE_EVENT)
+		fits = !file->held.has_columns && starts_name(file, text, line);
+	else if (file->held.has_columns)
+		fits = line->kind != LINE_LOSS;
+	else
+		fits = file->held.text[0] == ' ' &&
+		       file->held.size + text_length(text) < TEXT_NAME_COLUMNS;
+	if (!fits || !hold(file, text))
+		return false;
+	text_line_parse(&whole, held_text(file));
+	file->held.has_columns = whole.kind == LINE_EVENT;
+	if (file->held.has_columns && take_event(file, &whole))
+		file->held.lines = file->held.size = 0;
+	return true;
+}
+
+/* False if the line cannot be read as it stands. */
+static bool take_line(struct text_file *file, const struct text_line *line)
+{
+	switch (line->kind) {
+	case LINE_EVENT:
+		return take_event(file, line);
+	case LINE_LOSS:
+		start_loss(file, line->cpu, line->lost);
+		return true;
+	case LINE_OVERWRITTEN:
+		file->loss_of_any_cpu = (struct open_loss){ true, line->lost };
+		return true;
+	case LINE_TITLE:
+		file->titled = true;
+		return true;
+	case LINE_FILLER:
+		return true;
+	default:
+		file->has_ticks |= line->kind == LINE_TICKS;
+		return false;
+	}
+}
+
+/* Editors leave out the last line end, and a terminal adds its prompt, so neither shows a cut. */
+static void judge_ending(struct text_file *file, struct text text, const struct text_line *line)
+{
+	bool foreign = line->kind == LINE_UNKNOWN && !file->unpadded && text_length(text) &&
+		       *text.at != ' ' && !file->held.has_columns;
+
+	if (!foreign && (file->held.lines || line->kind == LINE_UNKNOWN ||
+			 (line->kind == LINE_EVENT && !text_length(line->event))))
+		note_break(file, file->input.line_number, "is cut short",
+			   "the lines before it were read, so copy the file again for the rest");
+	else if (foreign || line->kind == LINE_EVENT || !text_length(text_trim(text)))
+		trace_reader_warn(
+			file->info,
+			"the last line has no line end, so the file may have been cut short");
+}
+
+static void read_line(struct text_file *file, struct text text)
+{
+	struct text_line line;
+
+	if (memchr(text.at, '\0', text_length(text))) {
+		note_break(file, file->input.line_number,
+			   "holds zero bytes, so the file is damaged there", "copy it again");
+		file->loss_of_any_cpu.pending = true;
+	}
+	text_line_parse(&line, text);
+	file->unpadded |= line.kind == LINE_EVENT && *text.at != ' ';
+	if (!file->held.lines || !join(file, text, &line)) {
+		drop_held(file);
+		file->held.has_columns = line.kind == LINE_EVENT;
+		if (!take_line(file, &line) && !hold(file, text))
+			count_unread(file, text, file->input.line_number, 1);
+	}
+	if (file->input.unterminated)
+		judge_ending(file, text, &line);
+}
+
+static void advance(struct text_file *file)
+{
+	struct text text;
+	int result = text_input_next(&file->input, &text);
+
+	if (result > 0) {
+		read_line(file, text);
+	} else if (result == -E2BIG) {
+		stop(file, "is longer than the limit of 64 KiB");
+		file->given_up = "it has a line of over 64 KiB before any event";
+	} else if (result) {
+		note_break(file, file->input.line_number, "cannot be read", strerror(-result));
+	}
+	if (!file->has_events && file->input.bytes_read > PREAMBLE_MAX)
+		file->given_up = "its first 8 MiB hold no event";
+	file->ended |= result <= 0 || file->given_up;
+	if (file->ended)
+		drop_held(file);
+}
+
+/* Losses that no later event of their CPU ended. */
+static void end_open_losses(struct text_file *file)
+{
+	for (unsigned int cpu = 0; cpu < file->loss_cpus && file->has_events; cpu++)
+		end_loss(file, &file->losses[cpu], cpu, TIME_MAX_NS);
+}
+
+static size_t text_read(void *state, struct event *events, size_t room)
+{
+	struct text_file *file = state;
+	size_t count = 0;
+
+	for (; count < room; count++) {
+		while (!file->ended && file->queue.count <= TEXT_LOOK_AHEAD) {
+			advance(file);
+			if (file->ended)
+				end_open_losses(file);
+		}
+		if (!file->queue.count)
+			break;
+		text_queue_pop(&file->queue, &events[count]);
+	}
+	file->info->bytes_read = file->input.bytes_read;
+	return count;
+}
+
+static int not_a_trace(struct problem *problem, const char *why)
+{
+	return problem_set(problem, -ENOMSG,
+			   "this is not a trace: %s; vgpumon reads a trace.dat, ftrace text, or "
+			   "one of its own snapshots",
+			   why);
+}
+
+static int text_verdict(const void *state, struct problem *problem)
+{
+	const struct text_file *file = state;
+
+	if (!file->has_events && file->has_ticks)
+		return problem_set(problem, -ENOMSG,
+				   "this trace's times are not in seconds, as with the clocks "
+				   "counter, uptime and x86-tsc; record it again with the trace "
+				   "clock 'mono'");
+	if (!file->has_events && file->given_up)
+		return not_a_trace(problem, file->given_up);
+	if (!file->has_events && !file->has_broken_events &&
+	    (!file->titled || (file->info->unread_lines && !file->error)))
+		return not_a_trace(problem, file->input.bytes_read ? "no line in it is an event" :
+								     "it is empty");
+	*problem = file->problem;
+	return file->error;
+}
+
+static int text_open(void **state, int fd, const void *head, size_t head_size,
+		     struct trace_file_info *info, struct problem *problem)
+{
+	struct text_file *file = *state = memory_zeroed(1, sizeof(*file));
+	struct stat status;
+
+	if (memchr(head, '\0', MIN(head_size, 64)))
+		return not_a_trace(
+			problem,
+			"it is binary, or text in UTF-16, and does not start like a trace.dat");
+	file->info = info;
+	file->head = memcpy(memory_zeroed(head_size, 1), head, head_size);
+	file->input.fd = fd;
+	file->input.head = file->head;
+	file->input.head_size = head_size;
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
+		info->bytes = (uint64_t)status.st_size;
+	return 0;
+}
+
+static void text_close(void *state)
+{
+	struct text_file *file = state;
+
+	free(file->queue.slots);
+	free(file->head);
+	free(file);
+}
+
+const struct trace_reader text_reader = { text_open, text_read, text_verdict, text_close };
