@@ -107,18 +107,19 @@ void perfetto_command(struct perfetto *perfetto, const struct command *command)
 
 void perfetto_finding(struct perfetto *perfetto, const struct finding *finding)
 {
-	const struct sighting *sighting = &finding->latest.sighting;
+	const struct occurrence *occurrence = &finding->latest.occurrence;
 	struct tracks *tracks = &perfetto->tracks;
 	char name[64];
 
 	snprintf(name, sizeof(name), "%s%s", rule_table[finding->key.rule]->name,
 		 finding->active ? "" : " ended");
 	tracks_add_text(tracks, "severity", severity_name(finding->severity));
-	tracks_add_text(tracks, "side", side_name(sighting->side));
+	tracks_add_text(tracks, "side", side_name(occurrence->side));
 	tracks_add_text(tracks, "message", finding->latest.message);
-	tracks_add_count(tracks, "since_ns", sighting->since_ns ? sighting->since_ns : UNKNOWN);
-	for (size_t i = 0; i < EVIDENCE_MAX && sighting->evidence[i].name; i++)
-		tracks_add_real(tracks, sighting->evidence[i].name, sighting->evidence[i].value);
+	tracks_add_count(tracks, "since_ns", occurrence->since_ns ? occurrence->since_ns : UNKNOWN);
+	for (size_t i = 0; i < EVIDENCE_MAX && occurrence->evidence[i].name; i++)
+		tracks_add_real(tracks, occurrence->evidence[i].name,
+				occurrence->evidence[i].value);
 	tracks_slice(tracks, &perfetto->findings, name, perfetto->trackers->timeline.now_ns,
 		     UNKNOWN);
 }

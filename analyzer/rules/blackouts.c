@@ -5,13 +5,14 @@
 
 static void pause_paused(const struct rule_run *run, uint64_t length_ns)
 {
-	struct sighting sighting = { .subject.device = -1,
-				     .since_ns = run->trackers->timeline.pause_end_ns - length_ns,
-				     .weight = (double)length_ns,
-				     .side = SIDE_HOST,
-				     .evidence = { { "pause_ns", (double)length_ns } } };
+	struct occurrence occurrence = { .subject.device = -1,
+					 .since_ns =
+						 run->trackers->timeline.pause_end_ns - length_ns,
+					 .weight = (double)length_ns,
+					 .side = SIDE_HOST,
+					 .evidence = { { "pause_ns", (double)length_ns } } };
 
-	rule_report(run, &sighting,
+	rule_report(run, &occurrence,
 		    "The whole VM stood still for %s: no CPU ran, with work waiting",
 		    text_duration(length_ns).s);
 }
@@ -23,8 +24,8 @@ const struct rule rule_vm_pause = {
 	.advice = "The host stopped the VM. Look there for swapping, a snapshot or migration, or a "
 		  "VMM thread that blocked on the display or the renderer while holding the VMM's "
 		  "main lock.",
-	.settings = { [PAUSE_AFTER] = { "after", UNIT_NS, NS_PER_S },
-		      [PAUSE_LATE] = { "late", UNIT_NS, 500 * NS_PER_MS } },
+	.settings = { [PAUSE_AFTER] = { "after", SETTING_NS, NS_PER_S },
+		      [PAUSE_LATE] = { "late", SETTING_NS, 500 * NS_PER_MS } },
 	.nature = RULE_INCIDENT,
 	.needs_sched = true,
 	.needs_no_gpu = true,
@@ -35,22 +36,23 @@ static void lost_lost(const struct rule_run *run, const struct event *event)
 {
 	const struct timeline *timeline = &run->trackers->timeline;
 	uint64_t lost = timeline_lost_events(timeline);
-	struct sighting sighting = { .subject.device = -1, .weight = (double)lost };
+	struct occurrence occurrence = { .subject.device = -1, .weight = (double)lost };
 
 	if (event->kind == EVENT_GAP) {
-		sighting.subject.number[0] = 1;
-		sighting.advice =
+		occurrence.subject.number[0] = 1;
+		occurrence.advice =
 			"Nothing is known of that time, and nothing was measured across it. If "
 			"another tool resets tracing, keep it away from vgpumon's instance.";
-		sighting_note(&sighting, "gap_ns", excess(event->span.until_ns, event->time_ns));
-		rule_report(run, &sighting, "An unknown number of events was missed: %s",
+		occurrence_note(&occurrence, "gap_ns",
+				excess(event->span.until_ns, event->time_ns));
+		rule_report(run, &occurrence, "An unknown number of events was missed: %s",
 			    text_name(event->span.reason).s);
 	} else if (lost) {
-		sighting_note(&sighting, "lost_events", lost);
-		rule_report(run, &sighting,
+		occurrence_note(&occurrence, "lost_events", lost);
+		rule_report(run, &occurrence,
 			    "%" PRIu64 " events were lost before they could be read", lost);
 	} else {
-		rule_report(run, &sighting, "An unknown number of events was lost");
+		rule_report(run, &occurrence, "An unknown number of events was lost");
 	}
 }
 

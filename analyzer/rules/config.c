@@ -32,10 +32,10 @@ static int find_rule(const char *name, struct problem *problem)
 static int parse_value(const struct rule_setting *setting, const char *text, uint64_t *value,
 		       struct problem *problem)
 {
-	bool percent = setting->unit == UNIT_PERCENT;
+	bool percent = setting->unit == SETTING_PERCENT;
 	double share;
 
-	if (setting->unit == UNIT_NS) {
+	if (setting->unit == SETTING_NS) {
 		if (!number_parse_duration(text, value) && *value)
 			return 0;
 		return problem_set(problem, -EINVAL, "%s needs a time such as 2s or 50ms, not '%s'",
@@ -103,8 +103,8 @@ int rules_config_parse(struct rules_config *config, const char *list, struct pro
 static void print_setting(FILE *out, const struct rule_setting *setting, uint64_t value)
 {
 	fprintf(out, " %s=", setting->name);
-	if (setting->unit != UNIT_NS)
-		fprintf(out, "%" PRIu64 "%s", value, setting->unit == UNIT_PERCENT ? "%" : "");
+	if (setting->unit != SETTING_NS)
+		fprintf(out, "%" PRIu64 "%s", value, setting->unit == SETTING_PERCENT ? "%" : "");
 	else if (value >= NS_PER_S)
 		fprintf(out, "%.15gs", (double)value / NS_PER_S);
 	else if (value >= NS_PER_MS)

@@ -49,7 +49,7 @@ static bool is_knock_on(const struct rule_run *run, const struct command *comman
 static void error_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	struct sighting sighting;
+	struct occurrence occurrence;
 	struct finding *finding;
 	struct meter *last;
 
@@ -60,19 +60,19 @@ static void error_replied(const struct rule_run *run, const struct gpu_step *ste
 		last->state[LAST_ERROR_NS] = run->now_ns;
 		return;
 	}
-	sighting = rule_sighting_of(command);
-	sighting.subject = rule_subject(command->device, &command->owner);
-	sighting.subject.number[0] = command->type;
-	sighting.subject.number[1] = command->reply;
-	sighting.side = SIDE_HOST;
-	sighting.advice = advice_for(command);
-	sighting_note(&sighting, "reply", command->reply);
+	occurrence = rule_occurrence_of(command);
+	occurrence.subject = rule_subject(command->device, &command->owner);
+	occurrence.subject.number[0] = command->type;
+	occurrence.subject.number[1] = command->reply;
+	occurrence.side = SIDE_HOST;
+	occurrence.advice = advice_for(command);
+	occurrence_note(&occurrence, "reply", command->reply);
 	if (command->resource)
-		sighting_note(&sighting, "resource", command->resource);
+		occurrence_note(&occurrence, "resource", command->resource);
 	if (command->context)
-		sighting_note(&sighting, "context", command->context);
+		occurrence_note(&occurrence, "context", command->context);
 	finding =
-		rule_report(run, &sighting, "The host answered %s from %s with %s",
+		rule_report(run, &occurrence, "The host answered %s from %s with %s",
 			    step->paired ? gpu_command_name(command->type).s : "an unseen command",
 			    rule_name(&command->owner).s, gpu_reply_name(command->reply).s);
 	if (gpu_creates_resource(command->type) || command->type == GPU_CTX_CREATE ||
@@ -102,18 +102,18 @@ static void lifetime_queued(const struct rule_run *run, const struct gpu_step *s
 	const struct lifetime_fault *fault = &step->fault;
 	const struct command *command = &step->command;
 	const char *class = fault->class == OBJECT_CONTEXT ? "context" : "resource";
-	struct sighting sighting;
+	struct occurrence occurrence;
 
 	if (fault->kind == LIFETIME_FINE)
 		return;
-	sighting = rule_sighting_of(command);
-	sighting.subject = rule_subject(command->device, &command->owner);
-	sighting.subject.number[0] = fault->kind;
-	sighting.subject.number[1] = fault->class;
-	sighting.side = SIDE_GUEST;
-	sighting_note(&sighting, class, fault->id);
-	sighting_note(&sighting, "earlier_by_ns", run->now_ns - fault->earlier_ns);
-	rule_report(run, &sighting, "%s from %s %s %s %u, which %s earlier was %s",
+	occurrence = rule_occurrence_of(command);
+	occurrence.subject = rule_subject(command->device, &command->owner);
+	occurrence.subject.number[0] = fault->kind;
+	occurrence.subject.number[1] = fault->class;
+	occurrence.side = SIDE_GUEST;
+	occurrence_note(&occurrence, class, fault->id);
+	occurrence_note(&occurrence, "earlier_by_ns", run->now_ns - fault->earlier_ns);
+	rule_report(run, &occurrence, "%s from %s %s %s %u, which %s earlier was %s",
 		    gpu_command_name(command->type).s, rule_name(&command->owner).s,
 		    what[fault->kind][0], class, fault->id,
 		    text_duration(run->now_ns - fault->earlier_ns).s, what[fault->kind][1]);

@@ -2,14 +2,14 @@
 
 #include <stdlib.h>
 
-void sighting_note(struct sighting *sighting, const char *name, double value)
+void occurrence_note(struct occurrence *occurrence, const char *name, double value)
 {
 	size_t at = 0;
 
-	while (at < EVIDENCE_MAX - 1 && sighting->evidence[at].name)
+	while (at < EVIDENCE_MAX - 1 && occurrence->evidence[at].name)
 		at++;
-	sighting->evidence[at].name = name;
-	sighting->evidence[at].value = value;
+	occurrence->evidence[at].name = name;
+	occurrence->evidence[at].value = value;
 }
 
 const char *severity_name(enum severity severity)

@@ -31,10 +31,10 @@ struct finding_key {
 };
 
 /* One occurrence, as a rule describes it. */
-struct sighting {
+struct occurrence {
 	struct subject subject;
 	uint64_t since_ns; /* when it began; 0 for now */
-	double weight; /* ranks it among its finding's sightings */
+	double weight; /* ranks it among its finding's occurrences */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;
 	uint32_t command; /* 0: none */
@@ -48,22 +48,23 @@ struct sighting {
 	} evidence[EVIDENCE_MAX];
 };
 
-struct account {
-	struct sighting sighting;
+struct described_occurrence {
+	struct occurrence occurrence;
 	char message[384];
 };
 
 struct finding {
 	struct finding_key key;
 	enum severity severity;
-	struct account latest, worst; /* the weightiest of its last spell of activity, and of all */
+	struct described_occurrence latest,
+		worst; /* the weightiest of its last spell of activity, and of all */
 	uint64_t count, folded, first_ns, last_ns;
 	bool active;
 	UT_hash_handle hh;
 };
 
 /* Adds one named number to its evidence. */
-void sighting_note(struct sighting *sighting, const char *name, double value);
+void occurrence_note(struct occurrence *occurrence, const char *name, double value);
 
 const char *severity_name(enum severity severity);
 /* NULL for SIDE_UNKNOWN. */

@@ -23,21 +23,21 @@ static bool is_monitor(const struct who *task)
 	return !strncmp(task->name, MONITOR_NAME, strlen(MONITOR_NAME));
 }
 
-static struct sighting holder_sighting(const struct who *holder)
+static struct occurrence holder_occurrence(const struct who *holder)
 {
-	struct sighting sighting = { .subject = rule_subject(-1, holder),
-				     .side = SIDE_GUEST,
-				     .task = *holder };
+	struct occurrence occurrence = { .subject = rule_subject(-1, holder),
+					 .side = SIDE_GUEST,
+					 .task = *holder };
 
 	if (is_monitor(holder)) {
-		sighting.subject = (struct subject){ .device = -1, .name = MONITOR_NAME };
-		sighting.side = SIDE_UNKNOWN;
-		sighting.advice =
+		occurrence.subject = (struct subject){ .device = -1, .name = MONITOR_NAME };
+		occurrence.side = SIDE_UNKNOWN;
+		occurrence.advice =
 			"That is the monitor itself, so these waits end when it stops. Its work is "
 			"brief unless the guest's CPUs are emulated or the host is short of CPU. "
 			"Use --quiet, a longer --interval or --no-sched.";
 	}
-	return sighting;
+	return occurrence;
 }
 
 /* The meter of the name that kept GPU work waiting longest. */
@@ -56,13 +56,13 @@ static const struct meter *main_holder(const struct rule_run *run, const struct 
 static void report_long(const struct rule_run *run, const struct cpu_wait *wait)
 {
 	struct who waiter = task_who(wait->task);
-	struct sighting sighting = holder_sighting(&wait->holder);
+	struct occurrence occurrence = holder_occurrence(&wait->holder);
 
-	sighting.since_ns = excess(run->now_ns, wait->length_ns);
-	sighting.weight = (double)wait->length_ns;
-	sighting_note(&sighting, "waits", 1);
-	sighting_note(&sighting, "waited_ns", wait->length_ns);
-	rule_report(run, &sighting, "%s kept GPU work off the CPU: %s waited for %s",
+	occurrence.since_ns = excess(run->now_ns, wait->length_ns);
+	occurrence.weight = (double)wait->length_ns;
+	occurrence_note(&occurrence, "waits", 1);
+	occurrence_note(&occurrence, "waited_ns", wait->length_ns);
+	rule_report(run, &occurrence, "%s kept GPU work off the CPU: %s waited for %s",
 		    rule_name(&wait->holder).s, rule_name(&waiter).s,
 		    text_duration(wait->length_ns).s);
 }
@@ -74,10 +74,10 @@ static void check_batch(const struct rule_run *run, const struct queue *queue,
 	const struct task *worker =
 		tasks_find(&run->trackers->tasks, queue->blame.batch.worker_tid);
 	uint64_t since_ns = run->now_ns - length_ns;
-	struct sighting sighting;
+	struct occurrence occurrence;
 
 	if (!worker || worker->state != TASK_RUNNING ||
-	    rule_excused(run, command->device, since_ns))
+	    rule_disrupted(run, command->device, since_ns))
 		return;
 	/* One long wait for a CPU is its holder's. */
 	if (worker->long_wait.holder.id && worker->long_wait.until_ns > since_ns &&
@@ -86,14 +86,15 @@ static void check_batch(const struct rule_run *run, const struct queue *queue,
 	/* The worker logs each refusal, and frees what was refused. */
 	if (rule_is_active(run, RULE_ERROR_RESPONSE, command->device))
 		return;
-	sighting = rule_sighting_of(command);
-	sighting.since_ns = since_ns;
-	sighting.weight = (double)length_ns;
-	sighting.side = SIDE_GUEST;
-	sighting.advice = "The worker may be freeing large buffers or waiting for a lock: see the "
-			  "guest's kernel log. If steal time is high, the host took its CPU.";
-	sighting_note(&sighting, "handling_ns", length_ns);
-	rule_report(run, &sighting,
+	occurrence = rule_occurrence_of(command);
+	occurrence.since_ns = since_ns;
+	occurrence.weight = (double)length_ns;
+	occurrence.side = SIDE_GUEST;
+	occurrence.advice =
+		"The worker may be freeing large buffers or waiting for a lock: see the "
+		"guest's kernel log. If steal time is high, the host took its CPU.";
+	occurrence_note(&occurrence, "handling_ns", length_ns);
+	rule_report(run, &occurrence,
 		    "The reply worker was busy for %s over one batch on virtio%d's %s queue, and "
 		    "held up %s from %s",
 		    text_duration(length_ns).s, command->device, gpu_queue_name(command->queue),
@@ -140,15 +141,15 @@ static void delay_tick(const struct rule_run *run)
 static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait)
 {
 	struct who waiter = task_who(wait->task);
-	struct sighting sighting = holder_sighting(&wait->holder);
+	struct occurrence occurrence = holder_occurrence(&wait->holder);
 	bool own = is_monitor(&wait->holder), repeated;
 	const struct meter *worst;
 	struct meter *held, *all;
 
 	if (wait->length_ns <= run->setting[DELAY_FRAME] || !wait->holder.id ||
-	    rule_excused(run, -1, wait->task->long_wait.from_ns))
+	    rule_disrupted(run, -1, wait->task->long_wait.from_ns))
 		return;
-	held = rule_meter(run, sighting.subject);
+	held = rule_meter(run, occurrence.subject);
 	held->who = wait->holder;
 	meter_add(held, WAITED_NS, wait->length_ns);
 	/* The monitor's share is kept apart, so as neither to accuse nor to hide another task. */
@@ -161,13 +162,13 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 	if (!repeated)
 		return;
 	worst = own ? held : main_holder(run, held);
-	sighting = holder_sighting(&worst->who);
-	sighting.subject.number[0] = sighting.minor = own;
-	sighting.weight = (double)all->sum[WAITED_NS];
-	sighting_note(&sighting, "waits", all->sum[WAITS]);
-	sighting_note(&sighting, "waited_ns", all->sum[WAITED_NS]);
-	sighting_note(&sighting, "held_by_task_ns", worst->sum[WAITED_NS]);
-	rule_report(run, &sighting,
+	occurrence = holder_occurrence(&worst->who);
+	occurrence.subject.number[0] = occurrence.minor = own;
+	occurrence.weight = (double)all->sum[WAITED_NS];
+	occurrence_note(&occurrence, "waits", all->sum[WAITS]);
+	occurrence_note(&occurrence, "waited_ns", all->sum[WAITED_NS]);
+	occurrence_note(&occurrence, "held_by_task_ns", worst->sum[WAITED_NS]);
+	rule_report(run, &occurrence,
 		    "%s kept GPU work off the CPU: %" PRIu64
 		    " waits of over %s within %d s, %s in all; most recently, %s waited %s",
 		    rule_name(&worst->who).s, all->sum[WAITS],
@@ -182,9 +183,9 @@ const struct rule rule_guest_delay = {
 	.summary = "GPU work is kept off the CPU, or the reply worker is long over one batch.",
 	.advice = "Lower that task's priority (renice, chrt), confine it to fewer CPUs (taskset), "
 		  "or give the guest more of them.",
-	.settings = { [DELAY_FRAME] = { "frame", UNIT_NS, RULE_FRAME_NS },
-		      [DELAY_WAITS] = { "waits", UNIT_COUNT, 5 },
-		      [DELAY_LONG] = { "long", UNIT_NS, LONG_WAIT_NS } },
+	.settings = { [DELAY_FRAME] = { "frame", SETTING_NS, RULE_FRAME_NS },
+		      [DELAY_WAITS] = { "waits", SETTING_COUNT, 5 },
+		      [DELAY_LONG] = { "long", SETTING_NS, LONG_WAIT_NS } },
 	.nature = RULE_PATTERN,
 	.needs_sched = true,
 	.tick = delay_tick,

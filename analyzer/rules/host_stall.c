@@ -5,15 +5,16 @@
 static void report_stall(const struct rule_run *run, const struct command *oldest,
 			 uint64_t silent_ns, uint32_t open)
 {
-	struct sighting sighting = rule_sighting_of(oldest);
+	struct occurrence occurrence = rule_occurrence_of(oldest);
 
-	sighting.since_ns = run->now_ns - silent_ns;
-	sighting.side = SIDE_HOST;
+	occurrence.since_ns = run->now_ns - silent_ns;
+	occurrence.side = SIDE_HOST;
 	/* Both queues usually stall together, and the control queue says more. */
-	sighting.weight = (double)silent_ns + (oldest->queue == GPU_CONTROL ? (double)NS_PER_S : 0);
-	sighting_note(&sighting, "silent_ns", silent_ns);
-	sighting_note(&sighting, "in_flight", open);
-	rule_report(run, &sighting,
+	occurrence.weight =
+		(double)silent_ns + (oldest->queue == GPU_CONTROL ? (double)NS_PER_S : 0);
+	occurrence_note(&occurrence, "silent_ns", silent_ns);
+	occurrence_note(&occurrence, "in_flight", open);
+	rule_report(run, &occurrence,
 		    "No reply reached the guest on virtio%d's %s queue for %s, with %u in flight; "
 		    "the oldest is %s from %s",
 		    oldest->device, gpu_queue_name(oldest->queue), text_duration(silent_ns).s, open,
@@ -36,17 +37,17 @@ static void check_stuck(const struct rule_run *run, unsigned int index)
 	const struct event_stuck *fact = &run->trackers->gpu.stuck[index].fact;
 	uint64_t stuck_ns = silence_stuck_ns(run, index);
 	char sign[192] = "the driver still awaits a fence";
-	struct sighting sighting;
+	struct occurrence occurrence;
 
 	if (stuck_ns < run->setting[STALL_AFTER] ||
 	    (!rule_is_active(run, RULE_HOST_STALL, fact->device) &&
 	     silence_starved_task(run, NULL, stuck_ns / 2)))
 		return;
-	sighting = silence_stuck_sighting(fact, stuck_ns);
+	occurrence = silence_stuck_occurrence(fact, stuck_ns);
 	if (fact->tid)
-		snprintf(sign, sizeof(sign), "%s is blocked in %s", silence_stuck_name(&sighting).s,
-			 text_name(fact->function).s);
-	rule_report(run, &sighting,
+		snprintf(sign, sizeof(sign), "%s is blocked in %s",
+			 silence_stuck_name(&occurrence).s, text_name(fact->function).s);
+	rule_report(run, &occurrence,
 		    "No reply reached the guest for at least %s, in a hang whose start was not "
 		    "seen: %s",
 		    text_duration(stuck_ns).s, sign);
@@ -87,7 +88,7 @@ const struct rule rule_host_stall = {
 	.advice = "Look at the VMM's log and at what its GPU and display threads are doing. A lost "
 		  "interrupt looks the same from here: see whether virtio's count in "
 		  "/proc/interrupts still rises.",
-	.settings = { [STALL_AFTER] = { "after", UNIT_NS, NS_PER_S } },
+	.settings = { [STALL_AFTER] = { "after", SETTING_NS, NS_PER_S } },
 	.nature = RULE_STATE,
 	.tick = stall_tick,
 	.replied = stall_replied,

@@ -26,23 +26,23 @@ static void check_full(const struct rule_run *run, const struct device *device, 
 {
 	const struct queue *queue = &device->queues[index];
 	uint64_t full_ns = since_ns ? silence_trusted_ns(run, since_ns) : 0;
-	struct sighting sighting = { .subject = { device->number, { index }, "" },
-				     .since_ns = since_ns,
-				     .weight = (double)full_ns };
+	struct occurrence occurrence = { .subject = { device->number, { index }, "" },
+					 .since_ns = since_ns,
+					 .weight = (double)full_ns };
 	uint32_t owned;
 
 	if (full_ns < run->setting[FULL_AFTER])
 		return;
-	sighting.side =
+	occurrence.side =
 		side_of(run, queue, reply && reply->paired ? &reply->command : NULL, full_ns);
-	sighting.task = pairing_main_owner(&queue->pairing, &owned);
-	sighting_note(&sighting, "full_ns", full_ns);
-	sighting_note(&sighting, "in_flight",
-		      reply ? reply->depth_before : queue->pairing.in_flight);
-	rule_report(run, &sighting,
+	occurrence.task = pairing_main_owner(&queue->pairing, &owned);
+	occurrence_note(&occurrence, "full_ns", full_ns);
+	occurrence_note(&occurrence, "in_flight",
+			reply ? reply->depth_before : queue->pairing.in_flight);
+	rule_report(run, &occurrence,
 		    "virtio%d's %s ring had no room for %s; most of it is taken by %s",
 		    device->number, gpu_queue_name(index), text_duration(full_ns).s,
-		    rule_name(&sighting.task).s);
+		    rule_name(&occurrence.task).s);
 }
 
 /* When the longest wait for ring space that only the probe shows began; or 0. */
@@ -66,17 +66,17 @@ static void check_stuck(const struct rule_run *run, unsigned int index)
 	const struct event_stuck *fact = &run->trackers->gpu.stuck[index].fact;
 	uint64_t stuck_ns = silence_stuck_ns(run, index);
 	enum gpu_queue_index queue = silence_stuck_queue(fact);
-	struct sighting sighting;
+	struct occurrence occurrence;
 
 	if (stuck_ns < run->setting[FULL_AFTER] ||
 	    (queue == GPU_CONTROL && !strstr(fact->function, "queue")))
 		return;
-	sighting = silence_stuck_sighting(fact, stuck_ns);
-	sighting.subject.number[0] = queue;
+	occurrence = silence_stuck_occurrence(fact, stuck_ns);
+	occurrence.subject.number[0] = queue;
 	if (silence_starved_task(run, NULL, stuck_ns / 2))
-		sighting.side = SIDE_GUEST;
-	rule_report(run, &sighting, "The %s ring has no room: %s has waited for at least %s",
-		    gpu_queue_name(queue), silence_stuck_name(&sighting).s,
+		occurrence.side = SIDE_GUEST;
+	rule_report(run, &occurrence, "The %s ring has no room: %s has waited for at least %s",
+		    gpu_queue_name(queue), silence_stuck_name(&occurrence).s,
 		    text_duration(stuck_ns).s);
 }
 
@@ -123,7 +123,7 @@ const struct rule rule_ring_full = {
 	.summary = "A queue has no room, so whoever submits to it sleeps uninterruptibly.",
 	.advice = "With host-stall, this is its symptom. Otherwise the process named submits "
 		  "faster than the host works: limit its frame rate or its uploads.",
-	.settings = { [FULL_AFTER] = { "after", UNIT_NS, 100 * NS_PER_MS } },
+	.settings = { [FULL_AFTER] = { "after", SETTING_NS, 100 * NS_PER_MS } },
 	.nature = RULE_STATE,
 	.tick = full_tick,
 	.replied = full_replied,

@@ -35,9 +35,9 @@ struct rules;
 struct rule_setting {
 	const char *name;
 	enum {
-		UNIT_COUNT,
-		UNIT_NS,
-		UNIT_PERCENT
+		SETTING_COUNT,
+		SETTING_NS,
+		SETTING_PERCENT
 	} unit;
 	uint64_t value;
 };
@@ -57,8 +57,8 @@ struct rule {
 	struct rule_setting settings[RULE_SETTINGS_MAX];
 	enum {
 		RULE_STATE, /* seen at every tick while it lasts; its end is announced */
-		RULE_PATTERN, /* a run of sightings counts once */
-		RULE_INCIDENT, /* each sighting counts */
+		RULE_PATTERN, /* a run of occurrences counts once */
+		RULE_INCIDENT, /* each occurrence counts */
 	} nature;
 	bool needs_sched, needs_no_gpu;
 
@@ -84,7 +84,7 @@ enum {
 };
 
 /* The finding stays valid until the next report. Names in the message must be escaped already. */
-struct finding *rule_report(const struct rule_run *run, const struct sighting *sighting,
+struct finding *rule_report(const struct rule_run *run, const struct occurrence *occurrence,
 			    const char *format, ...) PRINTF_LIKE(3);
 struct meter *rule_meter(const struct rule_run *run, struct subject subject);
 /* Counts a knock-on symptom under a finding; false if that has gone. */
@@ -92,11 +92,11 @@ bool rule_fold(const struct rule_run *run, const struct finding_key *cause);
 /* Is that rule's finding active on @device? */
 bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device);
 /* The end of the last stall of @device (-1: any), pause or loss. */
-uint64_t rule_excused_until_ns(const struct rule_run *run, int32_t device);
+uint64_t rule_disrupted_until_ns(const struct rule_run *run, int32_t device);
 
-static inline bool rule_excused(const struct rule_run *run, int32_t device, uint64_t since_ns)
+static inline bool rule_disrupted(const struct rule_run *run, int32_t device, uint64_t since_ns)
 {
-	return since_ns < rule_excused_until_ns(run, device);
+	return since_ns < rule_disrupted_until_ns(run, device);
 }
 
 /* For messages: "name (pid)", or words to say that it is unknown. */
@@ -106,5 +106,5 @@ struct rule_name {
 struct rule_name rule_name(const struct who *who);
 /* A subject that groups by name, so that a program that is run many times is one finding. */
 struct subject rule_subject(int32_t device, const struct who *who);
-/* A sighting with the command's device, type, seqno and owner. */
-struct sighting rule_sighting_of(const struct command *command);
+/* An occurrence with the command's device, type, seqno and owner. */
+struct occurrence rule_occurrence_of(const struct command *command);

@@ -5,7 +5,7 @@
 
 #include "shared/metatrace.h"
 
-/* How long a finding stays active after its last sighting, unless it is seen at every tick. */
+/* How long a finding stays active after its last occurrence, unless it is seen at every tick. */
 #define LINGER_NS (5 * NS_PER_S)
 /* A command this slow during a stall, pause or loss counts as one of its symptoms. */
 #define SYMPTOM_NS (100 * NS_PER_MS)
@@ -70,10 +70,10 @@ void rules_queued(struct rules *rules, const struct gpu_step *step)
 	CALL_EACH(rules, queued, step)
 }
 
-static const struct excuse *last_stall(const struct rules *rules, int32_t device)
+static const struct disruption *last_stall(const struct rules *rules, int32_t device)
 {
 	const struct gpu *gpu = &rules->trackers->gpu;
-	const struct excuse *last = &rules->stalls[GPU_DEVICES_MAX];
+	const struct disruption *last = &rules->stalls[GPU_DEVICES_MAX];
 
 	for (unsigned int i = 0; i < gpu->device_count; i++)
 		if ((device < 0 || gpu->devices[i]->number == device) &&
@@ -84,7 +84,7 @@ static const struct excuse *last_stall(const struct rules *rules, int32_t device
 
 static void fold_symptom(struct rules *rules, const struct command *command)
 {
-	const struct excuse *stall = last_stall(rules, command->device);
+	const struct disruption *stall = last_stall(rules, command->device);
 	struct finding *cause = NULL;
 
 	if (command->queued_ns < stall->until_ns)
@@ -127,16 +127,16 @@ bool rules_can_check(const struct rules *rules, enum rule_id id)
 	       (trackers->gpu.device_count || rule_table[id]->needs_no_gpu);
 }
 
-static void note_excuse(const struct rule_run *run, const struct finding *finding)
+static void note_disruption(const struct rule_run *run, const struct finding *finding)
 {
 	if (run->id == RULE_HOST_STALL)
 		run->rules->stalls[gpu_device_index(&run->trackers->gpu,
 						    finding->key.subject.device)] =
-			(struct excuse){ run->now_ns + RULES_TICK_NS, finding->key };
+			(struct disruption){ run->now_ns + RULES_TICK_NS, finding->key };
 	else if (run->id == RULE_VM_PAUSE || run->id == RULE_EVENTS_LOST)
 		run->rules->blackout =
-			(struct excuse){ timeline_trusted_ns(&run->trackers->timeline),
-					 finding->key };
+			(struct disruption){ timeline_trusted_ns(&run->trackers->timeline),
+					     finding->key };
 }
 
 static void make_room(struct rules *rules)
@@ -151,11 +151,11 @@ static void make_room(struct rules *rules)
 	free(least);
 }
 
-struct finding *rule_report(const struct rule_run *run, const struct sighting *sighting,
+struct finding *rule_report(const struct rule_run *run, const struct occurrence *occurrence,
 			    const char *format, ...)
 {
 	const struct rule *rule = rule_table[run->id];
-	struct finding_key key = { run->id, sighting->subject };
+	struct finding_key key = { run->id, occurrence->subject };
 	struct finding *finding = findings_find(run->rules->findings, &key);
 	bool begins = !finding || !finding->active;
 	va_list args;
@@ -163,21 +163,21 @@ struct finding *rule_report(const struct rule_run *run, const struct sighting *s
 	if (!finding) {
 		make_room(run->rules);
 		finding = findings_add(&run->rules->findings, &key);
-		finding->severity = sighting->minor ? SEVERITY_ADVICE : rule->severity;
-		finding->first_ns = sighting->since_ns ? sighting->since_ns : run->now_ns;
+		finding->severity = occurrence->minor ? SEVERITY_ADVICE : rule->severity;
+		finding->first_ns = occurrence->since_ns ? occurrence->since_ns : run->now_ns;
 	}
-	if (begins || sighting->weight > finding->latest.sighting.weight) {
-		finding->latest.sighting = *sighting;
+	if (begins || occurrence->weight > finding->latest.occurrence.weight) {
+		finding->latest.occurrence = *occurrence;
 		va_start(args, format);
 		vsnprintf(finding->latest.message, sizeof(finding->latest.message), format, args);
 		va_end(args);
-		if (!finding->count || sighting->weight > finding->worst.sighting.weight)
+		if (!finding->count || occurrence->weight > finding->worst.occurrence.weight)
 			finding->worst = finding->latest;
 	}
 	finding->count += begins || rule->nature == RULE_INCIDENT;
 	finding->last_ns = run->now_ns;
 	finding->active = true;
-	note_excuse(run, finding);
+	note_disruption(run, finding);
 	if (begins)
 		run->rules->announce(run->rules->context, finding);
 	return finding;
@@ -209,7 +209,7 @@ bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device)
 	return false;
 }
 
-uint64_t rule_excused_until_ns(const struct rule_run *run, int32_t device)
+uint64_t rule_disrupted_until_ns(const struct rule_run *run, int32_t device)
 {
 	uint64_t stall_end_ns = last_stall(run->rules, device)->until_ns;
 
@@ -234,11 +234,11 @@ struct subject rule_subject(int32_t device, const struct who *who)
 	return subject;
 }
 
-struct sighting rule_sighting_of(const struct command *command)
+struct occurrence rule_occurrence_of(const struct command *command)
 {
-	return (struct sighting){ .subject.device = command->device,
-				  .command = command->type,
-				  .has_seqno = command->seqno != UNKNOWN,
-				  .seqno = (uint32_t)command->seqno,
-				  .task = command->owner };
+	return (struct occurrence){ .subject.device = command->device,
+				    .command = command->type,
+				    .has_seqno = command->seqno != UNKNOWN,
+				    .seqno = (uint32_t)command->seqno,
+				    .task = command->owner };
 }

@@ -70,23 +70,23 @@ uint64_t silence_stuck_ns(const struct rule_run *run, unsigned int index)
 	return excess(stuck->seen_ns, MAX(since_ns, reply_ns));
 }
 
-struct sighting silence_stuck_sighting(const struct event_stuck *fact, uint64_t stuck_ns)
+struct occurrence silence_stuck_occurrence(const struct event_stuck *fact, uint64_t stuck_ns)
 {
-	struct sighting sighting = { .subject.device = fact->device,
-				     .since_ns = fact->since_ns,
-				     .weight = (double)stuck_ns,
-				     .side = SIDE_HOST,
-				     .evidence = { { "blocked_ns", (double)stuck_ns } } };
+	struct occurrence occurrence = { .subject.device = fact->device,
+					 .since_ns = fact->since_ns,
+					 .weight = (double)stuck_ns,
+					 .side = SIDE_HOST,
+					 .evidence = { { "blocked_ns", (double)stuck_ns } } };
 
 	if (!name_is_worker(fact->name)) {
-		sighting.task.id = fact->tid;
-		memcpy(sighting.task.name, fact->name, TASK_NAME_SIZE);
+		occurrence.task.id = fact->tid;
+		memcpy(occurrence.task.name, fact->name, TASK_NAME_SIZE);
 	}
-	return sighting;
+	return occurrence;
 }
 
-struct rule_name silence_stuck_name(const struct sighting *sighting)
+struct rule_name silence_stuck_name(const struct occurrence *occurrence)
 {
-	return sighting->task.id ? rule_name(&sighting->task) :
-				   (struct rule_name){ "a kernel worker" };
+	return occurrence->task.id ? rule_name(&occurrence->task) :
+				     (struct rule_name){ "a kernel worker" };
 }

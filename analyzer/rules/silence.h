@@ -36,5 +36,5 @@ bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
 /* How long the task in gpu.stuck[@index] has had no reply that could have freed it; or 0. */
 uint64_t silence_stuck_ns(const struct rule_run *run, unsigned int index);
 enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact);
-struct sighting silence_stuck_sighting(const struct event_stuck *fact, uint64_t stuck_ns);
-struct rule_name silence_stuck_name(const struct sighting *sighting);
+struct occurrence silence_stuck_occurrence(const struct event_stuck *fact, uint64_t stuck_ns);
+struct rule_name silence_stuck_name(const struct occurrence *occurrence);

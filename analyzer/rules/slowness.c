@@ -41,7 +41,7 @@ static void backlog_queued(const struct rule_run *run, const struct gpu_step *st
 static void backlog_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	struct sighting sighting = { .side = SIDE_GUEST };
+	struct occurrence occurrence = { .side = SIDE_GUEST };
 	struct meter *meter;
 	uint64_t length_ns;
 	uint32_t owned;
@@ -62,16 +62,16 @@ static void backlog_replied(const struct rule_run *run, const struct gpu_step *s
 	    run->now_ns < meter->state[REPORTED_NS] + RULES_TICK_NS)
 		return;
 	meter->state[REPORTED_NS] = run->now_ns;
-	sighting.task = pairing_main_owner(&step->queue->pairing, &owned);
-	sighting.subject = rule_subject(command->device, &sighting.task);
-	sighting.weight = (double)meter->sum[DEEP_NS];
-	sighting_note(&sighting, "deep_ns", meter->sum[DEEP_NS]);
-	sighting_note(&sighting, "in_flight", step->depth_before);
-	sighting_note(&sighting, "from_task", owned);
-	rule_report(run, &sighting,
+	occurrence.task = pairing_main_owner(&step->queue->pairing, &owned);
+	occurrence.subject = rule_subject(command->device, &occurrence.task);
+	occurrence.weight = (double)meter->sum[DEEP_NS];
+	occurrence_note(&occurrence, "deep_ns", meter->sum[DEEP_NS]);
+	occurrence_note(&occurrence, "in_flight", step->depth_before);
+	occurrence_note(&occurrence, "from_task", owned);
+	rule_report(run, &occurrence,
 		    "%s queues work faster than the host does it: virtio%d's %s queue held %" PRIu64
 		    " or more commands for %s within %d s",
-		    rule_name(&sighting.task).s, command->device, gpu_queue_name(command->queue),
+		    rule_name(&occurrence.task).s, command->device, gpu_queue_name(command->queue),
 		    run->setting[BACKLOG_DEPTH], text_duration(meter->sum[DEEP_NS]).s,
 		    METER_SECONDS);
 }
@@ -82,8 +82,8 @@ const struct rule rule_queue_backlog = {
 	.summary = "Commands pile up while replies keep arriving.",
 	.advice = "Every other client, the compositor included, waits behind these commands. Have "
 		  "that process wait for its work, or upload less.",
-	.settings = { [BACKLOG_DEPTH] = { "depth", UNIT_COUNT, 16 },
-		      [BACKLOG_FOR] = { "for", UNIT_NS, NS_PER_S } },
+	.settings = { [BACKLOG_DEPTH] = { "depth", SETTING_COUNT, 16 },
+		      [BACKLOG_FOR] = { "for", SETTING_NS, NS_PER_S } },
 	.nature = RULE_PATTERN,
 	.queued = backlog_queued,
 	.replied = backlog_replied,
@@ -104,23 +104,23 @@ enum {
 static void report_slow_present(const struct rule_run *run, const struct command *command,
 				const struct meter *meter)
 {
-	struct sighting sighting = rule_sighting_of(command);
+	struct occurrence occurrence = rule_occurrence_of(command);
 	char behind[192] = "";
 
-	sighting.side = SIDE_HOST;
-	sighting.weight = (double)meter->sum[SLOW_FLUSHES];
-	sighting_note(&sighting, "slow", meter->sum[SLOW_FLUSHES]);
-	sighting_note(&sighting, "flushes", meter->sum[FLUSHES]);
-	sighting_note(&sighting, "host_ns", command->split.host_ns);
+	occurrence.side = SIDE_HOST;
+	occurrence.weight = (double)meter->sum[SLOW_FLUSHES];
+	occurrence_note(&occurrence, "slow", meter->sum[SLOW_FLUSHES]);
+	occurrence_note(&occurrence, "flushes", meter->sum[FLUSHES]);
+	occurrence_note(&occurrence, "host_ns", command->split.host_ns);
 	if (2 * meter->sum[IN_STEP_FLUSHES] > meter->sum[SLOW_FLUSHES])
-		sighting.advice =
+		occurrence.advice =
 			"The delays are whole frames, so the host viewer's vsync may be holding "
 			"the queue. Try vblank_mode=0 for it, or another display back end.";
 	if (command->behind.type)
 		snprintf(behind, sizeof(behind), ", behind %s from %s",
 			 gpu_command_name(command->behind.type).s,
 			 rule_name(&command->behind.owner).s);
-	rule_report(run, &sighting,
+	rule_report(run, &occurrence,
 		    "The host held %" PRIu64 " of %" PRIu64
 		    " flushes on virtio%d for over %s; one took %s%s",
 		    meter->sum[SLOW_FLUSHES], meter->sum[FLUSHES], command->device,
@@ -135,7 +135,7 @@ static void present_replied(const struct rule_run *run, const struct gpu_step *s
 	struct meter *meter;
 
 	if (command->type != GPU_RESOURCE_FLUSH ||
-	    rule_excused(run, command->device, command->queued_ns))
+	    rule_disrupted(run, command->device, command->queued_ns))
 		return;
 	meter = queue_meter(run, command);
 	meter_add(meter, FLUSHES, 1);
@@ -157,8 +157,8 @@ const struct rule rule_slow_present = {
 	.summary = "The host often takes longer than a frame over a flush.",
 	.advice = "Look at the host's display path and at its load. If another command is named, "
 		  "the flushes are waiting behind that work.",
-	.settings = { [PRESENT_FRAME] = { "frame", UNIT_NS, RULE_FRAME_NS },
-		      [PRESENT_SHARE] = { "share", UNIT_PERCENT, 5 } },
+	.settings = { [PRESENT_FRAME] = { "frame", SETTING_NS, RULE_FRAME_NS },
+		      [PRESENT_SHARE] = { "share", SETTING_PERCENT, 5 } },
 	.nature = RULE_PATTERN,
 	.replied = present_replied,
 };
@@ -181,13 +181,13 @@ static void polling_replied(const struct rule_run *run, const struct gpu_step *s
 {
 	const struct command *command = &step->command;
 	bool near = command->latency_ns >= POLL_LOW_NS && command->latency_ns <= POLL_HIGH_NS;
-	struct sighting sighting = { .subject.device = command->device, .side = SIDE_HOST };
+	struct occurrence occurrence = { .subject.device = command->device, .side = SIDE_HOST };
 	bool fenced = command_is_fenced(command);
 	double share, unfenced_share;
 	struct meter *meter;
 
 	if (!step->paired || command->queue != GPU_CONTROL ||
-	    rule_excused(run, command->device, command->queued_ns))
+	    rule_disrupted(run, command->device, command->queued_ns))
 		return;
 	meter = queue_meter(run, command);
 	meter_add(meter, fenced ? FENCED : UNFENCED, 1);
@@ -199,11 +199,11 @@ static void polling_replied(const struct rule_run *run, const struct gpu_step *s
 	if (100 * share < (double)run->setting[POLLING_SHARE] ||
 	    share < POLL_CONTRAST * unfenced_share)
 		return;
-	sighting.weight = (double)meter->sum[FENCED];
-	sighting_note(&sighting, "fenced", meter->sum[FENCED]);
-	sighting_note(&sighting, "fenced_share", share);
-	sighting_note(&sighting, "unfenced_share", unfenced_share);
-	rule_report(run, &sighting,
+	occurrence.weight = (double)meter->sum[FENCED];
+	occurrence_note(&occurrence, "fenced", meter->sum[FENCED]);
+	occurrence_note(&occurrence, "fenced_share", share);
+	occurrence_note(&occurrence, "unfenced_share", unfenced_share);
+	rule_report(run, &occurrence,
 		    "%.0f%% of fenced replies on virtio%d take 9 to 12 ms, against %.0f%% of the "
 		    "others: this looks like QEMU's 10 ms fence timer",
 		    100 * share, command->device, 100 * unfenced_share);
@@ -215,7 +215,7 @@ const struct rule rule_fence_polling = {
 	.summary = "Fenced replies bunch at 10 ms, as when the host polls for fences.",
 	.advice = "Asynchronous fences need a recent QEMU, an EGL display and virglrenderer 1.1.2 "
 		  "or later. Without them, rates above 60 frames a second are hard to reach.",
-	.settings = { [POLLING_SHARE] = { "share", UNIT_PERCENT, 10 } },
+	.settings = { [POLLING_SHARE] = { "share", SETTING_PERCENT, 10 } },
 	.nature = RULE_PATTERN,
 	.replied = polling_replied,
 };

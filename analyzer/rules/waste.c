@@ -9,14 +9,14 @@ static struct meter *process_meter(const struct rule_run *run, int32_t device,
 	return rule_meter(run, (struct subject){ device, { (uint32_t)who->id, who->serial }, "" });
 }
 
-static struct sighting process_sighting(const struct command *command, const struct who *who,
-					double weight)
+static struct occurrence process_occurrence(const struct command *command, const struct who *who,
+					    double weight)
 {
-	return (struct sighting){ .subject = rule_subject(command->device, who),
-				  .weight = weight,
-				  .side = SIDE_GUEST,
-				  .command = command->type,
-				  .task = *who };
+	return (struct occurrence){ .subject = rule_subject(command->device, who),
+				    .weight = weight,
+				    .side = SIDE_GUEST,
+				    .command = command->type,
+				    .task = *who };
 }
 
 enum {
@@ -52,7 +52,7 @@ static void leak_released(const struct rule_run *run, const struct command *comm
 static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	struct sighting sighting;
+	struct occurrence occurrence;
 	struct meter *meter;
 	uint64_t *state;
 
@@ -83,11 +83,11 @@ static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 	if (state[HELD] < run->setting[LEAK_COUNT] ||
 	    run->now_ns - state[RISING_SINCE_NS] < run->setting[LEAK_FOR])
 		return;
-	sighting = process_sighting(command, &meter->who, (double)state[HELD]);
-	sighting.since_ns = state[RISING_SINCE_NS];
-	sighting_note(&sighting, "resources", state[HELD]);
-	sighting_note(&sighting, "rising_ns", run->now_ns - state[RISING_SINCE_NS]);
-	rule_report(run, &sighting, "%s keeps gaining resources: %" PRIu64 " more alive after %s",
+	occurrence = process_occurrence(command, &meter->who, (double)state[HELD]);
+	occurrence.since_ns = state[RISING_SINCE_NS];
+	occurrence_note(&occurrence, "resources", state[HELD]);
+	occurrence_note(&occurrence, "rising_ns", run->now_ns - state[RISING_SINCE_NS]);
+	rule_report(run, &occurrence, "%s keeps gaining resources: %" PRIu64 " more alive after %s",
 		    rule_name(&meter->who).s, state[HELD],
 		    text_duration(run->now_ns - state[RISING_SINCE_NS]).s);
 }
@@ -98,8 +98,8 @@ const struct rule rule_resource_leak = {
 	.summary = "A process's live resources rise, and keep rising.",
 	.advice = "Each one holds host memory. Watch the VMM's size, restart that process to "
 		  "confirm it, and try another release of it or of Mesa.",
-	.settings = { [LEAK_COUNT] = { "count", UNIT_COUNT, 1000 },
-		      [LEAK_FOR] = { "for", UNIT_NS, 60 * NS_PER_S } },
+	.settings = { [LEAK_COUNT] = { "count", SETTING_COUNT, 1000 },
+		      [LEAK_FOR] = { "for", SETTING_NS, 60 * NS_PER_S } },
 	.nature = RULE_PATTERN,
 	.queued = leak_queued,
 };
@@ -128,7 +128,7 @@ enum {
 static void churn_queued(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	struct sighting sighting;
+	struct occurrence occurrence;
 	struct meter *meter;
 	double rate;
 
@@ -139,9 +139,9 @@ static void churn_queued(const struct rule_run *run, const struct gpu_step *step
 	rate = steady_rate(meter, run->setting[CHURN_RATE], METER_SECONDS - 1);
 	if (!rate)
 		return;
-	sighting = process_sighting(command, &command->owner, rate);
-	sighting_note(&sighting, "rate", rate);
-	rule_report(run, &sighting, "%s creates %.0f resources a second",
+	occurrence = process_occurrence(command, &command->owner, rate);
+	occurrence_note(&occurrence, "rate", rate);
+	rule_report(run, &occurrence, "%s creates %.0f resources a second",
 		    rule_name(&command->owner).s, rate);
 }
 
@@ -151,7 +151,7 @@ const struct rule rule_resource_churn = {
 	.summary = "A process creates resources at a high rate, second after second.",
 	.advice = "Reuse buffers. Even if each is freed, a cache on the host may keep it: watch "
 		  "the VMM's memory.",
-	.settings = { [CHURN_RATE] = { "rate", UNIT_COUNT, 100 } },
+	.settings = { [CHURN_RATE] = { "rate", SETTING_COUNT, 100 } },
 	.nature = RULE_PATTERN,
 	.queued = churn_queued,
 };
@@ -171,11 +171,11 @@ enum {
 static void readback_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	struct sighting sighting;
+	struct occurrence occurrence;
 	struct meter *meter;
 
 	if (command->type != GPU_TRANSFER_FROM_HOST_3D ||
-	    rule_excused(run, command->device, command->queued_ns))
+	    rule_disrupted(run, command->device, command->queued_ns))
 		return;
 	meter = process_meter(run, command->device, &command->owner);
 	meter_add(meter, READBACKS, 1);
@@ -186,10 +186,10 @@ static void readback_replied(const struct rule_run *run, const struct gpu_step *
 	     meter->sum[READBACK_NS] <=
 		     run->setting[READBACK_SHARE] * METER_SECONDS * NS_PER_S / 100))
 		return;
-	sighting = process_sighting(command, &command->owner, (double)meter->sum[READBACKS]);
-	sighting_note(&sighting, "readbacks", meter->sum[READBACKS]);
-	sighting_note(&sighting, "waited_ns", meter->sum[READBACK_NS]);
-	rule_report(run, &sighting,
+	occurrence = process_occurrence(command, &command->owner, (double)meter->sum[READBACKS]);
+	occurrence_note(&occurrence, "readbacks", meter->sum[READBACKS]);
+	occurrence_note(&occurrence, "waited_ns", meter->sum[READBACK_NS]);
+	rule_report(run, &occurrence,
 		    "%s read back from the host %" PRIu64 " times within %d s, which took %s",
 		    rule_name(&command->owner).s, meter->sum[READBACKS], METER_SECONDS,
 		    text_duration(meter->sum[READBACK_NS]).s);
@@ -201,8 +201,8 @@ const struct rule rule_sync_readback = {
 	.summary = "A process keeps reading back from the host, a round trip each time.",
 	.advice = "Avoid glReadPixels and maps of busy buffers in the frame loop, or read through "
 		  "a pixel buffer a frame later. A newer Mesa waits less.",
-	.settings = { [READBACK_RATE] = { "rate", UNIT_COUNT, 30 },
-		      [READBACK_SHARE] = { "share", UNIT_PERCENT, 25 } },
+	.settings = { [READBACK_RATE] = { "rate", SETTING_COUNT, 30 },
+		      [READBACK_SHARE] = { "share", SETTING_PERCENT, 25 } },
 	.nature = RULE_PATTERN,
 	.replied = readback_replied,
 };
@@ -216,7 +216,7 @@ enum {
 static void unpaced_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	struct sighting sighting;
+	struct occurrence occurrence;
 	struct meter *meter;
 	double rate;
 
@@ -228,9 +228,9 @@ static void unpaced_replied(const struct rule_run *run, const struct gpu_step *s
 	rate = steady_rate(meter, 2 * run->setting[UNPACED_REFRESH], UNPACED_SECONDS);
 	if (!rate)
 		return;
-	sighting = process_sighting(command, &command->owner, rate);
-	sighting_note(&sighting, "rate", rate);
-	rule_report(run, &sighting,
+	occurrence = process_occurrence(command, &command->owner, rate);
+	occurrence_note(&occurrence, "rate", rate);
+	rule_report(run, &occurrence,
 		    "%s presents %.0f frames a second on virtio%d, over twice what a %" PRIu64
 		    " Hz screen shows",
 		    rule_name(&command->owner).s, rate, command->device,
@@ -244,7 +244,7 @@ const struct rule rule_unpaced_frames = {
 	.advice = "Flips finish at once on this device, so nothing holds a client back. Limit its "
 		  "frame rate, and check the compositor's damage tracking. For a fast screen, set "
 		  "unpaced-frames.refresh.",
-	.settings = { [UNPACED_REFRESH] = { "refresh", UNIT_COUNT, 60 } },
+	.settings = { [UNPACED_REFRESH] = { "refresh", SETTING_COUNT, 60 } },
 	.nature = RULE_PATTERN,
 	.replied = unpaced_replied,
 };

@@ -5,14 +5,14 @@
 
 #include "analyzer/snapshot/parts.h"
 
-static json_t *evidence_value(const struct sighting *sighting)
+static json_t *evidence_value(const struct occurrence *occurrence)
 {
 	json_t *evidence = json_object();
 
-	for (size_t i = 0; i < EVIDENCE_MAX && sighting->evidence[i].name; i++) {
-		double value = sighting->evidence[i].value;
+	for (size_t i = 0; i < EVIDENCE_MAX && occurrence->evidence[i].name; i++) {
+		double value = occurrence->evidence[i].value;
 
-		put(evidence, sighting->evidence[i].name,
+		put(evidence, occurrence->evidence[i].name,
 		    value == floor(value) && value < 0x1p63 ? json_integer((json_int_t)value) :
 							      json_real(value));
 	}
@@ -20,7 +20,7 @@ static json_t *evidence_value(const struct sighting *sighting)
 }
 
 /* A hang that is going on matters more than a longer one that is over. */
-static const struct account *account_of(const struct finding *finding)
+static const struct described_occurrence *account_of(const struct finding *finding)
 {
 	bool lasts = finding->active && rule_table[finding->key.rule]->nature == RULE_STATE;
 
@@ -30,7 +30,7 @@ static const struct account *account_of(const struct finding *finding)
 static json_t *finding_row(const struct finding *finding)
 {
 	const struct rule *rule = rule_table[finding->key.rule];
-	const struct sighting *shown = &account_of(finding)->sighting;
+	const struct occurrence *shown = &account_of(finding)->occurrence;
 	json_t *row = json_object(), *task = shown->task.id ? json_object() : json_null();
 
 	if (shown->task.id)
@@ -116,7 +116,7 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 	static const char *const whose[] = { "", "Host: ", "Guest: " };
 	const struct finding *problem = main_problem(view, rules);
 	size_t checked = json_array_size(json_object_get(verdict, "checked"));
-	const struct account *account = NULL;
+	const struct described_occurrence *account = NULL;
 	uint64_t replies = count_replies(view);
 	const char *status = "unknown";
 	char text[512];
@@ -126,7 +126,7 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 
 		account = view->first_slot == ROLLING_ALL ? account_of(problem) : &problem->latest;
 		status = severity_name(problem->severity);
-		snprintf(text, sizeof(text), "%s%s%s", whose[account->sighting.side],
+		snprintf(text, sizeof(text), "%s%s%s", whose[account->occurrence.side],
 			 account->message, over ? " (ended)" : "");
 	} else if (!view->trackers->gpu.device_count) {
 		snprintf(text, sizeof(text), "No virtio-gpu was seen, so there is none to judge");
@@ -145,7 +145,7 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 			 replies, checked);
 	}
 	put(verdict, "status", json_string(status));
-	put(verdict, "blame", make_text(account ? side_name(account->sighting.side) : NULL));
+	put(verdict, "blame", make_text(account ? side_name(account->occurrence.side) : NULL));
 	put(verdict, "text", make_text(text));
 }
 

@@ -70,7 +70,7 @@ void frames_queued(struct frames *frames, struct command *command, const struct 
 	if (body->has_scanout)
 		set_scanout(frames, body);
 	else if (gpu_sets_scanout(command->type))
-		frames_doubt(frames);
+		frames_invalidate(frames);
 	scanout = command->type == GPU_RESOURCE_FLUSH ? flushed_scanout(frames, body) : NULL;
 	command->scanout = scanout ? (int32_t)(scanout - frames->scanouts) : -1;
 	if (scanout) {
@@ -167,7 +167,7 @@ void frames_waited(struct frames *frames, const struct cpu_wait *wait)
 			frames->scanouts[i].cpu_delay_ns += wait->length_ns;
 }
 
-void frames_doubt(struct frames *frames)
+void frames_invalidate(struct frames *frames)
 {
 	for (unsigned int i = 0; i < frames->count; i++)
 		frames->scanouts[i].resource_known = false;

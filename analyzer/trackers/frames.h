@@ -50,5 +50,5 @@ bool frames_answered(struct frames *frames, const struct timeline *timeline,
 		     const struct command *command, struct frame *frame);
 void frames_waited(struct frames *frames, const struct cpu_wait *wait);
 /* A change of scanout may have been missed. */
-void frames_doubt(struct frames *frames);
+void frames_invalidate(struct frames *frames);
 void frames_clear(struct frames *frames);

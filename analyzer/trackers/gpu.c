@@ -24,12 +24,12 @@ void gpu_exit(struct gpu *gpu)
 	ranking_clear(&gpu->transfers);
 }
 
-static void doubt_device(struct device *device, uint64_t until_ns)
+static void invalidate_device(struct device *device, uint64_t until_ns)
 {
 	for (int queue = 0; queue < GPU_QUEUES; queue++)
-		pairing_doubt(&device->queues[queue].pairing, until_ns);
+		pairing_invalidate(&device->queues[queue].pairing, until_ns);
 	objects_forget(&device->objects, until_ns);
-	frames_doubt(&device->frames);
+	frames_invalidate(&device->frames);
 }
 
 unsigned int gpu_device_index(const struct gpu *gpu, int32_t number)
@@ -58,7 +58,7 @@ static struct device *device_get(struct gpu *gpu, int32_t number)
 								  .context = gpu->context,
 								  .anomalies = gpu->anomalies };
 	if (gpu->sched->timeline->loss_end_ns)
-		doubt_device(device, gpu->sched->timeline->loss_end_ns);
+		invalidate_device(device, gpu->sched->timeline->loss_end_ns);
 	gpu->devices[gpu->device_count++] = device;
 	return device;
 }
@@ -107,7 +107,7 @@ static void follow_sequence(struct gpu *gpu, const struct event *event, struct g
 		step->device->restart_known = false;
 	} else if (sequence != SEQUENCE_NEXT && control) {
 		objects_forget(&step->device->objects, 0);
-		frames_doubt(&step->device->frames);
+		frames_invalidate(&step->device->frames);
 	}
 	if (sequence != SEQUENCE_RESTARTED)
 		return;
@@ -262,7 +262,7 @@ static void note_device(struct gpu *gpu, const struct event_device *fact)
 
 	if (!device || fact->change == DEVICE_FOUND)
 		return;
-	doubt_device(device, MIN(fact->until_ns, TIME_MAX_NS));
+	invalidate_device(device, MIN(fact->until_ns, TIME_MAX_NS));
 	probes_drop_all(&gpu->probes);
 	device->restart_known = true;
 	device->master.pid = 0;
@@ -285,11 +285,11 @@ static void note_master(struct gpu *gpu, const struct event_master *fact)
 		tasks_note(gpu->sched->tasks, &leader);
 }
 
-static void doubt_all(struct gpu *gpu)
+static void invalidate_all(struct gpu *gpu)
 {
 	probes_drop_all(&gpu->probes);
 	for (unsigned int i = 0; i < gpu->device_count; i++)
-		doubt_device(gpu->devices[i], gpu->sched->timeline->loss_end_ns);
+		invalidate_device(gpu->devices[i], gpu->sched->timeline->loss_end_ns);
 }
 
 void gpu_note(struct gpu *gpu, const struct event *event)
@@ -303,12 +303,12 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 		break;
 	case EVENT_LOSS:
 	case EVENT_GAP:
-		doubt_all(gpu);
+		invalidate_all(gpu);
 		break;
 	case EVENT_HEARTBEAT:
 		if (event->heartbeat.lost &&
 		    !timeline_whole_since(gpu->sched->timeline, event->time_ns))
-			doubt_all(gpu);
+			invalidate_all(gpu);
 		break;
 	case EVENT_DEVICE:
 		note_device(gpu, &event->device);

@@ -61,7 +61,7 @@ static struct pending *first_in_flight(const struct pairing *pairing)
 	return unfenced ? unfenced : pairing->lists[PENDING_FENCED];
 }
 
-void pairing_doubt(struct pairing *pairing, uint64_t until_ns)
+void pairing_invalidate(struct pairing *pairing, uint64_t until_ns)
 {
 	while (pairing->in_flight)
 		set_aside(pairing, first_in_flight(pairing), 0);

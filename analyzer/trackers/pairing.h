@@ -79,7 +79,7 @@ void pairing_queue(struct pairing *pairing, const struct event *event,
 bool pairing_reply(struct pairing *pairing, const struct event *event, struct pending *answered);
 
 /* Events may be missing from now to @until_ns. */
-void pairing_doubt(struct pairing *pairing, uint64_t until_ns);
+void pairing_invalidate(struct pairing *pairing, uint64_t until_ns);
 /* The device has started afresh: writes off the commands from before. */
 void pairing_restart(struct pairing *pairing);
 /* Frees every command, and tells nobody. */

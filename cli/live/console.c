@@ -25,7 +25,7 @@ static void enqueue(struct console *console, const char *text)
 
 	message->job = (struct job){ NULL, 1, print };
 	memcpy(message->text, text, strlen(text) + 1);
-	if (outlet_submit(console->outlet, &message->job))
+	if (io_worker_submit(console->io_worker, &message->job))
 		return;
 	console->dropped++;
 	free(message);
@@ -51,7 +51,7 @@ static void carry(void *context, const char *text)
 
 void console_init(struct console *console, struct screen *screen)
 {
-	*console = (struct console){ .outlet = outlet_new("vgpumon-log", QUEUED_MAX),
+	*console = (struct console){ .io_worker = io_worker_new("vgpumon-log", QUEUED_MAX),
 				     .screen = screen };
 	pthread_mutex_init(&console->lock, NULL);
 	say_divert(carry, console);
@@ -81,6 +81,6 @@ uint64_t console_dropped(struct console *console)
 
 void console_exit(struct console *console)
 {
-	outlet_free(console->outlet);
+	io_worker_free(console->io_worker);
 	say_divert(NULL, NULL);
 }

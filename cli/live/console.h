@@ -11,7 +11,7 @@
 #define CONSOLE_KEPT 16
 
 struct console {
-	struct outlet *outlet;
+	struct io_worker *io_worker;
 	struct screen *screen; /* or NULL */
 	pthread_mutex_t lock;
 	/* The full-screen view leaves nothing behind, so its last messages are said again after it.

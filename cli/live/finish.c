@@ -48,17 +48,17 @@ static bool wait_a_moment(struct ending *ending, uint64_t patience_ns)
 	return false;
 }
 
-/* @path is what the outlet writes, or NULL for the terminal. */
-static void await(struct ending *ending, struct outlet *outlet, const char *path)
+/* @path is what the io_worker writes, or NULL for the terminal. */
+static void await(struct ending *ending, struct io_worker *io_worker, const char *path)
 {
 	uint64_t patience_ns =
 		!path || reports_is_stream(path) ? TERMINAL_PATIENCE_NS : DISK_PATIENCE_NS;
-	uint64_t worked_ns = outlet ? outlet_cpu_ns(outlet) : 0;
+	uint64_t worked_ns = io_worker ? io_worker_cpu_ns(io_worker) : 0;
 
-	while (!outlet_is_idle(outlet)) {
+	while (!io_worker_is_idle(io_worker)) {
 		/* An output that is still being worked on is not stuck. */
-		if (outlet_cpu_ns(outlet) > worked_ns + PROGRESS_NS) {
-			worked_ns = outlet_cpu_ns(outlet);
+		if (io_worker_cpu_ns(io_worker) > worked_ns + PROGRESS_NS) {
+			worked_ns = io_worker_cpu_ns(io_worker);
 			ending->since_ns = clock_now_ns();
 		}
 		if (wait_a_moment(ending, patience_ns))
@@ -87,7 +87,7 @@ static void close_screen(struct ending *ending)
 	monitor->screen = NULL;
 }
 
-static void write_last_outputs(struct ending *ending, struct outlet *recording)
+static void write_last_outputs(struct ending *ending, struct io_worker *recording)
 {
 	struct monitor *monitor = ending->monitor;
 	const struct options *options = monitor->options;
@@ -101,33 +101,35 @@ static void write_last_outputs(struct ending *ending, struct outlet *recording)
 		close_screen(ending);
 	publisher_send(publisher, TO_FINAL_STREAMS, ending->snapshot, true);
 
-	await(ending, publisher->outlets[TO_FINAL_FILES], "the final reports");
-	await(ending, publisher->outlets[TO_METRICS], options->prometheus);
+	await(ending, publisher->io_workers[TO_FINAL_FILES], "the final reports");
+	await(ending, publisher->io_workers[TO_METRICS], options->prometheus);
 	await(ending, recording, options->record);
-	await(ending, monitor->flight.outlet, options->flight);
-	await(ending, monitor->session.commands.outlet, options->commands);
-	await(ending, monitor->session.perfetto_stream.outlet, options->perfetto);
-	await(ending, publisher->outlets[TO_TEXT], options->stdout_taken ? "-" : NULL);
+	await(ending, monitor->flight.io_worker, options->flight);
+	await(ending, monitor->session.commands.io_worker, options->commands);
+	await(ending, monitor->session.perfetto_stream.io_worker, options->perfetto);
+	await(ending, publisher->io_workers[TO_TEXT], options->stdout_taken ? "-" : NULL);
 	take_signals(ending);
-	await(ending, publisher->outlets[TO_SNAPSHOT], options->snapshot ? options->snapshot : ".");
+	await(ending, publisher->io_workers[TO_SNAPSHOT],
+	      options->snapshot ? options->snapshot : ".");
 }
 
 /* An output tells how it fared as it is freed, which is possible once its own thread is idle. */
-static void release(struct monitor *monitor, struct outlet *recording)
+static void release(struct monitor *monitor, struct io_worker *recording)
 {
 	struct session *session = &monitor->session;
 
-	if (outlet_is_idle(session->commands.outlet) &&
-	    outlet_is_idle(session->perfetto_stream.outlet))
+	if (io_worker_is_idle(session->commands.io_worker) &&
+	    io_worker_is_idle(session->perfetto_stream.io_worker))
 		monitor->failed |= session_exit(session, true) != 0;
-	if (recording && outlet_is_idle(recording))
+	if (recording && io_worker_is_idle(recording))
 		monitor->failed |= recorder_free(monitor->recorder) != 0;
 	live_free(monitor->live);
 }
 
 enum exit_status monitor_finish(struct monitor *monitor)
 {
-	struct outlet *recording = monitor->recorder ? recorder_outlet(monitor->recorder) : NULL;
+	struct io_worker *recording =
+		monitor->recorder ? recorder_io_worker(monitor->recorder) : NULL;
 	struct ending ending = { .monitor = monitor };
 	enum exit_status status;
 	struct problem problem;
@@ -151,7 +153,7 @@ enum exit_status monitor_finish(struct monitor *monitor)
 	ending.since_ns =
 		ending.stuck ? clock_now_ns() - TERMINAL_PATIENCE_NS / 2 : ending.since_ns;
 	ending.answered = true;
-	await(&ending, monitor->console.outlet, NULL);
+	await(&ending, monitor->console.io_worker, NULL);
 
 	status = session_status(monitor->options, ending.snapshot,
 				monitor->failed || monitor->publisher.failed ||

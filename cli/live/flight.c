@@ -48,12 +48,12 @@ void flight_init(struct flight *flight, const char *directory, const struct cata
 				   .kernel = kernel,
 				   .catalog = catalog,
 				   .streams = streams,
-				   .outlet = outlet_new("vgpumon-flight", 1) };
+				   .io_worker = io_worker_new("vgpumon-flight", 1) };
 }
 
 void flight_exit(struct flight *flight)
 {
-	outlet_free(flight->outlet);
+	io_worker_free(flight->io_worker);
 	kept_pages_clear(&flight->pages);
 }
 
@@ -87,7 +87,7 @@ void flight_trigger(struct flight *flight, uint64_t now_ns, bool asked)
 
 bool flight_is_due(struct flight *flight, uint64_t now_ns)
 {
-	return flight->save_ns && now_ns >= flight->save_ns && outlet_is_idle(flight->outlet);
+	return flight->save_ns && now_ns >= flight->save_ns && io_worker_is_idle(flight->io_worker);
 }
 
 static void tell_threads(struct facts *facts, const struct task *list, uint64_t time_ns)
@@ -164,5 +164,5 @@ void flight_save(struct flight *flight, const struct trackers *trackers, json_t 
 	kept_pages_copy(&work->save.pages, &flight->pages);
 	flight->save_ns = 0;
 	flight->saved_ns = trackers->timeline.now_ns;
-	outlet_submit(flight->outlet, &work->job);
+	io_worker_submit(flight->io_worker, &work->job);
 }

@@ -12,7 +12,7 @@ struct flight {
 	const char *directory, *kernel;
 	const struct catalog *catalog;
 	unsigned int streams;
-	struct outlet *outlet;
+	struct io_worker *io_worker;
 	struct kept_pages pages;
 	uint64_t whole_from_ns; /* 0 while nothing has been dropped */
 	uint64_t save_ns, saved_ns; /* the next save, or 0; the last */

@@ -66,20 +66,20 @@ static void deliver(struct job *job)
 void publisher_init(struct publisher *publisher, const struct options *options)
 {
 	*publisher = (struct publisher){ .options = options };
-	for (size_t i = 0; i < ARRAY_SIZE(publisher->outlets); i++)
-		publisher->outlets[i] = outlet_new("vgpumon-output", 0);
+	for (size_t i = 0; i < ARRAY_SIZE(publisher->io_workers); i++)
+		publisher->io_workers[i] = io_worker_new("vgpumon-output", 0);
 }
 
-static struct outlet *outlet_of(const struct publisher *publisher, enum destination to)
+static struct io_worker *io_worker_of(const struct publisher *publisher, enum destination to)
 {
 	if (to == TO_FINAL_METRICS)
-		return publisher->outlets[TO_METRICS];
-	return publisher->outlets[to == TO_FINAL_STREAMS ? TO_TEXT : to];
+		return publisher->io_workers[TO_METRICS];
+	return publisher->io_workers[to == TO_FINAL_STREAMS ? TO_TEXT : to];
 }
 
 bool publisher_is_ready(struct publisher *publisher, enum destination to)
 {
-	return outlet_is_idle(outlet_of(publisher, to));
+	return io_worker_is_idle(io_worker_of(publisher, to));
 }
 
 void publisher_send(struct publisher *publisher, enum destination to, json_t *snapshot, bool lent)
@@ -87,11 +87,11 @@ void publisher_send(struct publisher *publisher, enum destination to, json_t *sn
 	struct delivery *delivery = memory_zeroed(1, sizeof(*delivery));
 
 	*delivery = (struct delivery){ { .run = deliver }, publisher, to, snapshot, lent };
-	outlet_submit(outlet_of(publisher, to), &delivery->job);
+	io_worker_submit(io_worker_of(publisher, to), &delivery->job);
 }
 
 void publisher_exit(struct publisher *publisher)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(publisher->outlets); i++)
-		outlet_free(publisher->outlets[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(publisher->io_workers); i++)
+		io_worker_free(publisher->io_workers[i]);
 }

@@ -22,7 +22,7 @@ enum destination {
 
 struct publisher {
 	const struct options *options;
-	struct outlet *outlets[TO_FINAL_STREAMS];
+	struct io_worker *io_workers[TO_FINAL_STREAMS];
 	atomic_bool failed; /* in a way that decides the exit status */
 	int text_error, metrics_error; /* the last, so that a lasting one is said once */
 };

@@ -16,7 +16,7 @@
 
 struct recorder {
 	struct page_layout layout;
-	struct outlet *outlet;
+	struct io_worker *io_worker;
 	unsigned int streams;
 
 	/* The draining thread's. */
@@ -65,7 +65,7 @@ int recorder_open(struct recorder **opened, const char *path, const struct catal
 	recorder->layout = *catalog_layout(catalog);
 	recorder->streams = streams;
 	recorder->page = memory_zeroed(1, recorder->layout.size);
-	recorder->outlet = outlet_new("vgpumon-record", QUEUED_MAX_BYTES);
+	recorder->io_worker = io_worker_new("vgpumon-record", QUEUED_MAX_BYTES);
 	*opened = recorder;
 	return 0;
 }
@@ -121,12 +121,12 @@ static bool submit(struct recorder *recorder, struct recorder_job work)
 {
 	struct recorder_job *job;
 
-	if (!outlet_has_room(recorder->outlet, work.job.weight))
+	if (!io_worker_has_room(recorder->io_worker, work.job.weight))
 		return false;
 	job = memory_zeroed(1, sizeof(*job));
 	*job = work;
 	job->recorder = recorder;
-	return outlet_submit(recorder->outlet, &job->job);
+	return io_worker_submit(recorder->io_worker, &job->job);
 }
 
 static void drop_batch(struct recorder *recorder)
@@ -182,16 +182,16 @@ void recorder_end(struct recorder *recorder)
 	       (struct recorder_job){ .job.run = write_end, .whole = !recorder->skipped });
 }
 
-struct outlet *recorder_outlet(const struct recorder *recorder)
+struct io_worker *recorder_io_worker(const struct recorder *recorder)
 {
-	return recorder->outlet;
+	return recorder->io_worker;
 }
 
 int recorder_free(struct recorder *recorder)
 {
 	int error;
 
-	outlet_free(recorder->outlet);
+	io_worker_free(recorder->io_worker);
 	error = recorder->dropped_batches ? -ENOBUFS : recorder->error;
 	if (error)
 		say("%s lacks %" PRIu64 " events", recorder->file.path,

@@ -13,9 +13,9 @@ void recorder_add(struct recorder *recorder, unsigned int stream, const void *pa
 void recorder_set_catalog(struct recorder *recorder, const struct catalog *catalog);
 /* With @durably, what it has so far will also outlive a reset of the guest. */
 void recorder_flush(struct recorder *recorder, bool durably);
-/* The file is complete once its outlet is idle. */
+/* The file is complete once its io_worker is idle. */
 void recorder_end(struct recorder *recorder);
-struct outlet *recorder_outlet(const struct recorder *recorder);
+struct io_worker *recorder_io_worker(const struct recorder *recorder);
 /* 0 if every event reached the file; it has said why not. */
 int recorder_free(struct recorder *recorder);
 uint64_t recorder_dropped_batches(const struct recorder *recorder);

@@ -53,9 +53,9 @@ void stream_flush(struct stream *stream)
 	if (!chunk)
 		return;
 	stream->chunk = NULL;
-	if (!stream->outlet)
+	if (!stream->io_worker)
 		write_chunk(&chunk->job);
-	else if (outlet_submit(stream->outlet, &chunk->job))
+	else if (io_worker_submit(stream->io_worker, &chunk->job))
 		return;
 	else if (!stream->dropped_chunks++)
 		say("%s is not keeping up, so it will have gaps; choose a faster disk or reader",
@@ -68,7 +68,7 @@ void stream_init(struct stream *stream, const char *path, bool live)
 	*stream = (struct stream){ .path = path, .file.fd = -1 };
 	start_chunk(stream, CHUNK_BYTES);
 	if (live) {
-		stream->outlet = outlet_new("vgpumon-stream", QUEUED_MAX_BYTES);
+		stream->io_worker = io_worker_new("vgpumon-stream", QUEUED_MAX_BYTES);
 		stream_flush(stream);
 	}
 }
@@ -99,12 +99,12 @@ void stream_end(struct stream *stream)
 {
 	struct stream_chunk *last;
 
-	if (!stream->outlet)
+	if (!stream->io_worker)
 		return;
 	stream_flush(stream);
 	last = memory_zeroed(1, sizeof(*last));
 	*last = (struct stream_chunk){ .job.run = close_file, .stream = stream };
-	outlet_submit(stream->outlet, &last->job);
+	io_worker_submit(stream->io_worker, &last->job);
 }
 
 int stream_finish(struct stream *stream, bool keep)
@@ -114,7 +114,7 @@ int stream_finish(struct stream *stream, bool keep)
 	if (keep)
 		stream_flush(stream);
 	free(stream->chunk);
-	outlet_free(stream->outlet);
+	io_worker_free(stream->io_worker);
 	output_close(&stream->file);
 	if (stream->dropped_chunks)
 		return -ENOBUFS;

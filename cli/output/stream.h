@@ -10,7 +10,7 @@
 struct stream {
 	const char *path;
 	/* Live, the file is this thread's; otherwise NULL, and writes block. */
-	struct outlet *outlet;
+	struct io_worker *io_worker;
 	struct output_file file;
 	bool opened;
 	atomic_int error;

@@ -10,7 +10,7 @@
 
 #define NICER_BY 5
 
-struct outlet {
+struct io_worker {
 	pthread_t thread;
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
@@ -21,100 +21,100 @@ struct outlet {
 
 static void *serve(void *context)
 {
-	struct outlet *outlet = context;
+	struct io_worker *io_worker = context;
 	struct job *job;
 
 	/* Our writing must not be what makes a frame late. On Linux this is for one thread. */
 	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICER_BY);
-	pthread_mutex_lock(&outlet->lock);
-	while ((job = outlet->first) || !outlet->closing) {
+	pthread_mutex_lock(&io_worker->lock);
+	while ((job = io_worker->first) || !io_worker->closing) {
 		if (!job) {
-			pthread_cond_wait(&outlet->changed, &outlet->lock);
+			pthread_cond_wait(&io_worker->changed, &io_worker->lock);
 			continue;
 		}
-		pthread_mutex_unlock(&outlet->lock);
+		pthread_mutex_unlock(&io_worker->lock);
 		job->run(job);
-		pthread_mutex_lock(&outlet->lock);
-		outlet->first = job->next;
-		outlet->weight -= job->weight;
+		pthread_mutex_lock(&io_worker->lock);
+		io_worker->first = job->next;
+		io_worker->weight -= job->weight;
 		free(job);
 	}
-	pthread_mutex_unlock(&outlet->lock);
+	pthread_mutex_unlock(&io_worker->lock);
 	return NULL;
 }
 
-struct outlet *outlet_new(const char *name, size_t limit)
+struct io_worker *io_worker_new(const char *name, size_t limit)
 {
-	struct outlet *outlet = memory_zeroed(1, sizeof(*outlet));
+	struct io_worker *io_worker = memory_zeroed(1, sizeof(*io_worker));
 
-	outlet->limit = limit;
-	pthread_mutex_init(&outlet->lock, NULL);
-	pthread_cond_init(&outlet->changed, NULL);
-	outlet->thread = thread_start(name, serve, outlet);
-	return outlet;
+	io_worker->limit = limit;
+	pthread_mutex_init(&io_worker->lock, NULL);
+	pthread_cond_init(&io_worker->changed, NULL);
+	io_worker->thread = thread_start(name, serve, io_worker);
+	return io_worker;
 }
 
 /* An empty queue takes any one job. */
-static bool fits(const struct outlet *outlet, size_t weight)
+static bool fits(const struct io_worker *io_worker, size_t weight)
 {
-	return !weight || !outlet->weight || outlet->weight + weight <= outlet->limit;
+	return !weight || !io_worker->weight || io_worker->weight + weight <= io_worker->limit;
 }
 
-bool outlet_has_room(struct outlet *outlet, size_t weight)
+bool io_worker_has_room(struct io_worker *io_worker, size_t weight)
 {
 	bool room;
 
-	pthread_mutex_lock(&outlet->lock);
-	room = fits(outlet, weight);
-	pthread_mutex_unlock(&outlet->lock);
+	pthread_mutex_lock(&io_worker->lock);
+	room = fits(io_worker, weight);
+	pthread_mutex_unlock(&io_worker->lock);
 	return room;
 }
 
-bool outlet_submit(struct outlet *outlet, struct job *job)
+bool io_worker_submit(struct io_worker *io_worker, struct job *job)
 {
 	bool room;
 
-	pthread_mutex_lock(&outlet->lock);
-	room = fits(outlet, job->weight);
+	pthread_mutex_lock(&io_worker->lock);
+	room = fits(io_worker, job->weight);
 	if (room) {
 		job->next = NULL;
-		*(outlet->first ? &outlet->last->next : &outlet->first) = job;
-		outlet->last = job;
-		outlet->weight += job->weight;
+		*(io_worker->first ? &io_worker->last->next : &io_worker->first) = job;
+		io_worker->last = job;
+		io_worker->weight += job->weight;
 	}
-	pthread_mutex_unlock(&outlet->lock);
-	pthread_cond_signal(&outlet->changed);
+	pthread_mutex_unlock(&io_worker->lock);
+	pthread_cond_signal(&io_worker->changed);
 	return room;
 }
 
-bool outlet_is_idle(struct outlet *outlet)
+bool io_worker_is_idle(struct io_worker *io_worker)
 {
 	bool idle = true;
 
-	if (outlet) {
-		pthread_mutex_lock(&outlet->lock);
-		idle = !outlet->first;
-		pthread_mutex_unlock(&outlet->lock);
+	if (io_worker) {
+		pthread_mutex_lock(&io_worker->lock);
+		idle = !io_worker->first;
+		pthread_mutex_unlock(&io_worker->lock);
 	}
 	return idle;
 }
 
-uint64_t outlet_cpu_ns(const struct outlet *outlet)
+uint64_t io_worker_cpu_ns(const struct io_worker *io_worker)
 {
 	clockid_t clock;
 
-	pthread_getcpuclockid(outlet->thread, &clock);
+	pthread_getcpuclockid(io_worker->thread, &clock);
 	return clock_ns(clock);
 }
 
-void outlet_free(struct outlet *outlet)
+void io_worker_free(struct io_worker *io_worker)
 {
-	if (!outlet)
+	if (!io_worker)
 		return;
-	pthread_mutex_lock(&outlet->lock);
-	outlet->closing = true;
-	pthread_cond_signal(&outlet->changed);
-	pthread_mutex_unlock(&outlet->lock);
-	pthread_join(outlet->thread, NULL);
-	free(outlet);
+	pthread_mutex_lock(&io_worker->lock);
+	io_worker->closing = true;
+	pthread_cond_signal(&io_worker->changed);
+	pthread_mutex_unlock(&io_worker->lock);
+	pthread_join(io_worker->thread, NULL);
+	free(io_worker);
 }

@@ -8,22 +8,22 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct outlet;
+struct io_worker;
 
-/* The first member of a struct that the submitter makes with malloc(), and the outlet frees. */
+/* The first member of a struct that the submitter makes with malloc(), and the io_worker frees. */
 struct job {
 	struct job *next;
-	size_t weight; /* toward the outlet's limit; 0 is always accepted */
+	size_t weight; /* toward the io_worker's limit; 0 is always accepted */
 	void (*run)(struct job *job);
 };
 
-struct outlet *outlet_new(const char *name, size_t limit);
+struct io_worker *io_worker_new(const char *name, size_t limit);
 /* Would it take a job of this weight? Only the submitter can make the answer untrue. */
-bool outlet_has_room(struct outlet *outlet, size_t weight);
+bool io_worker_has_room(struct io_worker *io_worker, size_t weight);
 /* False, with the job still the caller's, if there is no room. From any thread. */
-bool outlet_submit(struct outlet *outlet, struct job *job);
+bool io_worker_submit(struct io_worker *io_worker, struct job *job);
 /* Has it finished every job? True of NULL. */
-bool outlet_is_idle(struct outlet *outlet);
-uint64_t outlet_cpu_ns(const struct outlet *outlet);
+bool io_worker_is_idle(struct io_worker *io_worker);
+uint64_t io_worker_cpu_ns(const struct io_worker *io_worker);
 /* Waits for its jobs. */
-void outlet_free(struct outlet *outlet);
+void io_worker_free(struct io_worker *io_worker);

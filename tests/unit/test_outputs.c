@@ -56,19 +56,19 @@ static void wait_for_disk(struct job *job)
 }
 
 /* Holds up everything after it until the test posts the semaphore, as a hung disk would. */
-static void stall(struct outlet *outlet)
+static void stall(struct io_worker *io_worker)
 {
 	struct job *job = memory_zeroed(1, sizeof(*job));
 
 	sem_init(&disk, 0, 0);
 	job->run = wait_for_disk;
-	assert_true(outlet_submit(outlet, job));
+	assert_true(io_worker_submit(io_worker, job));
 }
 
-static void unstall(struct outlet *outlet)
+static void unstall(struct io_worker *io_worker)
 {
 	sem_post(&disk);
-	while (!outlet_is_idle(outlet))
+	while (!io_worker_is_idle(io_worker))
 		usleep(1000);
 }
 
@@ -100,11 +100,11 @@ static void a_hung_disk_leaves_a_counted_gap_in_a_recording(void **state)
 	int fd;
 
 	assert_int_equal(recorder_open(&recorder, path, catalog, 1, "6.12", &problem), 0);
-	stall(recorder_outlet(recorder));
+	stall(recorder_io_worker(recorder));
 	events = record_pages(recorder, catalog, 34 * MIB / 4096);
 	recorder_flush(recorder, false);
 	assert_true(recorder_dropped_batches(recorder) > 0);
-	unstall(recorder_outlet(recorder));
+	unstall(recorder_io_worker(recorder));
 
 	events += record_pages(recorder, catalog, 1);
 	recorder_end(recorder);
@@ -129,10 +129,10 @@ static void a_hung_disk_costs_a_stream_only_whole_records(void **state)
 
 	stream_init(&stream, path, true);
 	sink = stream_sink(&stream);
-	stall(stream.outlet);
+	stall(stream.io_worker);
 	for (int i = 0; i < 20000; i++)
 		sink.write(sink.context, record, sizeof(record));
-	unstall(stream.outlet);
+	unstall(stream.io_worker);
 	assert_int_equal(stream_finish(&stream, true), -ENOBUFS);
 	assert_int_equal(stat(path, &status), 0);
 	assert_in_range(status.st_size, 15 * MIB, 17 * MIB);

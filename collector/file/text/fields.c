@@ -6,9 +6,9 @@
 #include "shared/util.h"
 
 /* Moves past "NAME=", if @text starts with it. */
-static bool take_key(struct text *text, const struct schema_field *field)
+static bool take_key(struct slice *text, const struct schema_field *field)
 {
-	struct text rest = *text;
+	struct slice rest = *text;
 
 	if (!(text_take(&rest, field->name) || (field->label && text_take(&rest, field->label))) ||
 	    !text_take(&rest, "="))
@@ -18,7 +18,7 @@ static bool take_key(struct text *text, const struct schema_field *field)
 }
 
 /* Steps over fields that we have no use for, but only on the way to one that must be there. */
-static bool find_key(struct text *text, const struct schema_field *field)
+static bool find_key(struct slice *text, const struct schema_field *field)
 {
 	text_take_spaces(text);
 	while (!take_key(text, field))
@@ -28,9 +28,9 @@ static bool find_key(struct text *text, const struct schema_field *field)
 }
 
 /* trace-cmd's raw form of an array, "ARRAY[01, ff]". Returns how many bytes were kept, or -1. */
-static int take_bytes(struct text *text, uint8_t *bytes, size_t room)
+static int take_bytes(struct slice *text, uint8_t *bytes, size_t room)
 {
-	struct text rest = *text;
+	struct slice rest = *text;
 	size_t count = 0;
 	uint64_t value;
 
@@ -49,13 +49,13 @@ static int take_bytes(struct text *text, uint8_t *bytes, size_t room)
 }
 
 /* A name may hold anything, even the next key. The last such key in its reach is the real one. */
-static const char *find_text_end(struct text text, const struct schema_field *field)
+static const char *find_text_end(struct slice text, const struct schema_field *field)
 {
 	size_t reach = field->size ? field->size - 1U : text_length(text);
 	const char *start = text.at, *end = NULL;
 
 	while (text_take_through(&text, " ") && (!end || (size_t)(text.at - 1 - start) <= reach)) {
-		struct text rest = text;
+		struct slice rest = text;
 
 		if (take_key(&rest, field + 1))
 			end = text.at - 1;
@@ -63,10 +63,10 @@ static const char *find_text_end(struct text text, const struct schema_field *fi
 	return end;
 }
 
-static bool take_text(struct text *text, const struct schema_field *field, struct event *event)
+static bool take_text(struct slice *text, const struct schema_field *field, struct event *event)
 {
 	uint8_t bytes[FACT_TEXT_SIZE];
-	struct text rest = *text;
+	struct slice rest = *text;
 	int count = take_bytes(&rest, bytes, sizeof(bytes));
 	const char *end = count >= field->size ? rest.at : NULL;
 
@@ -82,7 +82,7 @@ static bool take_text(struct text *text, const struct schema_field *field, struc
 	return end;
 }
 
-static bool take_words(struct text *text, struct event *event)
+static bool take_words(struct slice *text, struct event *event)
 {
 	uint8_t bytes[sizeof(event->body.word)];
 	int count = take_bytes(text, bytes, sizeof(bytes));
@@ -127,7 +127,7 @@ static enum end_state state_from_number(struct text_fields *seen, uint64_t state
 	return task_state_from_bits(&old, (uint32_t)state);
 }
 
-static bool take_state(struct text_fields *seen, struct text *text, bool plugin, uint32_t *state)
+static bool take_state(struct text_fields *seen, struct slice *text, bool plugin, uint32_t *state)
 {
 	static const char plugin_letters[] = "SDTtZXxW";
 	const char *start = text->at;
@@ -151,7 +151,7 @@ static bool take_state(struct text_fields *seen, struct text *text, bool plugin,
 	return text->at > start;
 }
 
-static bool take_value(struct text_fields *seen, struct text *text,
+static bool take_value(struct text_fields *seen, struct slice *text,
 		       const struct schema_field *field, struct event *event)
 {
 	uint64_t value;
@@ -173,7 +173,7 @@ static bool take_value(struct text_fields *seen, struct text *text,
 }
 
 static bool parse_pairs(struct text_fields *seen, const struct schema_event *schema,
-			struct text text, struct event *event)
+			struct slice text, struct event *event)
 {
 	uint32_t kind = 1U << schema->kind;
 	bool complete = true;
@@ -194,9 +194,9 @@ static bool parse_pairs(struct text_fields *seen, const struct schema_event *sch
 }
 
 /* "NAME:TID [PRIO]", if the name is @length long. */
-static bool take_task_as(struct text *text, size_t length, char *name, int32_t *tid, int32_t *prio)
+static bool take_task_as(struct slice *text, size_t length, char *name, int32_t *tid, int32_t *prio)
 {
-	struct text rest = { text->at + length, text->end };
+	struct slice rest = { text->at + length, text->end };
 	uint64_t id, priority;
 
 	if (!text_take(&rest, ":") || !text_take_digits(&rest, 10, &id) ||
@@ -212,7 +212,7 @@ static bool take_task_as(struct text *text, size_t length, char *name, int32_t *
 }
 
 /* A name may itself look like all of that, so the longest that fits is tried first. */
-static bool take_task(struct text *text, char *name, int32_t *tid, int32_t *prio)
+static bool take_task(struct slice *text, char *name, int32_t *tid, int32_t *prio)
 {
 	for (size_t length = MIN(text_length(*text), TASK_NAME_SIZE); length--;)
 		if (take_task_as(text, length, name, tid, prio))
@@ -220,10 +220,11 @@ static bool take_task(struct text *text, char *name, int32_t *tid, int32_t *prio
 	return false;
 }
 
-static bool parse_plugin_switch(struct text_fields *seen, struct text text, struct event_switch *sw)
+static bool parse_plugin_switch(struct text_fields *seen, struct slice text,
+				struct event_switch *sw)
 {
 	for (size_t length = MIN(text_length(text), TASK_NAME_SIZE); length--;) {
-		struct text rest = text;
+		struct slice rest = text;
 
 		if (take_task_as(&rest, length, sw->prev_name, &sw->prev_tid, &sw->prev_prio) &&
 		    text_take_spaces(&rest) && take_state(seen, &rest, true, &sw->prev_state) &&
@@ -234,7 +235,7 @@ static bool parse_plugin_switch(struct text_fields *seen, struct text text, stru
 	return false;
 }
 
-static bool parse_plugin_waking(struct text text, struct event_task *task)
+static bool parse_plugin_waking(struct slice text, struct event_task *task)
 {
 	uint64_t cpu;
 
@@ -246,7 +247,7 @@ static bool parse_plugin_waking(struct text text, struct event_task *task)
 }
 
 bool text_fields_parse(struct text_fields *seen, const struct schema_event *schema,
-		       struct text text, int32_t tid, struct event *event)
+		       struct slice text, int32_t tid, struct event *event)
 {
 	schema_begin(event, schema->kind, tid);
 	if (parse_pairs(seen, schema, text, event))

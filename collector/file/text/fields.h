@@ -12,4 +12,4 @@ struct text_fields {
 
 /* Fills all of @event but its time and CPU. False if @text is not the whole of such an event. */
 bool text_fields_parse(struct text_fields *seen, const struct schema_event *schema,
-		       struct text text, int32_t tid, struct event *event);
+		       struct slice text, int32_t tid, struct event *event);

@@ -45,7 +45,7 @@ static char *plain_spaces(char *start, char *end)
 
 	if (!to)
 		return end;
-	for (struct text rest = { to, end }; text_length(rest);)
+	for (struct slice rest = { to, end }; text_length(rest);)
 		if (text_take(&rest, "\xc2\xa0"))
 			*to++ = ' ';
 		else
@@ -53,7 +53,7 @@ static char *plain_spaces(char *start, char *end)
 	return to;
 }
 
-int text_input_next(struct text_input *input, struct text *line)
+int text_input_next(struct text_input *input, struct slice *line)
 {
 	char *start;
 
@@ -65,7 +65,7 @@ int text_input_next(struct text_input *input, struct text *line)
 			input->start += input->buffer[input->start] == '\n';
 			input->after_cr = false;
 		}
-		*line = (struct text){ input->buffer + input->start, find_line_end(input) };
+		*line = (struct slice){ input->buffer + input->start, find_line_end(input) };
 		input->unterminated = line->end == input->buffer + input->end;
 		if (text_length(*line) > TEXT_LINE_MAX)
 			return -E2BIG;

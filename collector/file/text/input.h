@@ -18,4 +18,4 @@ struct text_input {
 };
 
 /* 1 with a line, valid until the next call; 0 at the end; -E2BIG if it is too long; or -errno. */
-int text_input_next(struct text_input *input, struct text *line);
+int text_input_next(struct text_input *input, struct slice *line);

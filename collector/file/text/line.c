@@ -10,7 +10,7 @@
 #define TASK_COLUMN_MAX 320
 #define LATENCY_NAME_COLUMNS 8
 
-static bool take_id(struct text *text, int32_t *id)
+static bool take_id(struct slice *text, int32_t *id)
 {
 	uint64_t value;
 
@@ -20,7 +20,7 @@ static bool take_id(struct text *text, int32_t *id)
 	return true;
 }
 
-static bool take_cpu(struct text *text, struct text_line *line)
+static bool take_cpu(struct slice *text, struct text_line *line)
 {
 	int32_t cpu;
 
@@ -31,7 +31,7 @@ static bool take_cpu(struct text *text, struct text_line *line)
 }
 
 /* "(  959)" or "(-----)", if it is there. */
-static bool take_tgid(struct text *text, struct text_line *line)
+static bool take_tgid(struct slice *text, struct text_line *line)
 {
 	if (!text_take(text, "("))
 		return true;
@@ -43,7 +43,7 @@ static bool take_tgid(struct text *text, struct text_line *line)
 }
 
 /* Such as "d..2.", if they are there. The first is never a digit, as that of a time is. */
-static void take_flags(struct text *text)
+static void take_flags(struct slice *text)
 {
 	if (text->at < text->end && text_digit(*text->at) >= 10)
 		while (text->at < text->end && !text_is_space(*text->at))
@@ -52,7 +52,7 @@ static void take_flags(struct text *text)
 }
 
 /* Six decimals at least: with fewer, a task's 15-byte name could pass for these columns. */
-static bool take_decimals(struct text *text, uint64_t *ns)
+static bool take_decimals(struct slice *text, uint64_t *ns)
 {
 	const char *start = text->at;
 
@@ -63,7 +63,7 @@ static bool take_decimals(struct text *text, uint64_t *ns)
 	return true;
 }
 
-static enum text_line_kind take_time(struct text *text, uint64_t *time_ns)
+static enum text_line_kind take_time(struct slice *text, uint64_t *time_ns)
 {
 	uint64_t whole, part;
 
@@ -84,7 +84,7 @@ static enum text_line_kind take_time(struct text *text, uint64_t *time_ns)
 	return text_take(text, ":") ? LINE_EVENT : LINE_UNKNOWN;
 }
 
-static void take_event(struct text text, struct text_line *line)
+static void take_event(struct slice text, struct text_line *line)
 {
 	text_take_spaces(&text);
 	/* trace-cmd report --ts-diff */
@@ -100,9 +100,9 @@ static void take_event(struct text text, struct text_line *line)
 }
 
 /* Its last word, unless that is a number: grep -n and the journal put things there too. */
-static struct text instance_in(struct text prefix)
+static struct slice instance_in(struct slice prefix)
 {
-	struct text word = { prefix.end, prefix.end }, rest;
+	struct slice word = { prefix.end, prefix.end }, rest;
 	uint64_t number;
 
 	while (word.at > prefix.at && word.at[-1] != ':' && word.at[-1] != ' ')
@@ -113,15 +113,15 @@ static struct text instance_in(struct text prefix)
 }
 
 /* A name cannot fill its columns, so whatever makes it seem to is in front of it. */
-static void split_task(struct text head, bool latency, struct text_line *line)
+static void split_task(struct slice head, bool latency, struct text_line *line)
 {
 	size_t most = latency ? LATENCY_NAME_COLUMNS : TEXT_NAME_COLUMNS - 1;
-	struct text rest;
+	struct slice rest;
 
 	text_take_spaces(&head);
 	rest = head;
 	if (text_length(head) > most && text_take_through(&rest, ": ")) {
-		line->instance = instance_in((struct text){ head.at, rest.at - 2 });
+		line->instance = instance_in((struct slice){ head.at, rest.at - 2 });
 		head = rest;
 	}
 	if (text_length(head) > most)
@@ -133,9 +133,9 @@ static void split_task(struct text head, bool latency, struct text_line *line)
 }
 
 /* @dash may be the one between the task's name and its id. */
-static bool parse_columns(struct text_line *line, struct text text, const char *dash)
+static bool parse_columns(struct text_line *line, struct slice text, const char *dash)
 {
-	struct text rest = { dash + 1, text.end };
+	struct slice rest = { dash + 1, text.end };
 	bool latency;
 
 	*line = (struct text_line){ .dash = dash };
@@ -149,12 +149,12 @@ static bool parse_columns(struct text_line *line, struct text text, const char *
 	line->kind = take_time(&rest, &line->time_ns);
 	if (line->kind != LINE_EVENT)
 		return false;
-	split_task((struct text){ text.at, dash }, latency, line);
+	split_task((struct slice){ text.at, dash }, latency, line);
 	take_event(rest, line);
 	return true;
 }
 
-static enum text_line_kind parse_event(struct text_line *line, struct text text)
+static enum text_line_kind parse_event(struct text_line *line, struct slice text)
 {
 	const char *end = text.at + MIN(text_length(text), TASK_COLUMN_MAX);
 	enum text_line_kind kind = LINE_UNKNOWN;
@@ -170,7 +170,7 @@ static enum text_line_kind parse_event(struct text_line *line, struct text text)
 }
 
 /* The kernel's "CPU:1 [LOST 5 EVENTS]" and trace-cmd's "CPU:1 [5 EVENTS DROPPED]", count or no. */
-static bool parse_loss(struct text_line *line, struct text text)
+static bool parse_loss(struct text_line *line, struct slice text)
 {
 	if (!text_take_through(&text, "CPU:") || !take_cpu(&text, line) || !text_take(&text, " ["))
 		return false;
@@ -181,13 +181,13 @@ static bool parse_loss(struct text_line *line, struct text text)
 }
 
 /* In the file "trace", this goes before a CPU's first event if any CPU's were overwritten. */
-static bool parse_buffer_start(struct text_line *line, struct text text)
+static bool parse_buffer_start(struct text_line *line, struct slice text)
 {
 	return text_take(&text, "##### CPU ") && take_cpu(&text, line) &&
 	       text_take(&text, " buffer started");
 }
 
-static bool parse_entries(struct text_line *line, struct text text)
+static bool parse_entries(struct text_line *line, struct slice text)
 {
 	uint64_t kept, written;
 
@@ -199,7 +199,7 @@ static bool parse_entries(struct text_line *line, struct text text)
 	return line->lost;
 }
 
-static enum text_line_kind classify(struct text text)
+static enum text_line_kind classify(struct slice text)
 {
 	static const char *const fillers[] = {
 		"#", "=>", "version = ", "TRACE:", "capturing trace", "<script", "</script", "```"
@@ -218,7 +218,7 @@ static enum text_line_kind classify(struct text text)
 	return LINE_UNKNOWN;
 }
 
-void text_line_parse(struct text_line *line, struct text text)
+void text_line_parse(struct text_line *line, struct slice text)
 {
 	enum text_line_kind kind = parse_event(line, text);
 

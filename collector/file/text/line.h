@@ -18,13 +18,13 @@ enum text_line_kind {
 
 struct text_line {
 	enum text_line_kind kind;
-	struct text instance; /* empty for the top level */
-	struct text task; /* empty if the line does not give the whole name */
-	struct text event, fields; /* event is empty on a line of the function tracer */
+	struct slice instance; /* empty for the top level */
+	struct slice task; /* empty if the line does not give the whole name */
+	struct slice event, fields; /* event is empty on a line of the function tracer */
 	const char *dash; /* after the task's name */
 	uint64_t time_ns, lost;
 	int32_t tid, pid; /* pid is 0 with no TGID column */
 	unsigned int cpu; /* may be past CPUS_MAX */
 };
 
-void text_line_parse(struct text_line *line, struct text text);
+void text_line_parse(struct text_line *line, struct slice text);

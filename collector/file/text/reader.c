@@ -77,7 +77,7 @@ static void start_loss(struct text_file *file, unsigned int cpu, uint64_t count)
 }
 
 /* Passed over in silence, a broken reply would make a hang, and a broken switch a long wait. */
-static void note_broken_event(struct text_file *file, struct text text, uint64_t number)
+static void note_broken_event(struct text_file *file, struct slice text, uint64_t number)
 {
 	const uint32_t measured = 1U << EVENT_SWITCH | 1U << EVENT_WAKING | 1U << EVENT_GPU_QUEUE |
 				  1U << EVENT_GPU_RESPONSE;
@@ -97,13 +97,13 @@ static void note_broken_event(struct text_file *file, struct text text, uint64_t
 		start_loss(file, line.cpu, 0);
 }
 
-static void count_unread(struct text_file *file, struct text text, uint64_t number, uint64_t lines)
+static void count_unread(struct text_file *file, struct slice text, uint64_t number, uint64_t lines)
 {
 	struct trace_file_info *info = file->info;
 	const char *newline = memchr(text.at, '\n', text_length(text));
 
 	note_broken_event(file, text, number);
-	text = text_trim((struct text){ text.at, newline ? newline : text.end });
+	text = text_trim((struct slice){ text.at, newline ? newline : text.end });
 	if (!info->unread_lines)
 		snprintf(info->first_unread_line, sizeof(info->first_unread_line),
 			 "line %" PRIu64 ": %.*s", number, (int)MIN(text_length(text), 120),
@@ -111,9 +111,9 @@ static void count_unread(struct text_file *file, struct text text, uint64_t numb
 	info->unread_lines += lines;
 }
 
-static struct text held_text(const struct text_file *file)
+static struct slice held_text(const struct text_file *file)
 {
-	return (struct text){ file->held.text, file->held.text + file->held.size };
+	return (struct slice){ file->held.text, file->held.text + file->held.size };
 }
 
 static void drop_held(struct text_file *file)
@@ -123,7 +123,7 @@ static void drop_held(struct text_file *file)
 	file->held.lines = file->held.size = 0;
 }
 
-static bool hold(struct text_file *file, struct text text)
+static bool hold(struct text_file *file, struct slice text)
 {
 	if (file->held.size + 1 + text_length(text) > JOINED_MAX)
 		return false;
@@ -210,10 +210,10 @@ static bool take_event(struct text_file *file, const struct text_line *line)
 }
 
 /* Whether what is held, and a newline, fill the padded name that @line has only the end of. */
-static bool starts_name(const struct text_file *file, struct text text,
+static bool starts_name(const struct text_file *file, struct slice text,
 			const struct text_line *line)
 {
-	struct text first = held_text(file), rest = first;
+	struct slice first = held_text(file), rest = first;
 	size_t columns = 1 + (size_t)(line->dash - text.at);
 
 	if (text_take_through(&rest, ": ") && text_length(rest) + columns == TEXT_NAME_COLUMNS)
@@ -222,7 +222,7 @@ static bool starts_name(const struct text_file *file, struct text text,
 }
 
 /* True if @text was taken as one more piece of the line that is held. */
-static bool join(struct text_file *file, struct text text, const struct text_line *line)
+static bool join(struct text_file *file, struct slice text, const struct text_line *line)
 {
 	struct text_line whole;
 	bool fits;
@@ -267,7 +267,7 @@ static bool take_line(struct text_file *file, const struct text_line *line)
 }
 
 /* Editors leave out the last line end, and a terminal adds its prompt, so neither shows a cut. */
-static void judge_ending(struct text_file *file, struct text text, const struct text_line *line)
+static void judge_ending(struct text_file *file, struct slice text, const struct text_line *line)
 {
 	bool foreign = line->kind == LINE_UNKNOWN && !file->unpadded && text_length(text) &&
 		       *text.at != ' ' && !file->held.has_columns;
@@ -282,7 +282,7 @@ static void judge_ending(struct text_file *file, struct text text, const struct 
 			"the last line has no line end, so the file may have been cut short");
 }
 
-static void read_line(struct text_file *file, struct text text)
+static void read_line(struct text_file *file, struct slice text)
 {
 	struct text_line line;
 
@@ -305,7 +305,7 @@ static void read_line(struct text_file *file, struct text text)
 
 static void advance(struct text_file *file)
 {
-	struct text text;
+	struct slice text;
 	int result = text_input_next(&file->input, &text);
 
 	if (result > 0) {

@@ -6,11 +6,11 @@
 #include <string.h>
 
 /* Not terminated. */
-struct text {
+struct slice {
 	const char *at, *end;
 };
 
-static inline size_t text_length(struct text text)
+static inline size_t text_length(struct slice text)
 {
 	return (size_t)(text.end - text.at);
 }
@@ -21,7 +21,7 @@ static inline bool text_is_space(char c)
 }
 
 /* True if there were any. */
-static inline bool text_take_spaces(struct text *text)
+static inline bool text_take_spaces(struct slice *text)
 {
 	const char *start = text->at;
 
@@ -30,7 +30,7 @@ static inline bool text_take_spaces(struct text *text)
 	return text->at > start;
 }
 
-static inline struct text text_trim(struct text text)
+static inline struct slice text_trim(struct slice text)
 {
 	text_take_spaces(&text);
 	while (text.end > text.at && text_is_space(text.end[-1]))
@@ -38,7 +38,7 @@ static inline struct text text_trim(struct text text)
 	return text;
 }
 
-static inline bool text_take(struct text *text, const char *word)
+static inline bool text_take(struct slice *text, const char *word)
 {
 	size_t length = strlen(word);
 
@@ -49,7 +49,7 @@ static inline bool text_take(struct text *text, const char *word)
 }
 
 /* Drops all up to the end of the first @word. */
-static inline bool text_take_through(struct text *text, const char *word)
+static inline bool text_take_through(struct slice *text, const char *word)
 {
 	const char *found = memmem(text->at, text_length(*text), word, strlen(word));
 
@@ -67,7 +67,7 @@ static inline unsigned int text_digit(char c)
 }
 
 /* Fails on overflow. */
-static inline bool text_take_digits(struct text *text, unsigned int base, uint64_t *value)
+static inline bool text_take_digits(struct slice *text, unsigned int base, uint64_t *value)
 {
 	const char *at = text->at;
 	uint64_t sum = 0;
@@ -84,9 +84,9 @@ static inline bool text_take_digits(struct text *text, unsigned int base, uint64
 }
 
 /* The same, with a minus sign if there is one, and in hexadecimal after "0x". */
-static inline bool text_take_number(struct text *text, unsigned int base, uint64_t *value)
+static inline bool text_take_number(struct slice *text, unsigned int base, uint64_t *value)
 {
-	struct text rest = *text;
+	struct slice rest = *text;
 	bool negative = text_take(&rest, "-");
 
 	if (!text_take_digits(&rest, text_take(&rest, "0x") ? 16 : base, value))
