@@ -17,7 +17,7 @@ enum {
 	WAITED_NS
 };
 
-/* By name, which is all that a recording has, and which each of our threads starts with. */
+/* A recording knows our threads only by their names, which all begin the same way. */
 static bool is_monitor(const struct who *task)
 {
 	return !strncmp(task->name, MONITOR_NAME, strlen(MONITOR_NAME));
@@ -40,7 +40,7 @@ static struct occurrence holder_occurrence(const struct who *holder)
 	return occurrence;
 }
 
-/* The meter of the name that kept GPU work waiting longest. */
+/* The meter of the thread that kept GPU work waiting longest. */
 static const struct meter *main_holder(const struct rule_run *run, const struct meter *best)
 {
 	for (struct meter *meter = run->rules->meters; meter; meter = meter->hh.next) {
@@ -107,7 +107,7 @@ static void delay_replied(const struct rule_run *run, const struct gpu_step *ste
 		check_batch(run, step->queue, &step->command, step->command.split.handling_ns);
 }
 
-/* Whatever keeps host-stall quiet is this rule's to report, and it may never end. */
+/* Reports a queue that is silent because of the guest, without waiting for a reply to come. */
 static void check_silence(const struct rule_run *run, const struct queue *queue)
 {
 	const struct command *oldest = pairing_oldest(&queue->pairing, true);
@@ -149,6 +149,8 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 	if (wait->length_ns <= run->setting[DELAY_FRAME] || !wait->holder.id ||
 	    rule_disrupted(run, -1, wait->task->long_wait.from_ns))
 		return;
+	/* Findings group by name, but the time is summed for each thread that has that name. */
+	occurrence.subject.number[1] = (uint32_t)wait->holder.id;
 	held = rule_meter(run, occurrence.subject);
 	held->who = wait->holder;
 	meter_add(held, WAITED_NS, wait->length_ns);

@@ -61,14 +61,14 @@ static void one_long_wait_is_enough(void **state)
 }
 
 /* The scene has no such task in its cast, so these switches are written out. */
-static void wait_behind(const char *name, int count, uint64_t wait_ns)
+static void wait_behind(const char *name, int32_t tid, int count, uint64_t wait_ns)
 {
 	struct event leaves = { .kind = EVENT_SWITCH,
 				.cpu = 1,
-				.sw = { "app", "", APP, 500, 120, 120, END_PREEMPTED } };
+				.sw = { "app", "", APP, tid, 120, 120, END_PREEMPTED } };
 	struct event returns = { .kind = EVENT_SWITCH,
 				 .cpu = 1,
-				 .sw = { "", "app", 500, APP, 120, 120, END_SLEEPING } };
+				 .sw = { "", "app", tid, APP, 120, 120, END_SLEEPING } };
 
 	snprintf(leaves.sw.next_name, TASK_NAME_SIZE, "%s", name);
 	snprintf(returns.sw.prev_name, TASK_NAME_SIZE, "%s", name);
@@ -80,12 +80,22 @@ static void wait_behind(const char *name, int count, uint64_t wait_ns)
 	}
 }
 
+static void of_two_tasks_with_one_name_the_one_that_took_the_time_is_named(void **state)
+{
+	scene_start(SCHED);
+	run(1, APP, END_RUNNABLE);
+	wait_behind("python3", 501, 4, MS(90));
+	wait_behind("python3", 502, 1, MS(20));
+	assert_number(FIRST "task.pid", 501);
+	assert_number(FIRST "evidence.held_by_task_ns", 4 * MS(90));
+}
+
 static void the_monitors_own_share_is_advice_and_hides_nothing(void **state)
 {
 	scene_start(SCHED);
 	run(1, APP, END_RUNNABLE);
-	wait_behind("vgpumon", 4, MS(90));
-	wait_behind("vgpumon-screen", 4, MS(90));
+	wait_behind("vgpumon", 500, 4, MS(90));
+	wait_behind("vgpumon-screen", 500, 4, MS(90));
 	reply_late(4, HOG, MS(20), MS(10));
 	assert_found("guest-delay");
 	assert_is(FIRST "blame", "null");
@@ -97,7 +107,7 @@ static void the_monitors_own_share_is_advice_and_hides_nothing(void **state)
 	assert_is("findings.severity=warning.task.name", "hog");
 	assert_number("findings.severity=warning.evidence.waited_ns", 5 * MS(20));
 
-	wait_behind("vgpumon", 1, MS(950));
+	wait_behind("vgpumon", 500, 1, MS(950));
 	assert_found("guest-delay guest-delay guest-delay");
 	assert_is("findings.task={\"pid\":500,\"name\":\"vgpumon\"}.severity", "warning");
 }
@@ -187,6 +197,7 @@ int main(void)
 		scene_test(a_hog_that_delays_replies_is_named_and_the_host_is_not),
 		scene_test(a_hog_that_delays_the_submitter_is_named),
 		scene_test(one_long_wait_is_enough),
+		scene_test(of_two_tasks_with_one_name_the_one_that_took_the_time_is_named),
 		scene_test(the_monitors_own_share_is_advice_and_hides_nothing),
 		scene_test(short_waits_idle_cpus_and_bystanders_are_no_delay),
 		scene_test(a_long_batch_is_the_guests_fault),
