@@ -4,7 +4,8 @@
 
 #include "shared/metatrace.h"
 
-/* Nothing changes in a long silence, so only its first ticks and its last are run. */
+/* In a long stretch with no events nothing changes, so only its first ticks and its last are run.
+ */
 #define SILENT_TICKS_MAX 50
 #define TASKS_IN_CACHE 2048
 

@@ -7,7 +7,7 @@
 
 static bool is_starved(const struct rule_run *run, const struct task *task, uint64_t length_ns)
 {
-	bool just_served = task->state != TASK_ASLEEP && task->spell_waited_ns >= length_ns &&
+	bool just_served = task->state != TASK_ASLEEP && task->waited_since_woken_ns >= length_ns &&
 			   run->now_ns - task->wait_end_ns < RULES_TICK_NS;
 
 	return just_served || sched_waiting_ns(&run->trackers->sched, task) >= length_ns;
@@ -36,8 +36,8 @@ bool silence_is_mid_batch(const struct rule_run *run, const struct queue *queue)
 	const struct task *task = tasks_find(&run->trackers->tasks, queue->blame.batch.worker_tid);
 
 	return task && (task->state == TASK_RUNNING || task->state == TASK_WAITING) &&
-	       task->slept_ns < queue->blame.batch.last_ns && task->spell_ns &&
-	       task->since_ns > task->spell_ns &&
+	       task->slept_ns < queue->blame.batch.last_ns && task->woken_ns &&
+	       task->since_ns > task->woken_ns &&
 	       timeline_whole_since(&run->trackers->timeline, queue->blame.batch.last_ns);
 }
 

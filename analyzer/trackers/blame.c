@@ -25,10 +25,10 @@ void blame_note_reply(struct blame *blame, const struct sched *sched, const stru
 	if (!continues_batch(blame, sched, worker)) {
 		blame->batch.worker_tid = worker->tid;
 		blame->batch.first_ns = sched->timeline->now_ns;
-		blame->batch.wait_from_ns = worker->spell_ns;
+		blame->batch.wait_from_ns = worker->woken_ns;
 		blame->batch.wait_until_ns = worker->wait_end_ns;
-		blame->batch.waited_ns = worker->spell_waited_ns;
-		blame->batch.holder = worker->long_wait.from_ns >= worker->spell_ns ?
+		blame->batch.waited_ns = worker->waited_since_woken_ns;
+		blame->batch.holder = worker->long_wait.from_ns >= worker->woken_ns ?
 					      worker->long_wait.holder :
 					      (struct who){ 0 };
 	}

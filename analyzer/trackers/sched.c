@@ -7,8 +7,8 @@
 
 /* Shorter waits cannot spoil a frame, and there are too many to ask who caused each. */
 #define NOTABLE_WAIT_NS NS_PER_MS
-/* Kernel workers serve everyone, so a part in GPU work soon lapses. */
-#define GPU_PART_NS (2 * NS_PER_S)
+/* Kernel workers serve everyone, so a task counts as doing GPU work only this long. */
+#define GPU_RECENT_NS (2 * NS_PER_S)
 #define FIRST_NORMAL_PRIO 100
 #define CACHE_LINE 64
 
@@ -91,8 +91,8 @@ static void leave(struct sched *sched, struct task *task, const struct event_swi
 	/* It was not seen to arrive, so a wake-up since then found it still running. */
 	task->woken_early |= task->state == TASK_WAITING;
 	task->state = TASK_ASLEEP;
-	task->slept_ns = task->spell_ns = now_ns;
-	task->spell_waited_ns = 0;
+	task->slept_ns = task->woken_ns = now_ns;
+	task->waited_since_woken_ns = 0;
 	if (unlikely(sw->prev_state == END_DEAD))
 		tasks_mark_exited(sched->tasks, task);
 }
@@ -161,10 +161,10 @@ static struct who find_holder(const struct sched *sched, const struct cpu *cpu, 
 static bool look_at_wait(struct sched *sched, const struct cpu *cpu, struct task *task,
 			 struct cpu_wait *wait)
 {
-	bool has_part = task->gpu_ns && task->since_ns < task->gpu_ns + GPU_PART_NS;
+	bool does_gpu_work = task->gpu_ns && task->since_ns < task->gpu_ns + GPU_RECENT_NS;
 
 	/* Any worker may be about to handle its first reply. */
-	if (!has_part && !task_is_worker(task))
+	if (!does_gpu_work && !task_is_worker(task))
 		return false;
 	wait->task = task;
 	wait->length_ns = sched->timeline->now_ns - task->since_ns;
@@ -172,8 +172,8 @@ static bool look_at_wait(struct sched *sched, const struct cpu *cpu, struct task
 	task->long_wait.from_ns = task->since_ns;
 	task->long_wait.until_ns = sched->timeline->now_ns;
 	task->long_wait.preempted = task->end_state <= END_PREEMPTED;
-	task->long_wait.claimed = has_part;
-	return has_part;
+	task->long_wait.claimed = does_gpu_work;
+	return does_gpu_work;
 }
 
 bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait)
@@ -181,7 +181,7 @@ bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait)
 	struct task *task = tasks_find(sched->tasks, tid);
 
 	if (!task || task->long_wait.claimed || !task->long_wait.until_ns ||
-	    task->long_wait.from_ns < task->spell_ns)
+	    task->long_wait.from_ns < task->woken_ns)
 		return false;
 	task->long_wait.claimed = true;
 	*wait = (struct cpu_wait){ task, task->long_wait.until_ns - task->long_wait.from_ns,
@@ -204,7 +204,7 @@ static bool arrive(struct sched *sched, const struct cpu *cpu, const struct even
 
 		histogram_add(&figures->wait_ns, length_ns);
 		figures->waited_ns += length_ns;
-		task->spell_waited_ns += length_ns;
+		task->waited_since_woken_ns += length_ns;
 		task->wait_end_ns = event->time_ns;
 		if (unlikely(length_ns >= NOTABLE_WAIT_NS))
 			notable = look_at_wait(sched, cpu, task, wait);
@@ -251,8 +251,8 @@ void sched_waking(struct sched *sched, const struct event *event)
 			return;
 	}
 	task->state = TASK_WAITING;
-	task->since_ns = task->spell_ns = event->time_ns;
-	task->spell_waited_ns = 0;
+	task->since_ns = task->woken_ns = event->time_ns;
+	task->waited_since_woken_ns = 0;
 }
 
 static int32_t tid_ahead(const struct event *events, size_t count, size_t ahead)
@@ -336,7 +336,7 @@ bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns)
 	const struct task *task;
 
 	DL_FOREACH(sched->tasks->living, task)
-		if (task->state == TASK_WAITING && task->since_ns == task->spell_ns &&
+		if (task->state == TASK_WAITING && task->since_ns == task->woken_ns &&
 		    task->since_ns >= since_ns &&
 		    timeline_whole_since(sched->timeline, task->since_ns))
 			return true;

@@ -25,7 +25,7 @@ struct cpu {
 	} recent[SCHED_RECENT_SLICES];
 };
 
-/* A task with a part in GPU work waited for a CPU, which @holder had for most of that time. */
+/* A task that does GPU work waited for a CPU, which @holder had for most of that time. */
 struct cpu_wait {
 	const struct task *task;
 	uint64_t length_ns;
@@ -44,12 +44,13 @@ struct sched {
 void sched_init(struct sched *sched, struct tasks *tasks, const struct timeline *timeline);
 void sched_exit(struct sched *sched);
 
-/* True if it ended a wait that is worth a look, and filled @wait. */
+/* True if it ended a long wait of a task that does GPU work; @wait then describes that. */
 bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wait *wait);
-/* The same for the wait before a worker's first reply, when its part was not yet known. */
+/* The same for the wait before a worker's first reply, when it was not yet known to do any. */
 bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait);
 void sched_waking(struct sched *sched, const struct event *event);
-/* With many threads, most of the time goes in waiting for their memory. Starts on those to come. */
+/* Prefetches the tasks that @events will wake: with many threads, cache misses are the main cost.
+ */
 void sched_prefetch(const struct sched *sched, const struct event *events, size_t count);
 /* Takes LOSS, GAP, START and STEAL. */
 void sched_note(struct sched *sched, const struct event *event);

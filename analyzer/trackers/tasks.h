@@ -12,10 +12,10 @@
 #define TASK_CHAINS 65536
 #define TASK_PRIO_UNKNOWN INT16_MIN
 
-/* A thread or a process by value, which stays good after it has gone. An id of 0 is nobody. */
+/* A copy of a thread's or process's identity, valid after it exits. An id of 0 is nobody. */
 struct who {
 	int32_t id;
-	uint32_t serial; /* tells apart the holders of one id */
+	uint32_t serial; /* tells apart the tasks that reuse one id */
 	char name[TASK_NAME_SIZE];
 };
 
@@ -41,14 +41,14 @@ struct task {
 	uint8_t state; /* enum task_state */
 	uint8_t end_state; /* enum end_state */
 	char name[TASK_NAME_SIZE];
-	uint64_t since_ns; /* in this state */
-	uint64_t spell_ns; /* when it was last woken from a sleep */
-	uint64_t spell_waited_ns; /* for a CPU, since then */
+	uint64_t since_ns; /* when it entered this state */
+	uint64_t woken_ns; /* when it was last woken from a sleep */
+	uint64_t waited_since_woken_ns; /* how long it has waited for a CPU since then */
 	struct rolling figures;
 	uint64_t wait_end_ns, slept_ns; /* the end of its last wait, the start of its last sleep */
-	uint64_t gpu_ns; /* when it last had a part in a GPU command; 0 if never */
+	uint64_t gpu_ns; /* when it last queued, owned or handled a GPU command; 0 if never */
 	uint16_t cpu;
-	bool woken_early; /* while still on its CPU */
+	bool woken_early; /* it was woken while still on its CPU */
 	bool exited;
 
 	int32_t pid; /* 0 if unknown */
@@ -57,12 +57,12 @@ struct task {
 		uint64_t from_ns, until_ns;
 		struct who holder;
 		bool preempted, claimed; /* claimed: the rules have been told of it */
-	} long_wait; /* the last, if it is a worker or has a part in GPU work */
+	} long_wait; /* its last long wait for a CPU, if it is a worker or does GPU work */
 	struct task *prev, *next; /* among the living or the exited, oldest first */
 };
 
 struct tasks {
-	struct task **chains; /* on the path of every event, hence not uthash */
+	struct task **chains; /* a hash table of our own: uthash is too slow for every event */
 	struct task *living, *exited;
 	size_t count, exited_count;
 	uint32_t last_serial;
@@ -77,7 +77,7 @@ static inline struct task **tasks_chain(const struct tasks *tasks, int32_t tid)
 	return &tasks->chains[((uint32_t)tid + ((uint32_t)tid >> 16) * 40503U) % TASK_CHAINS];
 }
 
-/* The present holder of @tid, or NULL. */
+/* The task that has @tid now, or NULL. */
 static inline struct task *tasks_find(const struct tasks *tasks, int32_t tid)
 {
 	struct task *task = *tasks_chain(tasks, tid);
@@ -87,7 +87,7 @@ static inline struct task *tasks_find(const struct tasks *tasks, int32_t tid)
 	return task;
 }
 
-/* A new holder for @tid. It may evict another task, so keep no pointer across this call. */
+/* A new task with @tid. It may evict another task, so keep no pointer across this call. */
 struct task *tasks_create(struct tasks *tasks, int32_t tid);
 
 /* The task that an event shows to be alive. A dead one's id must have been reused. */
