@@ -195,10 +195,10 @@ static inline void take(struct analysis *analysis, const struct event *event)
 		advance(analysis, event->time_ns);
 	trackers->timeline.now_ns = event->time_ns;
 	trackers->timeline.events += !event->derived;
-	if (event->kind < EVENT_FIRST_FACT)
+	if (event_from_guest(event))
 		trackers->timeline.sign_of_life_ns = event->time_ns;
 
-	if (event->kind == EVENT_WAKING) {
+	if (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP) {
 		sched_waking(&trackers->sched, event);
 	} else if (event->kind != EVENT_SWITCH) {
 		take_rare(analysis, event);

@@ -11,6 +11,7 @@
 #include "cli/session.h"
 #include "cli/signals.h"
 #include "collector/file/trace_file.h"
+#include "collector/schema.h"
 #include "shared/metatrace.h"
 
 #define PROGRESS_AFTER_NS (500 * NS_PER_MS)
@@ -83,15 +84,15 @@ static void attend(struct replay *replay)
 /* What the options do without is left as a mere sign of life. */
 static void mute(const struct options *options, struct event *events, size_t count)
 {
+	uint64_t muted = (options->no_sched ? schema_kinds(GROUP_SCHED) : 0) |
+			 (options->no_probe ? schema_kinds(GROUP_PROBE) : 0);
+
 	for (struct event *event = events; event < events + count; event++) {
 		if (options->no_sched && event->kind == EVENT_START)
 			event->start.sched = false;
 		else if (options->no_probe && event->kind == EVENT_PROBE)
 			event->probe = (struct event_probe){ .reason = "--no-probe was given" };
-		else if (event->kind == EVENT_GPU_BODY ?
-				 options->no_probe :
-				 options->no_sched && (event->kind == EVENT_SWITCH ||
-						       event->kind == EVENT_WAKING))
+		else if (muted & EVENT_BIT(event->kind))
 			event->kind = EVENT_OTHER;
 	}
 }

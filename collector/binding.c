@@ -38,11 +38,13 @@ const char *binding_init(struct binding *binding, const struct schema_event *sch
 	*binding = (struct binding){ .schema = schema, .big_endian = big_endian, .complete = true };
 	find_field(binding, format, "common_type", &binding->id);
 	find_field(binding, format, "common_pid", &binding->tid);
+	find_field(binding, format, "common_flags", &binding->flags);
 	if (!is_number(&binding->id) || binding->id.size != 2)
 		return "common_type";
 	if (!is_number(&binding->tid))
 		return "common_pid";
-	binding->plain = big_endian == HOST_BIG_ENDIAN && binding->tid.size == 4;
+	binding->plain =
+		big_endian == HOST_BIG_ENDIAN && binding->tid.size == 4 && binding->flags.size == 1;
 	for (size_t i = 0; schema->fields[i].name; i++) {
 		const struct schema_field *field = &schema->fields[i];
 		struct format_field *place = &binding->fields[i];
@@ -107,6 +109,8 @@ decode_any(const struct binding *binding, const struct page_record *record, stru
 
 	schema_begin(event, binding->schema->kind,
 		     (int32_t)load_number(&binding->tid, record->data, binding->big_endian));
+	if (binding->flags.size == 1 && event_from_guest(event))
+		event->irq = irq_context_from_flags(record->data[binding->flags.offset]);
 	for (size_t i = 0; field->name; i++, field++) {
 		uint64_t value;
 
@@ -123,7 +127,7 @@ decode_any(const struct binding *binding, const struct page_record *record, stru
 			value = end_state(binding, (uint32_t)value);
 		schema_set_number(event, field, value);
 	}
-	return schema_finish(event, binding->complete);
+	return schema_finish(binding->schema, event, binding->complete);
 }
 
 /* All ones in the bytes of a little-endian word before its first zero byte. */
@@ -170,6 +174,7 @@ bool binding_decode(const struct binding *binding, const struct page_record *rec
 	event->tid = plain_number(data, &binding->tid);
 	event->kind = (uint8_t)kind;
 	event->derived = false;
+	event->irq = irq_context_from_flags(data[binding->flags.offset]);
 	if (kind == EVENT_SWITCH) {
 		copy_name(event->sw.prev_name, data + places[0].offset);
 		event->sw.prev_tid = plain_number(data, &places[1]);

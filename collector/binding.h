@@ -11,7 +11,7 @@
 
 struct binding {
 	const struct schema_event *schema;
-	struct format_field id, tid, fields[SCHEMA_FIELDS_MAX];
+	struct format_field id, flags, tid, fields[SCHEMA_FIELDS_MAX];
 	uint32_t min_size;
 	bool big_endian;
 	bool complete; /* no optional field is missing */

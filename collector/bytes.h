@@ -36,8 +36,9 @@ static inline uint64_t bytes_load(const void *from, size_t size, bool big_endian
 
 static inline void bytes_store(void *to, size_t size, bool big_endian, uint64_t value)
 {
-	uint8_t *bytes = to;
-
-	for (size_t i = 0; i < size; i++)
-		bytes[big_endian ? size - 1 - i : i] = (uint8_t)(value >> (8 * i));
+	value = big_endian ? htobe64(value << (64 - 8 * size)) : htole64(value);
+	if (size == 4)
+		memcpy(to, &value, 4); /* the usual size, as one instruction */
+	else
+		memcpy(to, &value, size);
 }

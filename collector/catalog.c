@@ -13,6 +13,8 @@
 /* The kernel hands out ids from the bottom. */
 #define FACT_ID_BASE 65000
 
+_Static_assert(sizeof(struct event) <= CATALOG_FACT_MAX, "a fact is no larger than its event");
+
 struct entry {
 	struct binding binding;
 	struct catalog_format format;
@@ -136,8 +138,10 @@ int catalog_add(struct catalog *catalog, const char *system, const char *text,
 			"there are more than %d formats of the events that vgpumon reads",
 			ENTRIES_MAX);
 	lacking = binding_init(&entry.binding, schema, text, catalog->layout.big_endian);
-	/* Anyone may define a probe with the name of ours. */
-	if (lacking && !schema->system)
+	/* Anyone may define a probe with our probe's name, and the analysis can do without these.
+	 */
+	if (lacking && (schema->group == GROUP_PROBE || schema->group == GROUP_DRM ||
+			schema->kind == EVENT_IRQ))
 		return 0;
 	if (lacking)
 		return problem_set(problem, -EINVAL, "the format of %s has no usable field %s",
@@ -156,7 +160,7 @@ void catalog_add_facts(struct catalog *catalog)
 	for (size_t i = 0; (schema = schema_at(i)); i++) {
 		char *text;
 
-		if (schema->kind < EVENT_FIRST_FACT || catalog->by_kind[schema->kind])
+		if (schema->group != GROUP_FACT || catalog->by_kind[schema->kind])
 			continue;
 		while (catalog->by_id[id])
 			id--;
@@ -218,7 +222,7 @@ size_t catalog_encode_fact(const struct catalog *catalog, const struct event *fa
 {
 	const struct entry *entry;
 
-	if (fact->kind < EVENT_FIRST_FACT || !catalog->by_kind[fact->kind])
+	if (event_origin(fact->kind) != ORIGIN_FACT || !catalog->by_kind[fact->kind])
 		return 0;
 	entry = catalog->entries[catalog->by_kind[fact->kind] - 1];
 	binding_encode(&entry->binding, entry->format.id, fact, record);

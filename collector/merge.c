@@ -14,7 +14,7 @@ struct stream {
 	struct page_walk walk;
 	struct page_record record; /* the next one, if has_record */
 	uint64_t last_ns, lost;
-	uint32_t kinds;
+	uint64_t kinds;
 	uint16_t cpu;
 	bool has_record, has_loss, in_file;
 	struct page_layout layout;
@@ -52,7 +52,7 @@ struct merge *merge_new(const struct catalog *catalog, unsigned int streams,
 	for (unsigned int i = 0; i < streams; i++) {
 		merge->streams[i].layout = *catalog_layout(catalog);
 		merge->streams[i].cpu = (uint16_t)MIN(i, CPUS_MAX - 1);
-		merge->streams[i].kinds = UINT32_MAX;
+		merge->streams[i].kinds = UINT64_MAX;
 	}
 	return merge;
 }
@@ -67,7 +67,7 @@ void merge_free(struct merge *merge)
 }
 
 void merge_set_file_stream(struct merge *merge, unsigned int stream, unsigned int cpu,
-			   uint32_t page_size, uint32_t kinds)
+			   uint32_t page_size, uint64_t kinds)
 {
 	merge->streams[stream].cpu = (uint16_t)MIN(cpu, CPUS_MAX - 1);
 	merge->streams[stream].layout.size = page_size;

@@ -44,7 +44,7 @@ void merge_free(struct merge *merge);
  * the @kinds (bit n for kind n), and ends for good: a loss at its end lasts until TIME_MAX_NS.
  */
 void merge_set_file_stream(struct merge *merge, unsigned int stream, unsigned int cpu,
-			   uint32_t page_size, uint32_t kinds);
+			   uint32_t page_size, uint64_t kinds);
 
 /* Up to @room events no later than @watermark_ns; 0 when there are no more of those. */
 size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *events, size_t room);

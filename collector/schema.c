@@ -3,165 +3,146 @@
 #include "collector/bytes.h"
 #include "shared/util.h"
 
-#define IN(member) \
-	.offset = offsetof(struct event, member), .size = sizeof((struct event){ 0 }.member)
+/* Zero, as a constant; the build fails unless @condition holds. */
+#define MUST(condition, why)                     \
+	(0 * sizeof(struct {                     \
+		 _Static_assert(condition, why); \
+		 char unused;                    \
+	 }))
+#define SIZE_OF(member) sizeof((struct event){ 0 }.member)
+#define FIELD(field_name, field_type, member, check) \
+	.name = (field_name), .type = (field_type),  \
+	.offset = offsetof(struct event, member) + (check), .size = SIZE_OF(member)
+#define NUMBER(name, type, member)                                                     \
+	FIELD(name, type, member,                                                      \
+	      MUST(SIZE_OF(member) <= 8 && !(SIZE_OF(member) & (SIZE_OF(member) - 1)), \
+		   "a number has 1, 2, 4 or 8 bytes"))
+#define SIGNED(name, member) NUMBER(name, FIELD_SIGNED, member)
+#define UNSIGNED(name, member) NUMBER(name, FIELD_UNSIGNED, member)
+#define TIME(name, member) UNSIGNED(name, member), .most = TIME_MAX_NS
+#define TEXT(name, member) \
+	FIELD(name, FIELD_TEXT, member, MUST(SIZE_OF(member) <= FACT_TEXT_SIZE, "text too long"))
+#define LIST(...) ((const struct schema_field[]){ __VA_ARGS__, { 0 } })
+#define FIELDS(...)                   \
+	.fields = LIST(__VA_ARGS__) + \
+		  MUST(ARRAY_SIZE(LIST(__VA_ARGS__)) <= SCHEMA_FIELDS_MAX + 1, "too many fields")
+#define FACT(name, kind) SCHEMA_FACT_SYSTEM, "vgpumon_" name, kind, GROUP_FACT, LIVE_NO
 
-/* binding_decode() relies on the order of these two lists. */
-static const struct schema_field switch_fields[] = {
-	{ "prev_comm", .type = FIELD_TEXT, IN(sw.prev_name) },
-	{ "prev_pid", .type = FIELD_SIGNED, IN(sw.prev_tid) },
-	{ "prev_prio", .type = FIELD_SIGNED, IN(sw.prev_prio) },
-	{ "prev_state", .type = FIELD_STATE, IN(sw.prev_state) },
-	{ "next_comm", .type = FIELD_TEXT, IN(sw.next_name) },
-	{ "next_pid", .type = FIELD_SIGNED, IN(sw.next_tid) },
-	{ "next_prio", .type = FIELD_SIGNED, IN(sw.next_prio) },
-	{ 0 },
-};
+/* binding_decode() relies on the order of these fields, and of sched_switch's. */
+#define WAKE_FIELDS                                                      \
+	FIELDS({ TEXT("comm", task.name) }, { SIGNED("pid", task.tid) }, \
+	       { SIGNED("prio", task.prio) }, { SIGNED("target_cpu", task.target_cpu) })
+#define GPU_FIELDS                                                                            \
+	FIELDS({ SIGNED("dev", gpu.device), .label = "vdev" }, { UNSIGNED("vq", gpu.queue) }, \
+	       { UNSIGNED("type", gpu.type) }, { UNSIGNED("flags", gpu.flags) },              \
+	       { UNSIGNED("fence_id", gpu.fence_id) }, { UNSIGNED("ctx_id", gpu.context) },   \
+	       { UNSIGNED("num_free", gpu.num_free), .optional = true },                      \
+	       { UNSIGNED("seqno", gpu.seqno), .optional = true })
+#define FENCE_FIELDS                                                                   \
+	FIELDS({ TEXT("driver", fence.driver) }, { TEXT("timeline", fence.timeline) }, \
+	       { UNSIGNED("context", fence.context) }, { UNSIGNED("seqno", fence.seqno) })
 
-static const struct schema_field waking_fields[] = {
-	{ "comm", .type = FIELD_TEXT, IN(task.name) },
-	{ "pid", .type = FIELD_SIGNED, IN(task.tid) },
-	{ "prio", .type = FIELD_SIGNED, IN(task.prio) },
-	{ "target_cpu", .type = FIELD_SIGNED, IN(task.target_cpu) },
-	{ 0 },
-};
-
-static const struct schema_field new_fields[] = {
-	{ "pid", .type = FIELD_SIGNED, IN(task.tid) },
-	{ "comm", .type = FIELD_TEXT, IN(task.name) },
-	{ "clone_flags", .type = FIELD_HEX, IN(task.clone_flags) },
-	{ 0 },
-};
-
-static const struct schema_field rename_fields[] = {
-	{ "pid", .type = FIELD_SIGNED, IN(task.tid), .optional = true },
-	{ "oldcomm", .type = FIELD_UNUSED, .size = TASK_NAME_SIZE },
-	{ "newcomm", .type = FIELD_TEXT, IN(task.name) },
-	{ "oom_score_adj", .type = FIELD_UNUSED },
-	{ 0 },
-};
-
-static const struct schema_field exec_fields[] = {
-	{ "filename", .type = FIELD_UNUSED },
-	{ "pid", .type = FIELD_SIGNED, IN(task.tid) },
-	{ "old_pid", .type = FIELD_SIGNED, IN(task.old_tid) },
-	{ 0 },
-};
-
-static const struct schema_field exit_fields[] = {
-	{ "comm", .type = FIELD_TEXT, IN(task.name) },
-	{ "pid", .type = FIELD_SIGNED, IN(task.tid) },
-	{ "prio", .type = FIELD_SIGNED, IN(task.prio) },
-	{ 0 },
-};
-
-static const struct schema_field gpu_fields[] = {
-	{ "dev", "vdev", .type = FIELD_SIGNED, IN(gpu.device) },
-	{ "vq", IN(gpu.queue) },
-	{ "type", IN(gpu.type) },
-	{ "flags", IN(gpu.flags) },
-	{ "fence_id", IN(gpu.fence_id) },
-	{ "ctx_id", IN(gpu.context) },
-	{ "num_free", IN(gpu.num_free), .optional = true },
-	{ "seqno", IN(gpu.seqno), .optional = true },
-	{ 0 },
-};
-
-static const struct schema_field body_fields[] = {
-	{ "type", .type = FIELD_WIRE, IN(body.type) },
-	{ "body", .type = FIELD_WORDS, IN(body.word), .optional = true },
-	{ 0 },
-};
-
-static const struct schema_field start_fields[] = {
-	{ "wall_ns", IN(start.wall_ns) },
-	{ "cpus", IN(start.cpus) },
-	{ "sched", IN(start.sched) },
-	{ 0 },
-};
-
-static const struct schema_field heartbeat_fields[] = {
-	{ "lost", IN(heartbeat.lost) },
-	{ 0 },
-};
-
-static const struct schema_field late_fields[] = {
-	{ "until_ns", IN(span.until_ns) },
-	{ 0 },
-};
-
-static const struct schema_field gap_fields[] = {
-	{ "reason", .type = FIELD_TEXT, IN(span.reason) },
-	{ "until_ns", IN(span.until_ns) },
-	{ "lost", IN(span.lost) },
-	{ 0 },
-};
-
-static const struct schema_field steal_fields[] = {
-	{ "steal_ns", IN(steal.steal_ns) },
-	{ "cpu", IN(steal.cpu) },
-	{ 0 },
-};
-
-static const struct schema_field thread_fields[] = {
-	{ "comm", .type = FIELD_TEXT, IN(task.name) },
-	{ "tid", .type = FIELD_SIGNED, IN(task.tid) },
-	{ "tgid", .type = FIELD_SIGNED, IN(task.pid) },
-	{ 0 },
-};
-
-static const struct schema_field device_fields[] = {
-	{ "until_ns", IN(device.until_ns) },
-	{ "device", .type = FIELD_SIGNED, IN(device.device) },
-	{ "change", IN(device.change) },
-	{ 0 },
-};
-
-static const struct schema_field master_fields[] = {
-	{ "comm", .type = FIELD_TEXT, IN(master.name) },
-	{ "device", .type = FIELD_SIGNED, IN(master.device) },
-	{ "tgid", .type = FIELD_SIGNED, IN(master.pid) },
-	{ 0 },
-};
-
-static const struct schema_field stuck_fields[] = {
-	{ "comm", .type = FIELD_TEXT, IN(stuck.name) },
-	{ "tid", .type = FIELD_SIGNED, IN(stuck.tid) },
-	{ "device", .type = FIELD_SIGNED, IN(stuck.device) },
-	{ "function", .type = FIELD_TEXT, IN(stuck.function) },
-	{ "since_ns", IN(stuck.since_ns) },
-	{ 0 },
-};
-
-static const struct schema_field probe_fields[] = {
-	{ "reason", .type = FIELD_TEXT, IN(probe.reason) },
-	{ "installed", IN(probe.installed) },
-	{ 0 },
-};
-
+/* A live run enables these in order. Recordings hold the facts, so never change a fact's fields. */
 static const struct schema_event events[] = {
-	{ "sched", "sched_switch", EVENT_SWITCH, switch_fields },
-	{ "sched", "sched_waking", EVENT_WAKING, waking_fields },
-	{ "sched", "sched_wakeup", EVENT_WAKING, waking_fields },
-	{ "sched", "sched_wakeup_new", EVENT_WAKING, waking_fields },
-	{ "task", "task_newtask", EVENT_TASK_NEW, new_fields },
-	{ "task", "task_rename", EVENT_TASK_RENAME, rename_fields },
-	{ "sched", "sched_process_exec", EVENT_TASK_EXEC, exec_fields },
-	{ "sched", "sched_process_exit", EVENT_TASK_EXIT, exit_fields },
-	{ "virtio_gpu", "virtio_gpu_cmd_queue", EVENT_GPU_QUEUE, gpu_fields },
-	{ "virtio_gpu", "virtio_gpu_cmd_response", EVENT_GPU_RESPONSE, gpu_fields },
-	{ NULL, "cmd_body", EVENT_GPU_BODY, body_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_start", EVENT_START, start_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_heartbeat", EVENT_HEARTBEAT, heartbeat_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_late", EVENT_LATE, late_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_gap", EVENT_GAP, gap_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_steal", EVENT_STEAL, steal_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_thread", EVENT_THREAD, thread_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_device", EVENT_DEVICE, device_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_master", EVENT_MASTER, master_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_stuck", EVENT_STUCK, stuck_fields },
-	{ SCHEMA_FACT_SYSTEM, "vgpumon_probe", EVENT_PROBE, probe_fields },
+	{ "sched", "sched_switch", EVENT_SWITCH, GROUP_SCHED, LIVE_REQUIRED,
+	  FIELDS({ TEXT("prev_comm", sw.prev_name) }, { SIGNED("prev_pid", sw.prev_tid) },
+		 { SIGNED("prev_prio", sw.prev_prio) },
+		 { NUMBER("prev_state", FIELD_STATE, sw.prev_state) },
+		 { TEXT("next_comm", sw.next_name) }, { SIGNED("next_pid", sw.next_tid) },
+		 { SIGNED("next_prio", sw.next_prio) }) },
+	{ "sched", "sched_waking", EVENT_WAKING, GROUP_SCHED, LIVE_REQUIRED, WAKE_FIELDS },
+	{ "sched", "sched_wakeup_new", EVENT_WAKING, GROUP_SCHED, LIVE_IF_PRESENT, WAKE_FIELDS },
+	{ "sched", "sched_wakeup", EVENT_WAKEUP, GROUP_SCHED, LIVE_NO, WAKE_FIELDS },
+	{ "irq", "irq_handler_entry", EVENT_IRQ, GROUP_SCHED, LIVE_NO,
+	  FIELDS({ SIGNED("irq", interrupt.number) }, { TEXT("name", interrupt.name) }) },
+	{ "block", "block_rq_complete", EVENT_DISK_DONE, GROUP_SCHED, LIVE_NO, FIELDS({ 0 }) },
+
+	{ "task", "task_newtask", EVENT_TASK_NEW, GROUP_TASK, LIVE_IF_PRESENT,
+	  FIELDS({ SIGNED("pid", task.tid) }, { TEXT("comm", task.name) },
+		 { NUMBER("clone_flags", FIELD_HEX, task.clone_flags) }) },
+	{ "task", "task_rename", EVENT_TASK_RENAME, GROUP_TASK, LIVE_IF_PRESENT,
+	  FIELDS({ SIGNED("pid", task.tid), .optional = true },
+		 { "oldcomm", .type = FIELD_UNUSED, .size = TASK_NAME_SIZE },
+		 { TEXT("newcomm", task.name) }, { "oom_score_adj", .type = FIELD_UNUSED }) },
+	{ "sched", "sched_process_exec", EVENT_TASK_EXEC, GROUP_TASK, LIVE_IF_PRESENT,
+	  FIELDS({ "filename", .type = FIELD_UNUSED }, { SIGNED("pid", task.tid) },
+		 { SIGNED("old_pid", task.old_tid) }) },
+	{ "sched", "sched_process_exit", EVENT_TASK_EXIT, GROUP_TASK, LIVE_IF_PRESENT,
+	  FIELDS({ TEXT("comm", task.name) }, { SIGNED("pid", task.tid) },
+		 { SIGNED("prio", task.prio) }) },
+
+	{ "drm", "drm_vblank_event", EVENT_VBLANK, GROUP_DRM, LIVE_NO,
+	  FIELDS({ SIGNED("crtc", vblank.crtc) }, { UNSIGNED("seq", vblank.seq) }) },
+	{ "dma_fence", "dma_fence_emit", EVENT_FENCE_EMIT, GROUP_DRM, LIVE_NO, FENCE_FIELDS },
+	{ "dma_fence", "dma_fence_signaled", EVENT_FENCE_SIGNAL, GROUP_DRM, LIVE_NO, FENCE_FIELDS },
+	{ "dma_fence", "dma_fence_wait_end", EVENT_FENCE_WAIT_END, GROUP_DRM, LIVE_NO,
+	  FENCE_FIELDS },
+	{ "dma_fence", "dma_fence_wait_start", EVENT_FENCE_WAIT, GROUP_DRM, LIVE_NO, FENCE_FIELDS },
+
+	/* Replies come first, so that no command is seen without its reply. */
+	{ "virtio_gpu", "virtio_gpu_cmd_response", EVENT_GPU_RESPONSE, GROUP_GPU, LIVE_REQUIRED,
+	  GPU_FIELDS },
+	{ "virtio_gpu", "virtio_gpu_cmd_queue", EVENT_GPU_QUEUE, GROUP_GPU, LIVE_REQUIRED,
+	  GPU_FIELDS },
+	{ NULL, "cmd_body", EVENT_GPU_BODY, GROUP_PROBE, LIVE_REQUIRED,
+	  FIELDS({ NUMBER("type", FIELD_WIRE, body.type) },
+		 { FIELD("body", FIELD_WORDS, body.word, 0), .optional = true }) },
+
+	{ FACT("start", EVENT_START), FIELDS({ UNSIGNED("wall_ns", start.wall_ns) },
+					     { UNSIGNED("cpus", start.cpus), .most = CPUS_MAX },
+					     { UNSIGNED("sched", start.sched) }) },
+	{ FACT("heartbeat", EVENT_HEARTBEAT), FIELDS({ UNSIGNED("lost", heartbeat.lost) }) },
+	{ FACT("late", EVENT_LATE), FIELDS({ TIME("until_ns", span.until_ns) }) },
+	{ FACT("gap", EVENT_GAP),
+	  FIELDS({ TEXT("reason", span.reason) }, { TIME("until_ns", span.until_ns) },
+		 { UNSIGNED("lost", span.lost) }) },
+	{ FACT("steal", EVENT_STEAL),
+	  FIELDS({ TIME("steal_ns", steal.steal_ns) },
+		 { UNSIGNED("cpu", steal.cpu), .most = CPUS_MAX - 1 }) },
+	{ FACT("thread", EVENT_THREAD),
+	  FIELDS({ TEXT("comm", task.name) }, { SIGNED("tid", task.tid) },
+		 { SIGNED("tgid", task.pid) }) },
+	{ FACT("device", EVENT_DEVICE),
+	  FIELDS({ TIME("until_ns", device.until_ns) }, { SIGNED("device", device.device) },
+		 { UNSIGNED("change", device.change), .most = DEVICE_GONE }) },
+	{ FACT("master", EVENT_MASTER),
+	  FIELDS({ TEXT("comm", master.name) }, { SIGNED("device", master.device) },
+		 { SIGNED("tgid", master.pid) }) },
+	{ FACT("stuck", EVENT_STUCK),
+	  FIELDS({ TEXT("comm", stuck.name) }, { SIGNED("tid", stuck.tid) },
+		 { SIGNED("device", stuck.device) }, { TEXT("function", stuck.function) },
+		 { TIME("since_ns", stuck.since_ns) }) },
+	{ FACT("probe", EVENT_PROBE),
+	  FIELDS({ TEXT("reason", probe.reason) }, { UNSIGNED("installed", probe.installed) }) },
+	{ FACT("display", EVENT_DISPLAY),
+	  FIELDS({ SIGNED("device", display.device) }, { UNSIGNED("scanout", display.scanout) },
+		 { UNSIGNED("refresh_mhz", display.refresh_mhz) }) },
+	{ FACT("features", EVENT_FEATURES),
+	  FIELDS({ UNSIGNED("bits", features.bits) }, { UNSIGNED("capsets", features.capsets) },
+		 { SIGNED("device", features.device) }) },
+	{ FACT("held", EVENT_HELD),
+	  FIELDS({ TIME("since_ns", held.since_ns) }, { TEXT("comm", held.name) },
+		 { SIGNED("tid", held.tid) }, { SIGNED("tgid", held.pid) },
+		 { TEXT("function", held.function) },
+		 { UNSIGNED("state", held.state), .most = END_STATES - 1 },
+		 { UNSIGNED("master", held.master), .most = 1 }) },
+	{ FACT("throttled", EVENT_THROTTLED),
+	  FIELDS({ TIME("throttled_ns", throttled.throttled_ns) },
+		 { SIGNED("tgid", throttled.pid) }) },
 };
+
+_Static_assert(ARRAY_SIZE(events) <= SCHEMA_EVENTS_MAX, "raise SCHEMA_EVENTS_MAX");
+_Static_assert(sizeof(struct event) <= UINT8_MAX, "a field's offset and size have 8 bits");
+
+uint64_t schema_kinds(enum schema_group group)
+{
+	uint64_t kinds = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(events); i++)
+		if (events[i].group == group)
+			kinds |= EVENT_BIT(events[i].kind);
+	return kinds;
+}
 
 const struct schema_event *schema_at(size_t index)
 {
@@ -193,13 +174,7 @@ void schema_begin(struct event *event, enum event_kind kind, int32_t tid)
 
 void schema_set_number(struct event *event, const struct schema_field *field, uint64_t value)
 {
-	char *to = (char *)event + field->offset;
-	uint32_t narrow = (uint32_t)value;
-
-	if (field->size == sizeof(narrow))
-		memcpy(to, &narrow, sizeof(narrow));
-	else
-		memcpy(to, &value, sizeof(value));
+	bytes_store((char *)event + field->offset, field->size, HOST_BIG_ENDIAN, value);
 }
 
 uint64_t schema_number(const struct event *event, const struct schema_field *field)
@@ -220,29 +195,14 @@ void schema_set_words(struct event *event, const uint8_t *bytes, size_t size)
 		event->body.word[i] = (uint32_t)bytes_load(bytes + 4 * i, 4, false);
 }
 
-bool schema_finish(struct event *event, bool complete)
+bool schema_finish(const struct schema_event *schema, struct event *event, bool complete)
 {
-	switch (event->kind) {
-	case EVENT_TASK_RENAME:
-		if (!complete)
-			event->task.tid = event->tid;
-		return true;
-	case EVENT_GPU_QUEUE:
-	case EVENT_GPU_RESPONSE:
+	if (event->kind == EVENT_TASK_RENAME && !complete)
+		event->task.tid = event->tid;
+	if (schema->group == GROUP_GPU)
 		event->gpu.has_seqno = complete;
-		return true;
-	case EVENT_START:
-		return event->start.cpus <= CPUS_MAX;
-	case EVENT_LATE:
-	case EVENT_GAP:
-		return event->span.until_ns <= TIME_MAX_NS;
-	case EVENT_STEAL:
-		return event->steal.cpu < CPUS_MAX && event->steal.steal_ns < TIME_MAX_NS;
-	case EVENT_DEVICE:
-		return event->device.until_ns <= TIME_MAX_NS && event->device.change <= DEVICE_GONE;
-	case EVENT_STUCK:
-		return event->stuck.since_ns < TIME_MAX_NS;
-	default:
-		return true;
-	}
+	for (const struct schema_field *field = schema->fields; field->name; field++)
+		if (field->most && schema_number(event, field) > field->most)
+			return false;
+	return true;
 }

@@ -1,6 +1,6 @@
 /*
- * The one thing that passes from the collector to the analyzer: a small value, with no pointer
- * into the page that it came from. Every char array is terminated, and holds hostile bytes.
+ * An event is all that passes from the collector to the analyzer. It is a small value with no
+ * pointers. Every char array in it is terminated, and may hold any bytes that a task chose.
  */
 #pragma once
 
@@ -21,33 +21,83 @@ static inline bool name_is_worker(const char name[TASK_NAME_SIZE])
 	return !memcmp(name, "kworker/", strlen("kworker/"));
 }
 
+/* Grouped by origin: see event_origin(). collector/schema.c says how each kind is read. */
 enum event_kind {
 	EVENT_OTHER, /* of no interest, but a sign that its CPU was running */
 	EVENT_SWITCH, /* sched_switch */
-	EVENT_WAKING, /* sched_waking, sched_wakeup, sched_wakeup_new */
+	EVENT_WAKING, /* sched_waking, sched_wakeup_new: logged by the waker */
+	EVENT_WAKEUP, /* sched_wakeup: logged later, and often not by the waker */
 	EVENT_TASK_NEW, /* task_newtask */
 	EVENT_TASK_RENAME, /* task_rename */
 	EVENT_TASK_EXEC, /* sched_process_exec */
 	EVENT_TASK_EXIT, /* sched_process_exit */
 	EVENT_GPU_QUEUE, /* virtio_gpu_cmd_queue */
 	EVENT_GPU_RESPONSE, /* virtio_gpu_cmd_response */
-	EVENT_GPU_BODY, /* cmd_body, the probe, in any group */
+	EVENT_GPU_BODY, /* cmd_body, our probe */
+	EVENT_IRQ, /* irq_handler_entry */
+	EVENT_DISK_DONE, /* block_rq_complete */
+	EVENT_VBLANK, /* drm_vblank_event */
+	EVENT_FENCE_EMIT, /* dma_fence_emit */
+	EVENT_FENCE_SIGNAL, /* dma_fence_signaled */
+	EVENT_FENCE_WAIT, /* dma_fence_wait_start */
+	EVENT_FENCE_WAIT_END, /* dma_fence_wait_end */
 	EVENT_LOSS, /* a CPU's buffer overran */
 
-	/* Facts from outside the trace. Recordings hold them as events of the system "vgpumon". */
+	/* Facts: what a live run learns outside the trace. A recording keeps them as events. */
 	EVENT_START,
 	EVENT_FIRST_FACT = EVENT_START,
-	EVENT_HEARTBEAT,
-	EVENT_LATE,
-	EVENT_GAP,
+	EVENT_HEARTBEAT, /* the collector has read all events up to here */
+	EVENT_LATE, /* the collector's own timer fired late */
+	EVENT_GAP, /* tracing was off or disturbed */
 	EVENT_STEAL,
-	EVENT_THREAD,
+	EVENT_THREAD, /* a thread that already existed */
 	EVENT_DEVICE,
-	EVENT_MASTER,
+	EVENT_MASTER, /* the DRM master of a device has changed */
 	EVENT_STUCK,
 	EVENT_PROBE,
+	EVENT_DISPLAY,
+	EVENT_FEATURES,
+	EVENT_HELD,
+	EVENT_THROTTLED,
+	EVENT_LAST_FACT = EVENT_THROTTLED,
+
+	/* Kinds from the host's own trace go here. */
 	EVENT_KINDS
 };
+
+/* A set of kinds is a uint64_t. */
+#define EVENT_BIT(kind) (UINT64_C(1) << (kind))
+_Static_assert(EVENT_KINDS <= 64, "a set of kinds must fit in 64 bits");
+
+enum event_origin {
+	ORIGIN_GUEST,
+	ORIGIN_FACT,
+	ORIGIN_HOST,
+};
+
+static inline enum event_origin event_origin(enum event_kind kind)
+{
+	if (kind < EVENT_FIRST_FACT)
+		return ORIGIN_GUEST;
+	return kind <= EVENT_LAST_FACT ? ORIGIN_FACT : ORIGIN_HOST;
+}
+
+/* Whether the CPU was handling an interrupt. If so, the event's tid is only the interrupted task.
+ */
+enum irq_context {
+	IRQ_UNKNOWN, /* the input does not say */
+	IRQ_NONE,
+	IRQ_SOFT,
+	IRQ_HARD, /* or an NMI */
+};
+
+/* From a record's common_flags. */
+static inline enum irq_context irq_context_from_flags(unsigned int flags)
+{
+	const unsigned int hardirq = 0x08, softirq = 0x10, nmi = 0x40;
+
+	return flags & (hardirq | nmi) ? IRQ_HARD : flags & softirq ? IRQ_SOFT : IRQ_NONE;
+}
 
 /* What a task was doing when it left its CPU, whatever the kernel's encoding. */
 enum end_state {
@@ -72,7 +122,7 @@ struct event_switch {
 struct event_task {
 	char name[TASK_NAME_SIZE]; /* empty for TASK_EXEC; the new name for TASK_RENAME */
 	int32_t tid;
-	int32_t prio, target_cpu; /* WAKING */
+	int32_t prio, target_cpu; /* WAKING, WAKEUP */
 	int32_t old_tid; /* TASK_EXEC */
 	int32_t pid; /* THREAD: its thread group, or 0 if unknown */
 	uint64_t clone_flags; /* TASK_NEW */
@@ -90,6 +140,22 @@ struct event_body {
 	uint32_t type;
 	uint32_t count; /* valid words */
 	uint32_t word[BODY_WORDS];
+};
+
+struct event_interrupt {
+	int32_t number;
+	char name[32]; /* the handler's, such as virtio0-control */
+};
+
+struct event_vblank {
+	int32_t crtc;
+	uint32_t seq;
+};
+
+/* Match on context and seqno: new kernels give a signalled fence other names. */
+struct event_fence {
+	uint32_t context, seqno;
+	char driver[16], timeline[16];
 };
 
 /* Something that lasts from the event's own time to until_ns. */
@@ -133,8 +199,8 @@ struct event_master {
 };
 
 /*
- * A task that has slept in the driver, without waking, ever since it was first seen there. With no
- * tid, a fence that has stayed unanswered for as long.
+ * A task that has been asleep in the driver since since_ns, without waking. If tid is 0, it is
+ * instead a fence that has had no reply since then.
  */
 struct event_stuck {
 	uint64_t since_ns;
@@ -149,18 +215,54 @@ struct event_probe {
 	char reason[FACT_TEXT_SIZE]; /* why not */
 };
 
+/* The mode that the guest has set. Given at the start, and whenever it changes. */
+struct event_display {
+	int32_t device;
+	uint32_t scanout;
+	uint32_t refresh_mhz; /* in thousandths of a hertz */
+};
+
+struct event_features {
+	uint64_t bits; /* the virtio feature bits that were negotiated */
+	uint64_t capsets; /* bit n for capset n, or 0 if unknown */
+	int32_t device;
+};
+
+/*
+ * A thread that has been stopped or blocked since since_ns, without running, and whose process has
+ * the device open. It is repeated at each heartbeat for as long as that lasts.
+ */
+struct event_held {
+	uint64_t since_ns;
+	int32_t tid, pid;
+	char name[TASK_NAME_SIZE];
+	char function[46]; /* where it waits in the kernel, or empty */
+	uint8_t state; /* END_STOPPED or END_BLOCKED */
+	uint8_t master; /* 1 if its process is a DRM master */
+};
+
+/* The cgroup of a process that has the device open ran out of CPU quota. */
+struct event_throttled {
+	uint64_t throttled_ns; /* since the last heartbeat */
+	int32_t pid;
+};
+
 struct event {
 	uint64_t time_ns;
 	int32_t tid; /* the running task */
 	uint16_t cpu; /* below CPUS_MAX; meaningless for facts */
 	uint8_t kind; /* enum event_kind */
-	bool derived; /* made by the collector, not a record of the input: never counted */
+	uint8_t irq : 2; /* enum irq_context */
+	bool derived : 1; /* made by the collector, not a record of the input: never counted */
 	union {
 		struct event_switch sw;
-		struct event_task task; /* WAKING, TASK_*, THREAD */
+		struct event_task task; /* WAKING, WAKEUP, TASK_*, THREAD */
 		struct event_gpu gpu;
 		struct event_body body;
-		struct event_span span; /* LOSS, LATE (our own timer was), GAP (we were blind) */
+		struct event_interrupt interrupt; /* IRQ */
+		struct event_vblank vblank;
+		struct event_fence fence;
+		struct event_span span; /* LOSS, LATE, GAP */
 		struct event_start start;
 		struct event_heartbeat heartbeat;
 		struct event_steal steal;
@@ -168,5 +270,17 @@ struct event {
 		struct event_master master;
 		struct event_stuck stuck;
 		struct event_probe probe;
+		struct event_display display;
+		struct event_features features;
+		struct event_held held;
+		struct event_throttled throttled;
 	};
 };
+
+_Static_assert(sizeof(struct event) <= 96, "millions of events are copied, so keep them small");
+
+/* Whether the event shows that the guest was running at its time. */
+static inline bool event_from_guest(const struct event *event)
+{
+	return event_origin(event->kind) == ORIGIN_GUEST;
+}

@@ -8,6 +8,7 @@
 
 #include <cmocka.h>
 
+#include "collector/schema.h"
 #include "tests/unit/trace_maker.h"
 
 static struct event decode(const struct catalog *catalog, const void *data, size_t size)
@@ -217,9 +218,42 @@ static void a_body_may_be_any_array(void **state)
 	}
 }
 
+static void the_flags_say_whether_an_interrupt_was_running(void **state)
+{
+	static const uint8_t cases[][2] = { { 0, IRQ_NONE },	{ 0xa7, IRQ_NONE },
+					    { 0x10, IRQ_SOFT }, { 0x09, IRQ_HARD },
+					    { 0x18, IRQ_HARD }, { 0x40, IRQ_HARD } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(made_kernels); i++) {
+		struct catalog *catalog = made_catalog(&made_kernels[i]);
+		uint8_t record[64];
+		size_t size = made_waking(&made_kernels[i], record, 9);
+
+		for (size_t n = 0; n < ARRAY_SIZE(cases); n++) {
+			record[2] = cases[n][0];
+			assert_int_equal(decode(catalog, record, size).irq, cases[n][1]);
+		}
+		catalog_free(catalog);
+	}
+}
+
+static void sched_wakeup_is_not_sched_waking(void **state)
+{
+	struct catalog *catalog = catalog_with("sched", "sched_wakeup",
+					       strstr(made_waking_format, "\tfield:char comm"), 0);
+	uint8_t record[64];
+	size_t size = made_waking(made_kernels, record, 9);
+	struct event event;
+
+	catalog_set_record_id(catalog, record, 5);
+	event = decode(catalog, record, size);
+	assert_true(event.kind == EVENT_WAKEUP && event.task.tid == 9);
+	catalog_free(catalog);
+}
+
 static void refuses_formats_that_it_cannot_use(void **state)
 {
-	struct catalog *catalog = catalog_with("irq", "irq_handler_entry", "((((", 0);
+	struct catalog *catalog = catalog_with("irq", "softirq_entry", "((((", 0);
 	char *header = made_header_page(made_kernels);
 	struct problem problem;
 
@@ -252,9 +286,14 @@ static void every_fact_survives_encoding(void **state)
 		{ .kind = EVENT_STUCK,
 		  .stuck = { 12, "load", "virtio_gpu_queue_fenced_ctrl_buffer", 9, -1 } },
 		{ .kind = EVENT_PROBE, .probe = { 1, "lockdown" } },
+		{ .kind = EVENT_DISPLAY, .display = { 1, 2, 59940 } },
+		{ .kind = EVENT_FEATURES, .features = { UINT64_C(1) << 40, 6, 3 } },
+		{ .kind = EVENT_HELD,
+		  .held = { 12, 9, 8, "weston", "do_signal_stop", END_STOPPED, 1 } },
+		{ .kind = EVENT_THROTTLED, .throttled = { 5000, 8 } },
 	};
 
-	assert_int_equal(ARRAY_SIZE(facts), EVENT_KINDS - EVENT_FIRST_FACT);
+	assert_int_equal(ARRAY_SIZE(facts), __builtin_popcountll(schema_kinds(GROUP_FACT)));
 	for (size_t i = 0; i < ARRAY_SIZE(made_kernels); i++) {
 		struct catalog *catalog = made_catalog(&made_kernels[i]);
 		uint8_t record[CATALOG_FACT_MAX];
@@ -285,6 +324,8 @@ int main(void)
 		cmocka_unit_test(a_rename_with_no_pid_is_of_the_running_task),
 		cmocka_unit_test(says_whether_a_kernel_has_seqno),
 		cmocka_unit_test(a_body_may_be_any_array),
+		cmocka_unit_test(the_flags_say_whether_an_interrupt_was_running),
+		cmocka_unit_test(sched_wakeup_is_not_sched_waking),
 		cmocka_unit_test(refuses_formats_that_it_cannot_use),
 		cmocka_unit_test(every_fact_survives_encoding),
 	};

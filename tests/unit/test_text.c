@@ -144,7 +144,7 @@ static void reads_the_events_of_tasks(void **state)
 	const struct event_task *task;
 
 	task = &read_fields("sched_wakeup: comm=sh pid=5 prio=98 success=1 target_cpu=010",
-			    EVENT_WAKING)
+			    EVENT_WAKEUP)
 			->task;
 	assert_true(!strcmp(task->name, "sh") && task->tid == 5 && task->prio == 98 &&
 		    task->target_cpu == 10);

@@ -37,12 +37,12 @@ static int check_clock(const char *clock, struct problem *problem)
 
 static void count_kinds(struct dat_index *index, unsigned int buffer, uint64_t *counts)
 {
-	uint32_t kinds[DAT_BUFFERS_MAX] = { 0 };
+	uint64_t kinds[DAT_BUFFERS_MAX] = { 0 };
 	struct event events[64];
 	struct dat_pages pages;
 	size_t count;
 
-	kinds[buffer] = UINT32_MAX;
+	kinds[buffer] = UINT64_MAX;
 	dat_pages_init(&pages, index, kinds);
 	while ((count = dat_pages_read(&pages, events, ARRAY_SIZE(events))))
 		while (count--)
@@ -76,7 +76,7 @@ static void give_kind(struct dat_choice *choice, const struct dat_index *index,
 	for (unsigned int i = 0; i < index->buffer_count; i++)
 		if (census->of[i][kind] > census->of[best][kind])
 			best = i;
-	choice->kinds[best] |= 1U << kind;
+	choice->kinds[best] |= EVENT_BIT(kind);
 	for (unsigned int i = 0; i < index->buffer_count && !choice->warning[0]; i++)
 		if (i != best && census->of[i][kind])
 			snprintf(choice->warning, sizeof(choice->warning),
@@ -110,7 +110,7 @@ static unsigned int share_out(struct dat_choice *choice, struct dat_index *index
 			give_kind(choice, index, &census, leader, kind);
 	for (unsigned int i = 0; i < index->buffer_count; i++)
 		if (choice->kinds[i])
-			choice->kinds[i] |= 1U << EVENT_OTHER;
+			choice->kinds[i] |= EVENT_BIT(EVENT_OTHER);
 	return leader;
 }
 
@@ -127,6 +127,6 @@ int dat_choose(struct dat_choice *choice, struct dat_index *index, struct proble
 	if (choice->with_data > 1)
 		leader = share_out(choice, index);
 	else
-		choice->kinds[leader] = UINT32_MAX;
+		choice->kinds[leader] = UINT64_MAX;
 	return check_clock(clock_of(index, leader), problem);
 }

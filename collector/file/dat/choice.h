@@ -4,7 +4,7 @@
 #include "collector/file/dat/index.h"
 
 struct dat_choice {
-	uint32_t kinds[DAT_BUFFERS_MAX]; /* as dat_pages_init() takes them */
+	uint64_t kinds[DAT_BUFFERS_MAX]; /* as dat_pages_init() takes them */
 	unsigned int with_data; /* how many buffers have any */
 	char warning[256]; /* what was left out; empty if nothing */
 };

@@ -214,7 +214,7 @@ static void add_stream(struct dat_pages *pages, const struct dat_extent *extent)
 	pages->bytes += stream->cursor.end - stream->cursor.at;
 }
 
-void dat_pages_init(struct dat_pages *pages, struct dat_index *index, const uint32_t *kinds)
+void dat_pages_init(struct dat_pages *pages, struct dat_index *index, const uint64_t *kinds)
 {
 	*pages = (struct dat_pages){ .index = index };
 	pages->streams = memory_zeroed(index->extent_count, sizeof(*pages->streams));

@@ -14,7 +14,7 @@ struct dat_pages {
 };
 
 /* @kinds has, for each buffer, a bit for each kind of event to give; 0 leaves the buffer out. */
-void dat_pages_init(struct dat_pages *pages, struct dat_index *index, const uint32_t *kinds);
+void dat_pages_init(struct dat_pages *pages, struct dat_index *index, const uint64_t *kinds);
 void dat_pages_exit(struct dat_pages *pages);
 /* As merge_read(). Damage is noted in the index's input. */
 size_t dat_pages_read(struct dat_pages *pages, struct event *events, size_t room);

@@ -168,14 +168,14 @@ static bool take_value(struct text_fields *seen, struct slice *text,
 		if (!text_take_number(text, field->type == FIELD_HEX ? 16 : 10, &value))
 			return false;
 		schema_set_number(event, field, value);
-		return text->at == text->end || text_is_space(*text->at);
+		return text->at == text->end || text_is_space(*text->at) || text_take(text, ",");
 	}
 }
 
 static bool parse_pairs(struct text_fields *seen, const struct schema_event *schema,
 			struct slice text, struct event *event)
 {
-	uint32_t kind = 1U << schema->kind;
+	uint64_t kind = EVENT_BIT(schema->kind);
 	bool complete = true;
 
 	for (const struct schema_field *field = schema->fields; field->name; field++) {
@@ -190,7 +190,7 @@ static bool parse_pairs(struct text_fields *seen, const struct schema_event *sch
 	}
 	if (complete)
 		seen->complete_kinds |= kind;
-	return schema_finish(event, complete);
+	return schema_finish(schema, event, complete);
 }
 
 /* "NAME:TID [PRIO]", if the name is @length long. */
@@ -255,5 +255,6 @@ bool text_fields_parse(struct text_fields *seen, const struct schema_event *sche
 	schema_begin(event, schema->kind, tid);
 	if (schema->kind == EVENT_SWITCH)
 		return parse_plugin_switch(seen, text, &event->sw);
-	return schema->kind == EVENT_WAKING && parse_plugin_waking(text, &event->task);
+	return (schema->kind == EVENT_WAKING || schema->kind == EVENT_WAKEUP) &&
+	       parse_plugin_waking(text, &event->task);
 }

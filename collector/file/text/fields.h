@@ -7,7 +7,7 @@
 /* What one trace's earlier lines have shown. Starts zeroed. */
 struct text_fields {
 	bool reported_states; /* its kernel is 4.14 or later */
-	uint32_t complete_kinds; /* bit n: kind n has been seen with its optional fields */
+	uint64_t complete_kinds; /* bit n: kind n has been seen with its optional fields */
 };
 
 /* Fills all of @event but its time and CPU. False if @text is not the whole of such an event. */

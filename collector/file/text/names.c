@@ -27,6 +27,7 @@ static void note_fields(struct text_names *names, const struct event *event)
 		note(names, event->sw.next_tid, event->sw.next_name);
 		break;
 	case EVENT_WAKING:
+	case EVENT_WAKEUP:
 	case EVENT_TASK_NEW:
 	case EVENT_TASK_RENAME:
 	case EVENT_THREAD:

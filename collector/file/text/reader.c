@@ -79,8 +79,9 @@ static void start_loss(struct text_file *file, unsigned int cpu, uint64_t count)
 /* Passed over in silence, a broken reply would make a hang, and a broken switch a long wait. */
 static void note_broken_event(struct text_file *file, struct slice text, uint64_t number)
 {
-	const uint32_t measured = 1U << EVENT_SWITCH | 1U << EVENT_WAKING | 1U << EVENT_GPU_QUEUE |
-				  1U << EVENT_GPU_RESPONSE;
+	const uint64_t measured = EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_WAKING) |
+				  EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_GPU_QUEUE) |
+				  EVENT_BIT(EVENT_GPU_RESPONSE);
 	const struct schema_event *schema;
 	struct text_line line;
 
@@ -202,7 +203,7 @@ static bool take_event(struct text_file *file, const struct text_line *line)
 
 	if (schema && !text_fields_parse(&file->fields, schema, line->fields, line->tid, &event))
 		return false;
-	if (line->cpu >= CPUS_MAX && event.kind < EVENT_FIRST_FACT)
+	if (line->cpu >= CPUS_MAX && event_from_guest(&event))
 		stop(file, "is from a CPU past the limit of 4096");
 	else if (is_from_owner(file, line, event.kind))
 		queue_event(file, line, &event);
