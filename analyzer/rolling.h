@@ -12,7 +12,7 @@
 #include "shared/histogram.h"
 
 #define ROLLING_SLOTS 10
-/* As a first slot: since the start. */
+/* Pass this as @first_slot to get the figures since the start. */
 #define ROLLING_ALL 0
 
 struct rolling_shape {
@@ -20,12 +20,11 @@ struct rolling_shape {
 };
 
 struct rolling_slot {
-	struct rolling_slot *next; /* a ring: the newest leads to the oldest */
+	struct rolling_slot *next; /* a circular list: the newest points to the oldest */
 	uint64_t number;
 	uint64_t figures[];
 };
 
-/* All zeros is an empty one. */
 struct rolling {
 	struct rolling_slot *newest;
 	void *older;
@@ -33,7 +32,7 @@ struct rolling {
 
 void *rolling_open(struct rolling *rolling, const struct rolling_shape *shape, uint64_t slot);
 
-/* The figures to add to. Slot numbers must not fall. */
+/* Returns the figures of @slot, for the caller to add to. Slot numbers must never decrease. */
 static inline void *rolling_at(struct rolling *rolling, const struct rolling_shape *shape,
 			       uint64_t slot)
 {

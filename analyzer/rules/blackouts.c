@@ -1,9 +1,9 @@
-/* Rules on time that cannot be judged: vm-pause, events-lost. */
+/* Rules on spans of time with no events: vm-pause, events-lost. */
 #include <inttypes.h>
 
 #include "analyzer/rules/rule.h"
 
-static void pause_paused(const struct rule_run *run, uint64_t length_ns)
+static void report_pause(const struct rule_run *run, uint64_t length_ns)
 {
 	struct occurrence occurrence = { .subject.device = -1,
 					 .since_ns =
@@ -29,10 +29,10 @@ const struct rule rule_vm_pause = {
 	.nature = RULE_INCIDENT,
 	.needs_sched = true,
 	.needs_no_gpu = true,
-	.paused = pause_paused,
+	.paused = report_pause,
 };
 
-static void lost_lost(const struct rule_run *run, const struct event *event)
+static void report_loss(const struct rule_run *run, const struct event *event)
 {
 	const struct timeline *timeline = &run->trackers->timeline;
 	uint64_t lost = timeline_lost_events(timeline);
@@ -64,5 +64,5 @@ const struct rule rule_events_lost = {
 		  "buffers (--buffer; trace-cmd -b), or --no-sched.",
 	.nature = RULE_PATTERN,
 	.needs_no_gpu = true,
-	.lost = lost_lost,
+	.lost = report_loss,
 };

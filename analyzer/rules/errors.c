@@ -36,7 +36,7 @@ static bool is_knock_on(const struct rule_run *run, const struct command *comman
 		return true;
 	if (command->resource || !last->state[LAST_ERROR_NS])
 		return false;
-	/* What was refused is released in the end, however much later. */
+	/* The guest releases a refused object in the end, and that fails too, however late. */
 	if (undoes && last->state[UNRELEASED]) {
 		last->state[UNRELEASED]--;
 		return true;
@@ -46,7 +46,7 @@ static bool is_knock_on(const struct rule_run *run, const struct command *comman
 	       run->now_ns - last->state[LAST_ERROR_NS] < KNOCK_ON_NS;
 }
 
-static void error_replied(const struct rule_run *run, const struct gpu_step *step)
+static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
 	struct occurrence occurrence;
@@ -89,10 +89,10 @@ const struct rule rule_error_response = {
 	.summary = "The host answers a command with an error.",
 	.advice = "The VMM's log has the reason (QEMU needs -d guest_errors to print it).",
 	.nature = RULE_INCIDENT,
-	.replied = error_replied,
+	.replied = check_reply,
 };
 
-static void lifetime_queued(const struct rule_run *run, const struct gpu_step *step)
+static void check_lifetime(const struct rule_run *run, const struct gpu_step *step)
 {
 	static const char *const what[][2] = {
 		[LIFETIME_CREATED_TWICE] = { "creates", "created, and is still alive" },
@@ -126,5 +126,5 @@ const struct rule rule_object_lifetime = {
 	.advice = "The guest's kernel hands out these ids, so this is a fault in its virtio-gpu "
 		  "driver. Report it with a recording (--record).",
 	.nature = RULE_INCIDENT,
-	.queued = lifetime_queued,
+	.queued = check_lifetime,
 };

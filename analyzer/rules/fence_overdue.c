@@ -7,7 +7,7 @@ enum {
 static void check_overdue(const struct rule_run *run, const struct pairing *pairing,
 			  const struct command *command)
 {
-	/* Time inside a stall or a pause is theirs. */
+	/* Time inside a stall or a pause is reported by those rules. */
 	uint64_t since_ns = MAX(command->queued_ns, rule_disrupted_until_ns(run, command->device));
 	uint64_t open_ns = excess(run->now_ns, since_ns);
 	struct occurrence occurrence;

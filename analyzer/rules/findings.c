@@ -14,16 +14,12 @@ void occurrence_note(struct occurrence *occurrence, const char *name, double val
 
 const char *severity_name(enum severity severity)
 {
-	static const char *const names[] = { "advice", "warning", "error" };
-
-	return names[severity];
+	return (const char *[]){ "advice", "warning", "error" }[severity];
 }
 
 const char *side_name(enum side side)
 {
-	static const char *const names[] = { NULL, "host", "guest" };
-
-	return names[side];
+	return (const char *[]){ NULL, "host", "guest" }[side];
 }
 
 struct finding *findings_find(struct finding *findings, const struct finding_key *key)
@@ -34,7 +30,7 @@ struct finding *findings_find(struct finding *findings, const struct finding_key
 	return finding;
 }
 
-struct finding *findings_take_least(struct finding **findings)
+struct finding *findings_evict(struct finding **findings)
 {
 	struct finding *least = *findings;
 

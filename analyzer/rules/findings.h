@@ -18,7 +18,7 @@ enum side {
 	SIDE_GUEST
 };
 
-/* What a rule groups by. Unused parts are zero; a name is zero after its end. */
+/* What a rule groups occurrences by. It is hashed, so unused bytes must be zero. */
 struct subject {
 	int32_t device; /* -1: none */
 	uint32_t number[2];
@@ -34,7 +34,7 @@ struct finding_key {
 struct occurrence {
 	struct subject subject;
 	uint64_t since_ns; /* when it began; 0 for now */
-	double weight; /* ranks it among its finding's occurrences */
+	double weight; /* the finding shows its occurrence with the greatest weight */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;
 	uint32_t command; /* 0: none */
@@ -56,8 +56,8 @@ struct described_occurrence {
 struct finding {
 	struct finding_key key;
 	enum severity severity;
-	struct described_occurrence latest,
-		worst; /* the weightiest of its last spell of activity, and of all */
+	struct described_occurrence latest; /* the worst since it last became active */
+	struct described_occurrence worst; /* the worst of all */
 	uint64_t count, folded, first_ns, last_ns;
 	bool active;
 	UT_hash_handle hh;
@@ -72,7 +72,7 @@ const char *side_name(enum side side);
 
 struct finding *findings_find(struct finding *findings, const struct finding_key *key);
 struct finding *findings_add(struct finding **findings, const struct finding_key *key);
-/* Removes the stalest of the least grave, for the caller to free. */
-struct finding *findings_take_least(struct finding **findings);
-/* For qsort() on pointers: the gravest first, then causes before their symptoms. */
+/* Removes the least severe finding, the oldest among equals, for the caller to free. */
+struct finding *findings_evict(struct finding **findings);
+/* For qsort() on pointers: the most severe first, then causes before their symptoms. */
 int findings_compare(const void *a, const void *b);

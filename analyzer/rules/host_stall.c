@@ -64,7 +64,7 @@ static void stall_tick(const struct rule_run *run)
 		check_stuck(run, i);
 		found |= rule_is_active(run, RULE_HOST_STALL, device->number);
 	}
-	/* A task that is stuck on who knows which device is most likely stuck on that one. */
+	/* If a device has stalled, a task stuck on an unknown device is most likely its victim. */
 	if (!found)
 		check_stuck(run, GPU_DEVICES_MAX);
 }

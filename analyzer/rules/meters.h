@@ -1,6 +1,6 @@
 /*
- * The rules' memory: sums over the last ten seconds, by subject. That horizon is not --window, so
- * how the figures are shown never changes what is found.
+ * A meter holds one rule's sums about one subject, over the last ten seconds. That span does not
+ * follow --window, so how the figures are shown never changes what is found.
  */
 #pragma once
 
@@ -13,14 +13,14 @@
 struct meter {
 	struct finding_key key;
 	uint64_t sum[METER_SUMS];
-	uint64_t state[METER_SUMS]; /* the rule's own, which never expires */
-	struct who who; /* likewise */
-	struct finding_key finding; /* likewise */
+	uint64_t state[METER_SUMS]; /* this and the next two are the rule's own, and never expire */
+	struct who who;
+	struct finding_key finding;
 	uint64_t second, by_second[METER_SECONDS][METER_SUMS];
 	UT_hash_handle hh;
 };
 
-/* Brought up to @elapsed_ns. It may evict another, but never the last one that it returned. */
+/* Finds or adds a meter, and expires old sums. It may evict any but the last one returned. */
 struct meter *meters_get(struct meter **meters, const struct finding_key *key, uint64_t elapsed_ns,
 			 struct anomalies *anomalies);
 void meter_advance(struct meter *meter, uint64_t elapsed_ns);

@@ -7,7 +7,7 @@
 #define RULE_SETTINGS_MAX 4
 #define RULE_FRAME_NS (16700 * NS_PER_US)
 
-/* Causes come before their symptoms: among equals, the verdict names the first. */
+/* Causes come before their symptoms. At equal severity, the verdict names the first. */
 #define RULES(X)                            \
 	X(HOST_STALL, host_stall)           \
 	X(ERROR_RESPONSE, error_response)   \
@@ -42,7 +42,7 @@ struct rule_setting {
 	uint64_t value;
 };
 
-/* One call of one rule. */
+/* The context that each callback of a rule gets. */
 struct rule_run {
 	struct rules *rules;
 	enum rule_id id;
@@ -74,7 +74,7 @@ struct rule {
 RULES(RULE_AS_DECLARATION)
 extern const struct rule *const rule_table[RULE_COUNT];
 
-/* Settings that others than their own rule depend on. */
+/* Indices of the settings that are also read outside their own rule. */
 enum {
 	STALL_AFTER
 };
@@ -87,7 +87,7 @@ enum {
 struct finding *rule_report(const struct rule_run *run, const struct occurrence *occurrence,
 			    const char *format, ...) PRINTF_LIKE(3);
 struct meter *rule_meter(const struct rule_run *run, struct subject subject);
-/* Counts a knock-on symptom under a finding; false if that has gone. */
+/* Counts a symptom under the finding that caused it. False if that finding was evicted. */
 bool rule_fold(const struct rule_run *run, const struct finding_key *cause);
 /* Is that rule's finding active on @device? */
 bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device);

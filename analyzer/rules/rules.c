@@ -6,22 +6,18 @@
 #include "shared/metatrace.h"
 
 /* How long a finding stays active after its last occurrence, unless it is seen at every tick. */
-#define LINGER_NS (5 * NS_PER_S)
+#define STAYS_ACTIVE_NS (5 * NS_PER_S)
 /* A command this slow during a stall, pause or loss counts as one of its symptoms. */
 #define SYMPTOM_NS (100 * NS_PER_MS)
 
-static struct rule_run run_of(struct rules *rules, enum rule_id id)
-{
-	return (struct rule_run){ rules, id, rules->config.settings[id], rules->trackers,
-				  rules->trackers->timeline.now_ns };
-}
-
-#define CALL_EACH(rules, callback, ...)                                          \
-	for (int id_ = 0; id_ < RULE_COUNT; id_++) {                             \
-		if (rule_table[id_]->callback && (rules)->config.enabled[id_]) { \
-			struct rule_run run_ = run_of(rules, id_);               \
-			rule_table[id_]->callback(&run_, ##__VA_ARGS__);         \
-		}                                                                \
+#define CALL_EACH(rules, callback, ...)                                                     \
+	for (int id_ = 0; id_ < RULE_COUNT; id_++) {                                        \
+		if (rule_table[id_]->callback && (rules)->config.enabled[id_]) {            \
+			struct rule_run run_ = { rules, id_, (rules)->config.settings[id_], \
+						 (rules)->trackers,                         \
+						 (rules)->trackers->timeline.now_ns };      \
+			rule_table[id_]->callback(&run_, ##__VA_ARGS__);                    \
+		}                                                                           \
 	}
 
 void rules_exit(struct rules *rules)
@@ -37,7 +33,7 @@ static void end_findings(struct rules *rules)
 	for (struct finding *finding = rules->findings; finding; finding = finding->hh.next) {
 		bool state = rule_table[finding->key.rule]->nature == RULE_STATE;
 
-		if (!finding->active || now_ns - finding->last_ns <= (state ? 0 : LINGER_NS))
+		if (!finding->active || now_ns - finding->last_ns <= (state ? 0 : STAYS_ACTIVE_NS))
 			continue;
 		finding->active = false;
 		if (state)
@@ -46,12 +42,12 @@ static void end_findings(struct rules *rules)
 }
 
 /* A loss is reported at its start, and must not read as an idle or healthy guest while it lasts. */
-static void prolong_blackout(struct rules *rules)
+static void prolong_loss(struct rules *rules)
 {
 	uint64_t now_ns = rules->trackers->timeline.now_ns;
-	struct finding *finding = findings_find(rules->findings, &rules->blackout.cause);
+	struct finding *finding = findings_find(rules->findings, &rules->pause_or_loss.cause);
 
-	if (finding && now_ns < rules->blackout.until_ns)
+	if (finding && now_ns < rules->pause_or_loss.until_ns)
 		finding->last_ns = now_ns;
 }
 
@@ -60,7 +56,7 @@ void rules_tick(struct rules *rules)
 	uint64_t begin_ns = metatrace_begin(META_RULES);
 
 	CALL_EACH(rules, tick)
-	prolong_blackout(rules);
+	prolong_loss(rules);
 	end_findings(rules);
 	metatrace_end(META_RULES, begin_ns);
 }
@@ -89,8 +85,8 @@ static void fold_symptom(struct rules *rules, const struct command *command)
 
 	if (command->queued_ns < stall->until_ns)
 		cause = findings_find(rules->findings, &stall->cause);
-	else if (command->queued_ns < rules->blackout.until_ns)
-		cause = findings_find(rules->findings, &rules->blackout.cause);
+	else if (command->queued_ns < rules->pause_or_loss.until_ns)
+		cause = findings_find(rules->findings, &rules->pause_or_loss.cause);
 	if (cause)
 		cause->folded++;
 }
@@ -134,7 +130,7 @@ static void note_disruption(const struct rule_run *run, const struct finding *fi
 						    finding->key.subject.device)] =
 			(struct disruption){ run->now_ns + RULES_TICK_NS, finding->key };
 	else if (run->id == RULE_VM_PAUSE || run->id == RULE_EVENTS_LOST)
-		run->rules->blackout =
+		run->rules->pause_or_loss =
 			(struct disruption){ timeline_trusted_ns(&run->trackers->timeline),
 					     finding->key };
 }
@@ -145,7 +141,7 @@ static void make_room(struct rules *rules)
 
 	if (HASH_COUNT(rules->findings) < FINDINGS_MAX)
 		return;
-	least = findings_take_least(&rules->findings);
+	least = findings_evict(&rules->findings);
 	rules->evicted[least->key.rule][least->severity] += least->count;
 	rules->trackers->anomalies.findings_evicted++;
 	free(least);

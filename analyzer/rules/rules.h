@@ -8,7 +8,7 @@
 
 #define RULES_TICK_NS (100 * NS_PER_MS)
 
-/* A stall, pause or loss, which takes the blame for whatever was slow during it. */
+/* The latest stall, pause or loss, which takes the blame for whatever was slow during it. */
 struct disruption {
 	uint64_t until_ns;
 	struct finding_key cause;
@@ -20,9 +20,8 @@ struct rules {
 	struct finding *findings;
 	uint64_t evicted[RULE_COUNT][SEVERITY_ERROR + 1]; /* their counts, summed */
 	struct meter *meters;
-	struct disruption
-		stalls[GPU_DEVICES_MAX + 1]; /* the latest of each device, placed as gpu.stuck */
-	struct disruption blackout; /* the latest pause or loss */
+	struct disruption stalls[GPU_DEVICES_MAX + 1]; /* indexed by device, like gpu.stuck */
+	struct disruption pause_or_loss;
 
 	/* Gets each finding as it becomes active, and each RULE_STATE one again as it ends. */
 	void (*announce)(void *context, const struct finding *finding);

@@ -1,15 +1,15 @@
-/* What the rules on unanswered commands share: since when, and whether the guest is the cause. */
+/* For the rules on unanswered commands: how long a queue has had no reply, and who is at fault. */
 #pragma once
 
 #include "analyzer/rules/rule.h"
 
-/* In the order in which they were seen; NULL after the last. */
+/* The device with that index, or NULL after the last. */
 static inline const struct device *silence_device(const struct rule_run *run, unsigned int index)
 {
 	return index < run->trackers->gpu.device_count ? run->trackers->gpu.devices[index] : NULL;
 }
 
-/* The time from @since_ns to now that follows the last pause or loss. */
+/* The time since @since_ns, or since the end of the last pause or loss if that is later. */
 static inline uint64_t silence_trusted_ns(const struct rule_run *run, uint64_t since_ns)
 {
 	return excess(run->now_ns, MAX(since_ns, timeline_trusted_ns(&run->trackers->timeline)));
@@ -23,8 +23,8 @@ static inline uint64_t silence_length_ns(const struct rule_run *run, const struc
 }
 
 /*
- * A task that has waited @length_ns for a CPU, and may have the reply to @oldest or its kick still
- * to deliver; or NULL. @oldest may be NULL.
+ * Finds a task that has waited @length_ns for a CPU and may be why no reply is seen: a possible
+ * reply worker, or the submitter of @oldest (which may be NULL) before it could kick the host.
  */
 const struct task *silence_starved_task(const struct rule_run *run, const struct command *oldest,
 					uint64_t length_ns);

@@ -31,6 +31,7 @@ static uint64_t deep_ns(const struct rule_run *run, const struct gpu_step *step)
 		      MAX(step->previous_event_ns, timeline_trusted_ns(&run->trackers->timeline)));
 }
 
+/* Adds the time that the queue was deep before this event, for the next reply to confirm. */
 static void backlog_queued(const struct rule_run *run, const struct gpu_step *step)
 {
 	if (deep_ns(run, step))

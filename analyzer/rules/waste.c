@@ -42,8 +42,7 @@ static void leak_released(const struct rule_run *run, const struct command *comm
 		meter->state[HELD] = excess(meter->state[HELD], 1);
 		return;
 	}
-	/* It could be anyone's, and whoever replaces resources older than the monitor gains none.
-	 */
+	/* Its creator is unknown. Credit everyone, so that replacing old resources is no leak. */
 	for (meter = run->rules->meters; meter; meter = meter->hh.next)
 		if (meter->key.rule == run->id && meter->key.subject.device == command->device)
 			meter->state[HELD] = excess(meter->state[HELD], 1);
@@ -72,8 +71,7 @@ static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 		state[HELD] = state[MOST_HELD] = 0;
 		meter->who = command->owner;
 	}
-	/* Among several, the one that makes the last resource need not be the one that keeps them.
-	 */
+	/* If several processes share this meter, there is no telling which of them leaks. */
 	if (meter->who.id != command->owner.id)
 		meter->who = (struct who){ 0 };
 	if (++state[HELD] <= state[MOST_HELD])

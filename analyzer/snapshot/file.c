@@ -10,9 +10,9 @@
 #include "shared/text.h"
 
 #define SNAPSHOT_LIMIT_MIB 64
-/* Three bytes make an object, which takes hundreds to hold and a row to show. */
+/* A JSON object can be three bytes in the file, yet takes hundreds in memory. */
 #define SNAPSHOT_LIMIT_OBJECTS 500000
-/* None that vgpumon writes is longer, and a table may repeat one in each of its rows. */
+/* vgpumon writes no longer string. The limit matters since a table may repeat one in every row. */
 #define SNAPSHOT_LIMIT_STRING 4096
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 

@@ -1,7 +1,7 @@
 /* What the files that build a snapshot share. Each function returns a new reference. */
 #pragma once
 
-#include "analyzer/snapshot/snapshot.h"
+#include "analyzer/snapshot/detail.h"
 
 /* The stretch of time that a view covers. */
 struct view {
@@ -22,7 +22,7 @@ static inline void put(json_t *object, const char *key, json_t *value)
 	json_object_set_new_nocheck(object, key, value);
 }
 
-/* Each is null for what is not known: UNKNOWN, an id of 0, an empty name, a share of nothing. */
+/* Each returns JSON null for an unknown: UNKNOWN, an id of 0, an empty name, a divisor of 0. */
 json_t *make_count(uint64_t count);
 json_t *make_id(int64_t id);
 json_t *make_text(const char *bytes);

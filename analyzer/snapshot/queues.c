@@ -15,7 +15,7 @@ static uint64_t count_in_flight(const struct pairing *pairing, const struct sele
 		return UNKNOWN;
 	if (!selection->key_of)
 		return pairing->in_flight;
-	for (int list = 0; list < PENDING_ASIDE; list++) {
+	for (int list = 0; list < PENDING_DETACHED; list++) {
 		DL_FOREACH(pairing->lists[list], pending) {
 			struct tally_key key = selection->key_of(&pending->command);
 
@@ -63,7 +63,7 @@ static json_t *command_rows(const struct view *view, const struct tally *tally, 
 	return rows;
 }
 
-/* False, having added nothing, if it is only a part of the queue and had no part in this view. */
+/* Adds nothing and returns false for a process or context with no commands in this view. */
 static bool put_tally(json_t *row, const struct view *view, const struct queue *queue,
 		      const struct tally *tally, const struct selection *selection)
 {

@@ -1,3 +1,5 @@
+#include "analyzer/snapshot/snapshot.h"
+
 #include "analyzer/snapshot/file.h"
 #include "analyzer/snapshot/parts.h"
 #include "shared/metatrace.h"

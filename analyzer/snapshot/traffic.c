@@ -23,7 +23,7 @@ static const struct tally_group *group_find(const struct queue *queue, const str
 	return group;
 }
 
-/* Of one process, or of all if @process is NULL. The histogram is left with its count and sum. */
+/* Sums one process, or all if @process is NULL. Only count and sum of the histogram are valid. */
 static struct tally_figures sum_type(const struct view *view, const struct tally_group *process,
 				     uint32_t type)
 {

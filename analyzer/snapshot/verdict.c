@@ -20,7 +20,7 @@ static json_t *evidence_value(const struct occurrence *occurrence)
 }
 
 /* A hang that is going on matters more than a longer one that is over. */
-static const struct described_occurrence *account_of(const struct finding *finding)
+static const struct described_occurrence *shown_occurrence(const struct finding *finding)
 {
 	bool lasts = finding->active && rule_table[finding->key.rule]->nature == RULE_STATE;
 
@@ -30,7 +30,7 @@ static const struct described_occurrence *account_of(const struct finding *findi
 static json_t *finding_row(const struct finding *finding)
 {
 	const struct rule *rule = rule_table[finding->key.rule];
-	const struct occurrence *shown = &account_of(finding)->occurrence;
+	const struct occurrence *shown = &shown_occurrence(finding)->occurrence;
 	json_t *row = json_object(), *task = shown->task.id ? json_object() : json_null();
 
 	if (shown->task.id)
@@ -38,7 +38,7 @@ static json_t *finding_row(const struct finding *finding)
 	put(row, "rule", json_string(rule->name));
 	put(row, "severity", json_string(severity_name(finding->severity)));
 	put(row, "count", make_count(finding->count));
-	put(row, "message", make_text(account_of(finding)->message));
+	put(row, "message", make_text(shown_occurrence(finding)->message));
 	put(row, "advice", json_string(shown->advice ? shown->advice : rule->advice));
 	put(row, "blame", make_text(side_name(shown->side)));
 	put(row, "folded", make_count(finding->folded));
@@ -116,7 +116,7 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 	static const char *const whose[] = { "", "Host: ", "Guest: " };
 	const struct finding *problem = main_problem(view, rules);
 	size_t checked = json_array_size(json_object_get(verdict, "checked"));
-	const struct described_occurrence *account = NULL;
+	const struct described_occurrence *shown = NULL;
 	uint64_t replies = count_replies(view);
 	const char *status = "unknown";
 	char text[512];
@@ -124,10 +124,11 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 	if (problem) {
 		bool over = !problem->active && rule_table[problem->key.rule]->nature == RULE_STATE;
 
-		account = view->first_slot == ROLLING_ALL ? account_of(problem) : &problem->latest;
+		shown = view->first_slot == ROLLING_ALL ? shown_occurrence(problem) :
+							  &problem->latest;
 		status = severity_name(problem->severity);
-		snprintf(text, sizeof(text), "%s%s%s", whose[account->occurrence.side],
-			 account->message, over ? " (ended)" : "");
+		snprintf(text, sizeof(text), "%s%s%s", whose[shown->occurrence.side],
+			 shown->message, over ? " (ended)" : "");
 	} else if (!view->trackers->gpu.device_count) {
 		snprintf(text, sizeof(text), "No virtio-gpu was seen, so there is none to judge");
 	} else if (!replies) {
@@ -145,7 +146,7 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 			 replies, checked);
 	}
 	put(verdict, "status", json_string(status));
-	put(verdict, "blame", make_text(account ? side_name(account->occurrence.side) : NULL));
+	put(verdict, "blame", make_text(shown ? side_name(shown->occurrence.side) : NULL));
 	put(verdict, "text", make_text(text));
 }
 

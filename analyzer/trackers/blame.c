@@ -2,7 +2,7 @@
 
 /* With no scheduler events to show the worker sleeping, replies this close are one batch. */
 #define BATCH_GAP_NS (100 * NS_PER_US)
-/* Less is not worth naming a task or a command for. */
+/* No task or command is named as the cause of a shorter delay. */
 #define NOTABLE_NS NS_PER_MS
 /* Shorter waits overlap a host's ordinary work too often to mean anything. */
 #define LATE_KICK_MIN_NS (8 * NS_PER_MS)
@@ -93,7 +93,7 @@ void blame_split(struct blame *blame, const struct sched *sched, struct pending 
 {
 	struct command *command = &answered->command;
 	struct split *split = &command->split;
-	/* The guest answers for nothing up to the end of a pause. */
+	/* All the time up to the end of a VM pause counts as the host's. */
 	uint64_t guest_from_ns = MAX(command->queued_ns, sched->timeline->pause_end_ns);
 	uint64_t handled_from_ns = blame->batch.first_ns;
 

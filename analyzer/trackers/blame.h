@@ -6,7 +6,6 @@
 
 #define BLAME_RECENT 16
 
-/* All zeros is a new one. */
 struct blame {
 	/* The replies that one worker has handled without sleeping. */
 	struct {
@@ -16,7 +15,7 @@ struct blame {
 		struct who holder;
 	} batch;
 
-	/* The last commands that had the host to themselves for a while. */
+	/* The last commands that the host worked on for 1 ms or more, and when it did. */
 	struct {
 		struct command_ref command;
 		uint64_t queued_ns, from_ns, until_ns;
@@ -24,7 +23,7 @@ struct blame {
 	uint64_t served_count, host_done_ns;
 };
 
-/* Call for every reply, paired or not, before blame_split(). @worker is the task that has it. */
+/* Call for every reply, paired or not, before blame_split(). @worker traced the reply. */
 void blame_note_reply(struct blame *blame, const struct sched *sched, const struct task *worker);
 /* Fills in the command's split, CPU holder and predecessor. */
 void blame_split(struct blame *blame, const struct sched *sched, struct pending *answered);

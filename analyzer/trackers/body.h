@@ -1,4 +1,4 @@
-/* What a command's payload says, as far as the probe caught it. */
+/* Decodes the start of a command's payload, as recorded by the cmd_body kprobe. */
 #pragma once
 
 #include "shared/event.h"

@@ -1,4 +1,4 @@
-/* One virtio-gpu command and all that is known of it, as a value. UNKNOWN marks what is not. */
+/* One virtio-gpu command. It holds no pointers, and a figure that is not known is UNKNOWN. */
 #pragma once
 
 #include "analyzer/trackers/tasks.h"
@@ -13,7 +13,7 @@ enum owner_basis {
 	OWNER_MASTER
 };
 
-/* Ring space is waited for before the latency starts; the other three add up to it. */
+/* The wait for ring space comes before the latency starts. The other three parts add up to it. */
 struct split {
 	uint64_t ring_ns, host_ns, worker_ns, handling_ns;
 };
@@ -36,7 +36,7 @@ struct command {
 	struct who creator; /* of the resource; a process */
 	struct who submitter, cpu_holder; /* threads */
 	struct split split;
-	struct command_ref behind;
+	struct command_ref behind; /* the earlier command that the host was busy with meanwhile */
 	bool follows_failure; /* it names an object that the host had refused to create or map */
 };
 

@@ -279,7 +279,7 @@ static void note_master(struct gpu *gpu, const struct event_master *fact)
 	if (!device)
 		return;
 	device->master = *fact;
-	/* It may be in no event at all, if workers queue everything for it. */
+	/* The DRM master may appear in no event, if kernel workers queue all its commands. */
 	memcpy(leader.task.name, fact->name, TASK_NAME_SIZE);
 	if (!tasks_find(gpu->sched->tasks, fact->pid))
 		tasks_note(gpu->sched->tasks, &leader);

@@ -1,4 +1,4 @@
-/* The virtio-gpu devices: makes commands of their events, and finds each command's owner. */
+/* Tracks the virtio-gpu devices: turns their events into commands, and finds each one's owner. */
 #pragma once
 
 #include "analyzer/trackers/frames.h"
@@ -15,7 +15,7 @@ struct device {
 	struct objects objects;
 	struct frames frames;
 	struct event_master master;
-	bool restart_known; /* from a fact, so its old objects are forgotten already */
+	bool restart_known; /* EVENT_DEVICE reported it, so the old objects are already gone */
 };
 
 struct stuck_task {
@@ -29,7 +29,7 @@ struct gpu {
 	struct probes probes;
 	bool probed; /* the probe is installed, or has records in this trace */
 	char unprobed_reason[FACT_TEXT_SIZE];
-	struct stuck_task stuck[GPU_DEVICES_MAX + 1]; /* by device index; the last, of no device */
+	struct stuck_task stuck[GPU_DEVICES_MAX + 1]; /* by device index; last: device unknown */
 	struct ranking slowest, transfers;
 
 	/* Gets each command that will never be paired. */
@@ -39,13 +39,13 @@ struct gpu {
 	struct anomalies *anomalies;
 };
 
-/* What one queue or response event came to. */
+/* The result of one queue or response event, for the rules and the exports. */
 struct gpu_step {
 	struct device *device;
 	struct queue *queue;
 	struct command command;
 	uint32_t depth_before;
-	uint64_t previous_event_ns, previous_reply_ns, full_since_ns; /* the queue's, before this */
+	uint64_t previous_event_ns, previous_reply_ns, full_since_ns; /* before this event */
 	struct lifetime_fault fault;
 	bool paired, is_frame;
 	struct frame frame;
@@ -65,7 +65,7 @@ void gpu_tick(struct gpu *gpu);
 void gpu_list_open(const struct gpu *gpu);
 /* Is the host holding a command that it should answer soon? */
 bool gpu_awaits_reply(const struct gpu *gpu);
-/* Its place in gpu.devices, or GPU_DEVICES_MAX if it has none. */
+/* The index of virtio@number in gpu.devices, or GPU_DEVICES_MAX if it has not been seen. */
 unsigned int gpu_device_index(const struct gpu *gpu, int32_t number);
-/* In the order of their numbers: the first for NULL, and NULL after the last. */
+/* Iterates by device number. Pass NULL to get the first; returns NULL after the last. */
 const struct device *gpu_next_device(const struct gpu *gpu, const struct device *after);

@@ -30,7 +30,7 @@ static struct object **table_of(struct objects *objects, enum object_class class
 	return object->released ? &objects->released[class] : &objects->tables[class];
 }
 
-/* Out of the tables, for the caller to put back; a new one if there was none. */
+/* Removes the object from its table, or allocates one. The caller must put() it back. */
 static struct object *take(struct objects *objects, enum object_class class, uint32_t id)
 {
 	struct object *object = lookup(objects, class, id), **table;
@@ -71,7 +71,7 @@ void objects_forget(struct objects *objects, uint64_t until_ns)
 {
 	forget_class(objects, OBJECT_RESOURCE);
 	forget_class(objects, OBJECT_CONTEXT);
-	objects->doubt_end_ns = MAX(objects->doubt_end_ns, until_ns);
+	objects->loss_end_ns = MAX(objects->loss_end_ns, until_ns);
 }
 
 static struct object *create(struct objects *objects, enum object_class class, uint32_t id,
@@ -106,8 +106,7 @@ static void release(struct objects *objects, enum object_class class, uint32_t i
 static void use(struct object *object, enum object_class class, uint32_t type,
 		struct lifetime_fault *fault)
 {
-	/* A DRM file that never made its context still detaches its buffers from the id it holds.
-	 */
+	/* The driver detaches a DRM file's buffers even if it never created the file's context. */
 	bool harmless = class == OBJECT_CONTEXT && type == GPU_CTX_DETACH_RESOURCE;
 
 	if (!object)
@@ -154,7 +153,7 @@ struct lifetime_fault objects_queued(struct objects *objects, const struct comma
 {
 	struct lifetime_fault fault = { 0 };
 
-	if (command->queued_ns < objects->doubt_end_ns)
+	if (command->queued_ns < objects->loss_end_ns)
 		return fault;
 	if (command->context)
 		follow_context(objects, command, body, &fault);

@@ -19,10 +19,10 @@ enum object_class {
 };
 
 struct object {
-	uint32_t id, serial; /* serial is 0 if only its release was seen */
+	uint32_t id, serial; /* serial tells reuses of an id apart; 0 if no create was seen */
 	uint32_t attachments; /* a context's resources, or a resource's contexts */
 	bool released, refused, map_refused, backed;
-	uint64_t created_ns, released_ns; /* created_ns is then UNKNOWN */
+	uint64_t created_ns, released_ns; /* created_ns is UNKNOWN if no create was seen */
 	struct who creator;
 	union {
 		struct resource_shape shape;
@@ -34,7 +34,7 @@ struct object {
 struct objects {
 	struct object *tables[OBJECT_CLASSES], *released[OBJECT_CLASSES]; /* oldest first */
 	uint32_t last_serial;
-	uint64_t doubt_end_ns;
+	uint64_t loss_end_ns;
 	struct anomalies *anomalies;
 };
 
@@ -57,7 +57,7 @@ struct lifetime_fault objects_queued(struct objects *objects, const struct comma
 				     const struct body *body);
 /* Notes a refusal, and sets command->follows_failure. */
 void objects_answered(struct objects *objects, struct command *command);
-/* Forgets them all, and learns nothing before @until_ns. */
+/* Forgets every object, and ignores commands queued before @until_ns. */
 void objects_forget(struct objects *objects, uint64_t until_ns);
 
 static inline bool object_is_live(const struct object *object)

@@ -3,16 +3,16 @@
 #include <stdlib.h>
 
 /*
- * After a loss, replies to commands that we never saw would shift every pair by order. They have
- * drained once the queue falls quiet. A queue that never does is trusted in the end all the same:
- * pairs then read too short, and mend as soon as it empties.
+ * After a loss, replies to commands that we never saw would shift every pair made by order, so such
+ * pairing stops until the queue has been quiet for QUIET_NS. On a queue that is never quiet it
+ * resumes after RESYNC_MAX_NS anyway, and latencies read too short until the queue first empties.
  */
 #define QUIET_NS (5 * NS_PER_MS)
-#define UNSURE_MAX_NS (2 * NS_PER_S)
-/* Further back than late events could explain. */
+#define RESYNC_MAX_NS (2 * NS_PER_S)
+/* A seqno that falls back by more than this is a driver restart, not an event out of order. */
 #define SEQNO_REORDER_MAX 1024
 /* Without indirect descriptors a command takes two, or three with a payload. */
-#define USUAL_COST_MAX 3
+#define DESCRIPTORS_USUAL_MAX 3
 #define RING_SIZE_MAX 32768
 #define CLOCK_SKEW_MAX_NS NS_PER_S
 
@@ -21,7 +21,7 @@ static void remove_pending(struct pairing *pairing, struct pending *pending)
 	if (pending->keyed)
 		HASH_DELETE(hh, pairing->by_key, pending);
 	DL_DELETE(pairing->lists[pending->list], pending);
-	pairing->in_flight -= pending->list != PENDING_ASIDE;
+	pairing->in_flight -= pending->list != PENDING_DETACHED;
 	pairing->count--;
 	free(pending);
 }
@@ -38,8 +38,8 @@ static void write_off(struct pairing *pairing, struct pending *pending)
 	abandon(pairing, pending);
 }
 
-/* One that could only be paired by order cannot be paired from there. */
-static void set_aside(struct pairing *pairing, struct pending *pending, uint64_t returned_ns)
+/* A command with no key is written off instead, since it loses its place in the order. */
+static void detach(struct pairing *pairing, struct pending *pending, uint64_t returned_ns)
 {
 	if (!pending->keyed) {
 		write_off(pairing, pending);
@@ -47,8 +47,8 @@ static void set_aside(struct pairing *pairing, struct pending *pending, uint64_t
 	}
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is on that list */
 	DL_DELETE(pairing->lists[pending->list], pending);
-	DL_APPEND(pairing->lists[PENDING_ASIDE], pending);
-	pending->list = PENDING_ASIDE;
+	DL_APPEND(pairing->lists[PENDING_DETACHED], pending);
+	pending->list = PENDING_DETACHED;
 	pending->returned_ns = returned_ns;
 	pairing->in_flight--;
 }
@@ -64,11 +64,11 @@ static struct pending *first_in_flight(const struct pairing *pairing)
 void pairing_invalidate(struct pairing *pairing, uint64_t until_ns)
 {
 	while (pairing->in_flight)
-		set_aside(pairing, first_in_flight(pairing), 0);
-	pairing->doubt_end_ns = MAX(pairing->doubt_end_ns, until_ns);
+		detach(pairing, first_in_flight(pairing), 0);
+	pairing->loss_end_ns = MAX(pairing->loss_end_ns, until_ns);
 	pairing->full_since_ns = 0;
 	pairing->last_was_queue = false;
-	pairing->unsure = true;
+	pairing->order_broken = true;
 }
 
 void pairing_clear(struct pairing *pairing)
@@ -79,8 +79,8 @@ void pairing_clear(struct pairing *pairing)
 }
 
 /*
- * Without seqno a restart shows only at its first fence, so the unfenced commands may be the new
- * driver's. Any that are not go when that fence is answered.
+ * Without seqno, a restart shows only at the new driver's first fence, so unfenced commands may
+ * already be the new driver's and are kept. Old ones are dropped when that fence is answered.
  */
 void pairing_restart(struct pairing *pairing)
 {
@@ -88,8 +88,8 @@ void pairing_restart(struct pairing *pairing)
 		while (pairing->lists[list] && pairing->lists[list]->keyed)
 			write_off(pairing, pairing->lists[list]);
 	pairing->has_next = pairing->last_was_queue = pairing->ring_size_known = false;
-	pairing->full_since_ns = pairing->last_fence_id = pairing->stray_count = 0;
-	pairing->ring_size = pairing->least_cost = 0;
+	pairing->full_since_ns = pairing->last_fence_id = pairing->unmatched_count = 0;
+	pairing->ring_size = pairing->min_descriptors = 0;
 }
 
 enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event *event)
@@ -103,16 +103,16 @@ enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event
 	if (!pairing->has_next || !ahead)
 		return SEQUENCE_NEXT;
 	if (gpu->seqno == 1 || ahead < -SEQNO_REORDER_MAX ||
-	    (ahead < 0 && pairing->last_event_ns < pairing->doubt_end_ns))
+	    (ahead < 0 && pairing->last_event_ns < pairing->loss_end_ns))
 		return SEQUENCE_RESTARTED;
 	pairing->anomalies->seqnos_missing += (uint32_t)MAX(ahead, 0);
 	return SEQUENCE_SKIPPED;
 }
 
 /*
- * No event gives the ring's size, but it is a power of two that holds at least what was ever free.
- * That is its true size once it has been seen to drain. What is not free then bounds the commands
- * with the host; the oldest of any more have come back.
+ * No event gives the ring's size, but it is a power of two no smaller than the largest num_free,
+ * and is exact once the queue has been seen empty. The descriptors in use then limit how many
+ * commands the host can hold. If more are in flight, the oldest of them have come back.
  */
 static void read_ring(struct pairing *pairing, const struct event *event)
 {
@@ -120,13 +120,13 @@ static void read_ring(struct pairing *pairing, const struct event *event)
 	uint32_t free = MIN(event->gpu.num_free, RING_SIZE_MAX);
 
 	if (queued && pairing->last_was_queue && free < pairing->free &&
-	    pairing->free - free <= USUAL_COST_MAX)
-		pairing->least_cost =
-			MIN(pairing->least_cost ? pairing->least_cost : USUAL_COST_MAX,
-			    pairing->free - free);
+	    pairing->free - free <= DESCRIPTORS_USUAL_MAX)
+		pairing->min_descriptors = MIN(pairing->min_descriptors ? pairing->min_descriptors :
+									  DESCRIPTORS_USUAL_MAX,
+					       pairing->free - free);
 	pairing->last_was_queue = queued;
 	pairing->free = free;
-	if (free >= MAX(pairing->least_cost, 1))
+	if (free >= MAX(pairing->min_descriptors, 1))
 		pairing->full_since_ns = 0;
 	else if (!pairing->full_since_ns || !queued)
 		pairing->full_since_ns = event->time_ns;
@@ -135,16 +135,16 @@ static void read_ring(struct pairing *pairing, const struct event *event)
 	while (pairing->ring_size < free + queued)
 		pairing->ring_size *= 2;
 	while (pairing->ring_size_known && pairing->in_flight > pairing->ring_size - free - queued)
-		set_aside(pairing, first_in_flight(pairing), queued ? 0 : event->time_ns);
+		detach(pairing, first_in_flight(pairing), queued ? 0 : event->time_ns);
 }
 
-static void regain_trust(struct pairing *pairing, uint64_t now_ns)
+static void resync_order(struct pairing *pairing, uint64_t now_ns)
 {
-	uint64_t quiet_since_ns = MAX(pairing->last_event_ns, pairing->doubt_end_ns);
+	uint64_t quiet_since_ns = MAX(pairing->last_event_ns, pairing->loss_end_ns);
 
 	if ((!pairing->lists[PENDING_UNFENCED] && now_ns >= quiet_since_ns + QUIET_NS) ||
-	    now_ns >= pairing->doubt_end_ns + UNSURE_MAX_NS)
-		pairing->unsure = false;
+	    now_ns >= pairing->loss_end_ns + RESYNC_MAX_NS)
+		pairing->order_broken = false;
 }
 
 static struct pending *find(const struct pairing *pairing, uint64_t key)
@@ -155,21 +155,22 @@ static struct pending *find(const struct pairing *pairing, uint64_t key)
 	return pending;
 }
 
-static void note_stray(struct pairing *pairing, const struct event *event)
+static void note_unmatched(struct pairing *pairing, const struct event *event)
 {
-	uint64_t at = pairing->stray_count++ % PAIRING_STRAYS;
+	uint64_t at = pairing->unmatched_count++ % PAIRING_UNMATCHED;
 
-	pairing->strays[at].key =
+	pairing->unmatched[at].key =
 		pairing->mode == PAIRING_EXACT ? event->gpu.seqno : event->gpu.fence_id;
-	pairing->strays[at].time_ns = event->time_ns;
+	pairing->unmatched[at].time_ns = event->time_ns;
 }
 
 /* Where the CPUs' clocks differ, a reply can seem to come before its command. */
 static bool was_answered(const struct pairing *pairing, const struct pending *pending)
 {
-	for (uint64_t i = 0; pending->keyed && i < MIN(pairing->stray_count, PAIRING_STRAYS); i++)
-		if (pairing->strays[i].key == pending->key &&
-		    pending->command.queued_ns - pairing->strays[i].time_ns < CLOCK_SKEW_MAX_NS)
+	for (uint64_t i = 0; pending->keyed && i < MIN(pairing->unmatched_count, PAIRING_UNMATCHED);
+	     i++)
+		if (pairing->unmatched[i].key == pending->key &&
+		    pending->command.queued_ns - pairing->unmatched[i].time_ns < CLOCK_SKEW_MAX_NS)
 			return true;
 	return false;
 }
@@ -186,7 +187,7 @@ static void insert(struct pairing *pairing, const struct command *command)
 	if (old)
 		write_off(pairing, old);
 	if (pairing->count == PAIRING_MAX) {
-		old = pairing->lists[PENDING_ASIDE];
+		old = pairing->lists[PENDING_DETACHED];
 		abandon(pairing, old ? old : first_in_flight(pairing));
 		pairing->anomalies->commands_evicted++;
 	}
@@ -197,8 +198,8 @@ static void insert(struct pairing *pairing, const struct command *command)
 	pairing->in_flight++;
 	if (was_answered(pairing, pending))
 		write_off(pairing, pending);
-	else if (command->queued_ns < pairing->doubt_end_ns)
-		set_aside(pairing, pending, 0);
+	else if (command->queued_ns < pairing->loss_end_ns)
+		detach(pairing, pending, 0);
 }
 
 void pairing_queue(struct pairing *pairing, const struct event *event,
@@ -218,7 +219,7 @@ void pairing_queue(struct pairing *pairing, const struct event *event,
 			pairing->last_fence_id = command->fence_id;
 		else
 			pairing->last_unfenced_ns = event->time_ns;
-		regain_trust(pairing, event->time_ns);
+		resync_order(pairing, event->time_ns);
 		break;
 	}
 	insert(pairing, command);
@@ -236,14 +237,14 @@ static struct pending *find_by_order(struct pairing *pairing, uint32_t reply)
 }
 
 /* Hosts work in order and answer an unfenced command at once, so earlier ones have come back. */
-static void pass_earlier(struct pairing *pairing, const struct pending *answered)
+static void detach_earlier(struct pairing *pairing, const struct pending *answered)
 {
 	struct pending *oldest;
 
 	while ((oldest = pairing->lists[PENDING_UNFENCED]) && oldest != answered &&
 	       /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a freed one has left its list */
 	       oldest->command.queued_ns < answered->command.queued_ns)
-		set_aside(pairing, oldest, 0);
+		detach(pairing, oldest, 0);
 }
 
 bool pairing_reply(struct pairing *pairing, const struct event *event, struct pending *answered)
@@ -259,23 +260,23 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 	else if (pairing->mode == PAIRING_INFERRED)
 		pending = find_by_order(pairing, gpu->type);
 
-	if (pending && !pending->keyed && pairing->unsure) {
+	if (pending && !pending->keyed && pairing->order_broken) {
 		write_off(pairing, pending);
 	} else if (pending) {
 		found = true;
 		*answered = *pending;
 		pairing->newest_answered_ns =
 			MAX(pairing->newest_answered_ns, pending->command.queued_ns);
-		pass_earlier(pairing, pending);
-		/* All that is unfenced was queued before this fence, and so has been answered. */
-		if (pending->command.queued_ns >= pairing->doubt_end_ns &&
+		detach_earlier(pairing, pending);
+		/* Every unfenced command came before this fence, so all have been answered. */
+		if (pending->command.queued_ns >= pairing->loss_end_ns &&
 		    pending->command.queued_ns > pairing->last_unfenced_ns)
-			pairing->unsure = false;
+			pairing->order_broken = false;
 		pairing->ring_size_known |=
-			pending->list != PENDING_ASIDE && pairing->in_flight == 1;
+			pending->list != PENDING_DETACHED && pairing->in_flight == 1;
 		remove_pending(pairing, pending);
 	} else if (pairing->mode == PAIRING_EXACT || (gpu->flags & GPU_FLAG_FENCE)) {
-		note_stray(pairing, event);
+		note_unmatched(pairing, event);
 	}
 	if (pairing->mode == PAIRING_EXACT)
 		read_ring(pairing, event);
@@ -311,7 +312,7 @@ struct who pairing_main_owner(const struct pairing *pairing, uint32_t *count)
 			       owners[i].who.id != pending->command.owner.id)
 				i++;
 			if (i == ARRAY_SIZE(owners) ||
-			    (list == PENDING_ASIDE && !pending->returned_ns))
+			    (list == PENDING_DETACHED && !pending->returned_ns))
 				continue;
 			owners[i].who = pending->command.owner;
 			if (++owners[i].count > best->count)

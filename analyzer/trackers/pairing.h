@@ -1,8 +1,9 @@
 /*
  * One virtqueue's unanswered commands, and which of them each reply belongs to.
  *
- * A command is "in flight" while the host is thought to hold it. One that was open during a loss,
- * or that the ring shows to have come back, is set aside: it can still be paired, and that is all.
+ * A command is in flight while the host is thought to hold it. If it was pending when events were
+ * lost, or the ring shows that it came back, it is detached: a reply can still be paired with it,
+ * but it no longer counts toward the queue's depth and cannot raise a hang.
  */
 #pragma once
 
@@ -10,7 +11,7 @@
 #include "shared/hash.h"
 
 #define PAIRING_MAX 4096
-#define PAIRING_STRAYS 16
+#define PAIRING_UNMATCHED 16
 
 enum pairing_mode {
 	PAIRING_EXACT, /* by seqno */
@@ -21,15 +22,15 @@ enum pairing_mode {
 enum pending_list {
 	PENDING_UNFENCED,
 	PENDING_FENCED,
-	PENDING_ASIDE,
+	PENDING_DETACHED,
 	PENDING_LISTS
 };
 
 struct pending {
 	struct command command;
 	uint64_t returned_ns; /* when a reply showed that it had left the ring; or 0 */
-	uint64_t key;
-	bool keyed;
+	uint64_t key; /* its seqno, or its fence id on kernels without seqno */
+	bool keyed; /* false if it has neither, and can only be paired by order */
 	enum pending_list list;
 	struct pending *prev, *next;
 	UT_hash_handle hh;
@@ -40,24 +41,24 @@ struct pairing {
 	struct pending *lists[PENDING_LISTS]; /* oldest first */
 	struct pending *by_key;
 	uint32_t count, in_flight;
-	uint64_t doubt_end_ns;
+	uint64_t loss_end_ns; /* events before this time may be missing */
 	uint64_t last_event_ns, last_reply_ns;
 	uint64_t newest_answered_ns; /* the latest queue time of any answered command */
-	/* The last replies to no known command, which may yet turn up. */
+	/* The last replies that matched no command. Their queue events may yet arrive. */
 	struct {
 		uint64_t key, time_ns;
-	} strays[PAIRING_STRAYS];
-	uint64_t stray_count;
+	} unmatched[PAIRING_UNMATCHED];
+	uint64_t unmatched_count;
 
-	/* With seqno. */
+	/* Only for PAIRING_EXACT, whose events also carry the number of free descriptors. */
 	bool has_next;
-	uint32_t next_seqno, free, ring_size, least_cost;
+	uint32_t next_seqno, free, ring_size, min_descriptors;
 	uint64_t full_since_ns; /* 0 if there is room */
 	bool last_was_queue, ring_size_known;
 
-	/* Without. */
+	/* Only for PAIRING_INFERRED. */
 	uint64_t last_fence_id, last_unfenced_ns;
-	bool unsure; /* replies may belong to commands that are not in the lists */
+	bool order_broken; /* replies may belong to commands that are not in the lists */
 
 	/* Gets each command that will never be paired. */
 	void (*abandoned)(void *context, const struct command *command);
@@ -71,7 +72,7 @@ enum pairing_sequence {
 	SEQUENCE_RESTARTED
 };
 
-/* What a queue event's numbers say about the events before it. Call before pairing_queue(). */
+/* Checks a queue event's numbering for a jump or a restart. Call before pairing_queue(). */
 enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event *event);
 void pairing_queue(struct pairing *pairing, const struct event *event,
 		   const struct command *command);
@@ -82,10 +83,10 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 void pairing_invalidate(struct pairing *pairing, uint64_t until_ns);
 /* The device has started afresh: writes off the commands from before. */
 void pairing_restart(struct pairing *pairing);
-/* Frees every command, and tells nobody. */
+/* Frees every command without calling abandoned(). */
 void pairing_clear(struct pairing *pairing);
 
-/* The oldest in flight, or NULL; with @prompt, of those that the host should answer soon. */
+/* The oldest command in flight, or NULL. @prompt skips fences that may stay open on purpose. */
 const struct command *pairing_oldest(const struct pairing *pairing, bool prompt);
 /* The owner with the most commands in flight or in the batch being handled, and their number. */
 struct who pairing_main_owner(const struct pairing *pairing, uint32_t *count);

@@ -33,6 +33,6 @@ void queue_count_command(struct queue *queue, const struct timeline *timeline,
 			 const struct command *command, const struct object *context);
 void queue_count_reply(struct queue *queue, const struct timeline *timeline, uint32_t reply,
 		       bool paired);
-/* Notes how full it is; a queue that is stuck has no events, so time must ask too. */
+/* Samples the depth. Called at each event, and at each tick since a stuck queue has no events. */
 void queue_sample(struct queue *queue, const struct timeline *timeline);
 void queue_clear(struct queue *queue);

@@ -32,22 +32,15 @@ void ranking_offer(struct ranking *ranking, const struct command *command, uint6
 	insert(&ranking->total, ranking->limit, command);
 }
 
-static void insert_all(struct ranking_list *into, size_t limit, const struct ranking_list *from)
-{
-	for (size_t i = 0; i < from->count; i++)
-		insert(into, limit, &from->commands[i]);
-}
-
 struct ranking_list ranking_collect(const struct ranking *ranking, uint64_t first_slot)
 {
+	bool all = first_slot == ROLLING_ALL;
+	const struct ranking_list *from = all ? &ranking->total : ranking->slots;
 	struct ranking_list list = { 0 };
 
-	if (first_slot == ROLLING_ALL)
-		insert_all(&list, ranking->limit, &ranking->total);
-	else
-		for (size_t i = 0; i < ROLLING_SLOTS; i++)
-			if (ranking->slots[i].slot >= first_slot)
-				insert_all(&list, ranking->limit, &ranking->slots[i]);
+	for (size_t count = all ? 1 : ROLLING_SLOTS; count; count--, from++)
+		for (size_t i = 0; from->slot >= first_slot && i < from->count; i++)
+			insert(&list, ranking->limit, &from->commands[i]);
 	return list;
 }
 

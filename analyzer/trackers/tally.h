@@ -6,7 +6,7 @@
 
 #define TALLY_ROWS_MAX 64
 #define TALLY_GROUPS_MAX 256
-/* Stands for all the codes past a bound. */
+/* Codes that do not fit in a full table are counted under this one. */
 #define TALLY_OTHER_CODE UINT32_MAX
 
 struct tally_figures {
@@ -14,7 +14,8 @@ struct tally_figures {
 	uint64_t queued, errors;
 	struct split split;
 	uint64_t ring_known, worker_known; /* how many commands those parts are summed over */
-	uint64_t bytes, sized, sized_ns;
+	uint64_t bytes, sized,
+		sized_ns; /* of the commands with a known size: sum, count, latency */
 };
 
 extern const struct rolling_shape tally_shape;
@@ -25,7 +26,6 @@ struct tally_row {
 	struct rolling figures;
 };
 
-/* All zeros is an empty one. */
 struct tally {
 	struct tally_row *rows;
 	size_t row_count;

@@ -1,6 +1,6 @@
 #include "analyzer/trackers/timeline.h"
 
-/* The kernel's counters are read apart from the pages, so they tell of the same loss later. */
+/* The kernel's loss counters are read apart from the pages, and may show a loss this much later. */
 #define COUNTERS_LAG_NS (2 * NS_PER_S)
 
 /* Events that the kernel dropped, rather than overwrote, leave no mark on any page. */

@@ -1,6 +1,6 @@
 /*
- * Where the trace stands in time, and which stretches of it cannot be trusted: lost events, our
- * own blindness, and pauses of the whole VM. Every other tracker reads it.
+ * The trace's present time, and the spans that cannot be trusted: lost events, gaps in which
+ * vgpumon could not read the trace, and pauses of the whole VM. Every other tracker reads it.
  */
 #pragma once
 
@@ -33,13 +33,13 @@ static inline bool timeline_whole_since(const struct timeline *timeline, uint64_
 	return since_ns >= timeline->loss_end_ns;
 }
 
-/* From when on every event was seen and the VM ran. */
+/* The time since which no event has been lost and the VM has not paused. */
 static inline uint64_t timeline_trusted_ns(const struct timeline *timeline)
 {
 	return MAX(timeline->loss_end_ns, timeline->pause_end_ns);
 }
 
-/* A full page has no room for its count, and the kernel's counters are only known live. */
+/* Either may be short: a full page has no room for a count, and only live runs have counters. */
 static inline uint64_t timeline_lost_events(const struct timeline *timeline)
 {
 	return MAX(timeline->lost_by_pages, timeline->lost_by_kernel);
