@@ -30,7 +30,7 @@ const char options_help[] =
 "Findings:\n"
 "  --rules LIST         switch and tune: -NAME, NAME, NAME.SETTING=VALUE, -all\n"
 "  --list-rules         print the rules and their settings\n"
-"  --fail-on SEVERITY   exit 3 on a finding this grave: error, warning or advice\n"
+"  --fail-on SEVERITY   exit 3 on a finding this severe: error, warning or advice\n"
 "  --tolerance PERCENT  the change that --compare lets pass (10)\n"
 "Tracing:\n"
 "  --no-probe           no kprobe: sizes and resources are then unknown\n"

@@ -12,7 +12,7 @@ static void *allocate(size_t size)
 	return memory_check(malloc(size));
 }
 
-/* If one were closed, the next file opened would get our reports or messages. */
+/* If descriptor 0, 1 or 2 were closed, the next file opened would get our reports or messages. */
 static void fill_standard_descriptors(void)
 {
 	int fd;

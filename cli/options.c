@@ -19,38 +19,43 @@
 #define LIVE (1U << MODE_LIVE)
 #define ON_FILE (1U << MODE_FILE)
 #define COMPARE (1U << MODE_COMPARE)
-#define ANY (~0U)
+#define ANY (LIVE | ON_FILE | COMPARE)
+/* It changes the analysis, so it has no effect on a saved snapshot. */
+#define ANALYSIS (1U << 31)
 
-/* Id, name, whether it takes a value, the modes that it means something in. */
-#define OPTIONS(X)                                     \
-	X(LIVE, "live", 0, LIVE)                       \
-	X(COMPARE, "compare", 0, COMPARE)              \
-	X(LIST_RULES, "list-rules", 0, ANY)            \
-	X(HELP, "help", 0, ANY)                        \
-	X(VERSION, "version", 0, ANY)                  \
-	X(INTERVAL, "interval", 1, LIVE | ON_FILE)     \
-	X(WINDOW, "window", 1, LIVE | ON_FILE)         \
-	X(DURATION, "duration", 1, LIVE | ON_FILE)     \
-	X(SNAPSHOT, "snapshot", 1, LIVE | ON_FILE)     \
-	X(JSON, "json", 1, LIVE | ON_FILE)             \
-	X(HTML, "html", 1, LIVE | ON_FILE)             \
-	X(PERFETTO, "perfetto", 1, LIVE | ON_FILE)     \
-	X(COMMANDS, "commands", 1, LIVE | ON_FILE)     \
-	X(PROMETHEUS, "prometheus", 1, LIVE | ON_FILE) \
-	X(RECORD, "record", 1, LIVE)                   \
-	X(FLIGHT, "flight", 1, LIVE)                   \
-	X(PLAIN, "plain", 0, ANY)                      \
-	X(QUIET, "quiet", 0, ANY)                      \
-	X(BROWSE, "browse", 0, ON_FILE)                \
-	X(RULES, "rules", 1, LIVE | ON_FILE)           \
-	X(FAIL_ON, "fail-on", 1, LIVE | ON_FILE)       \
-	X(TOP, "top", 1, LIVE | ON_FILE)               \
-	X(NO_PROBE, "no-probe", 0, LIVE | ON_FILE)     \
-	X(NO_SCHED, "no-sched", 0, LIVE | ON_FILE)     \
-	X(NO_URING, "no-uring", 0, LIVE)               \
-	X(BUFFER, "buffer", 1, LIVE)                   \
-	X(TOLERANCE, "tolerance", 1, COMPARE)          \
-	X(METATRACE, "metatrace", 1, LIVE | ON_FILE)
+/*
+ * Id, name, whether it takes a value, and the modes that accept it. The outputs come first, in the
+ * order of enum output_path.
+ */
+#define OPTIONS(X)                                            \
+	X(JSON, "json", 1, LIVE | ON_FILE)                    \
+	X(HTML, "html", 1, LIVE | ON_FILE)                    \
+	X(PROMETHEUS, "prometheus", 1, LIVE | ON_FILE)        \
+	X(PERFETTO, "perfetto", 1, LIVE | ON_FILE)            \
+	X(COMMANDS, "commands", 1, LIVE | ON_FILE)            \
+	X(RECORD, "record", 1, LIVE)                          \
+	X(SNAPSHOT, "snapshot", 1, LIVE | ON_FILE)            \
+	X(FLIGHT, "flight", 1, LIVE)                          \
+	X(LIVE, "live", 0, LIVE)                              \
+	X(COMPARE, "compare", 0, COMPARE)                     \
+	X(LIST_RULES, "list-rules", 0, ANY)                   \
+	X(HELP, "help", 0, ANY)                               \
+	X(VERSION, "version", 0, ANY)                         \
+	X(INTERVAL, "interval", 1, LIVE | ON_FILE)            \
+	X(WINDOW, "window", 1, LIVE | ON_FILE | ANALYSIS)     \
+	X(DURATION, "duration", 1, LIVE | ON_FILE | ANALYSIS) \
+	X(PLAIN, "plain", 0, ANY)                             \
+	X(QUIET, "quiet", 0, ANY)                             \
+	X(BROWSE, "browse", 0, ON_FILE)                       \
+	X(RULES, "rules", 1, LIVE | ON_FILE | ANALYSIS)       \
+	X(FAIL_ON, "fail-on", 1, LIVE | ON_FILE)              \
+	X(TOP, "top", 1, LIVE | ON_FILE | ANALYSIS)           \
+	X(NO_PROBE, "no-probe", 0, LIVE | ON_FILE | ANALYSIS) \
+	X(NO_SCHED, "no-sched", 0, LIVE | ON_FILE | ANALYSIS) \
+	X(NO_URING, "no-uring", 0, LIVE)                      \
+	X(BUFFER, "buffer", 1, LIVE)                          \
+	X(TOLERANCE, "tolerance", 1, COMPARE)                 \
+	X(METATRACE, "metatrace", 1, LIVE | ON_FILE | ANALYSIS)
 
 #define AS_ID(id, name, value, modes) OPTION_##id,
 #define AS_GETOPT(id, name, value, modes) { name, value, NULL, FIRST_CODE + OPTION_##id },
@@ -60,6 +65,7 @@
 enum option_id {
 	OPTIONS(AS_ID) OPTION_COUNT
 };
+_Static_assert(OPTION_FLIGHT + 1 == (int)PATH_COUNT, "an output's option id is its path's index");
 static const struct option table[] = { OPTIONS(AS_GETOPT){ 0 } };
 static const unsigned int modes_of[] = { OPTIONS(AS_MODES) };
 
@@ -94,12 +100,6 @@ static int take_severity(struct options *options, const char *text, struct probl
 static int take_value(struct options *options, enum option_id id, const char *text,
 		      struct problem *problem)
 {
-	const char **paths[OPTION_COUNT] = {
-		[OPTION_SNAPSHOT] = &options->snapshot, [OPTION_JSON] = &options->json,
-		[OPTION_HTML] = &options->html,		[OPTION_PERFETTO] = &options->perfetto,
-		[OPTION_COMMANDS] = &options->commands, [OPTION_PROMETHEUS] = &options->prometheus,
-		[OPTION_RECORD] = &options->record,	[OPTION_FLIGHT] = &options->flight,
-	};
 	const char *name = table[id].name;
 	uint64_t count = 0;
 	int error;
@@ -136,7 +136,7 @@ static int take_value(struct options *options, enum option_id id, const char *te
 	default:
 		if (!*text || !strncmp(text, "--", 2))
 			return BAD("--%s needs a path, not '%s'", name, text);
-		*paths[id] = output_is_stdout(text) ? "-" : text;
+		options->paths[id] = output_is_stdout(text) ? "-" : text;
 		return 0;
 	}
 }
@@ -161,29 +161,27 @@ static bool is_same_path(const char *a, const char *b)
 
 static int check_paths(struct options *options, struct problem *problem)
 {
-	const char *paths[] = { options->json,	   options->html,	options->perfetto,
-				options->commands, options->prometheus, options->record,
-				options->snapshot, options->flight };
-	const size_t first_needing_file = 5, snapshot_at = 6;
+	const char **paths = options->paths, *snapshot = paths[PATH_SNAPSHOT];
 
-	for (size_t i = 0; i < ARRAY_SIZE(paths); i++) {
+	for (int i = 0; i < PATH_COUNT; i++) {
 		bool is_stdout = paths[i] && !strcmp(paths[i], "-");
 
-		if (is_stdout && (i >= first_needing_file ||
-				  (options->mode == MODE_LIVE && paths[i] == options->prometheus)))
-			return BAD("--record, --snapshot, --flight and a live --prometheus cannot "
-				   "write to standard output; give a path");
+		if (is_stdout &&
+		    (i >= PATH_RECORD || (options->mode == MODE_LIVE && i == PATH_PROMETHEUS)))
+			return BAD("--%s cannot write to standard output; give a path",
+				   table[i].name);
 		options->stdout_taken |= is_stdout;
-		/* --json may be the last snapshot, and --flight may share its directory. */
-		for (size_t j = i == snapshot_at; paths[i] && i <= snapshot_at && j < i; j++)
-			if (paths[j] && is_same_path(paths[i], paths[j]))
+	}
+	/* --flight names a directory, which others may share. --json may replace a --snapshot. */
+	for (int i = 0; i < PATH_FLIGHT; i++)
+		for (int j = 0; paths[i] && j < i; j++)
+			if (paths[j] && !(i == PATH_SNAPSHOT && j == PATH_JSON) &&
+			    is_same_path(paths[i], paths[j]))
 				return BAD(
 					"two outputs would both go to '%s'; give each its own path",
 					paths[i]);
-	}
-	options->snapshot_is_directory = !options->snapshot ||
-					 output_is_directory(options->snapshot) ||
-					 options->snapshot[strlen(options->snapshot) - 1] == '/';
+	options->snapshot_is_directory =
+		!snapshot || output_is_directory(snapshot) || snapshot[strlen(snapshot) - 1] == '/';
 	if (options->browse && options->stdout_taken)
 		return BAD("--browse needs standard output for itself; send the other output to a "
 			   "file");
@@ -215,10 +213,6 @@ static int take_operands(struct options *options, size_t count, char **rest,
 
 static int choose_mode(struct options *options, const bool *given, struct problem *problem)
 {
-	static const enum option_id of_analysis[] = { OPTION_WINDOW,   OPTION_DURATION,
-						      OPTION_RULES,    OPTION_TOP,
-						      OPTION_NO_PROBE, OPTION_NO_SCHED,
-						      OPTION_METATRACE };
 	static const char *const mode_names[] = { "with a FILE", "with --live", "with --compare" };
 
 	if (given[OPTION_HELP] || given[OPTION_VERSION]) {
@@ -231,13 +225,13 @@ static int choose_mode(struct options *options, const bool *given, struct proble
 	}
 	if (given[OPTION_LIVE] || given[OPTION_COMPARE])
 		options->mode = given[OPTION_LIVE] ? MODE_LIVE : MODE_COMPARE;
-	for (int id = 0; id < OPTION_COUNT; id++)
+	for (int id = 0; id < OPTION_COUNT; id++) {
 		if (given[id] && !(modes_of[id] & (1U << options->mode)))
 			return BAD("--%s has no meaning %s", table[id].name,
 				   mode_names[options->mode]);
-	for (size_t i = 0; i < ARRAY_SIZE(of_analysis); i++)
-		if (given[of_analysis[i]])
-			options->analysis_option = table[of_analysis[i]].name;
+		if (given[id] && (modes_of[id] & ANALYSIS))
+			options->analysis_option = table[id].name;
+	}
 	options->plain = given[OPTION_PLAIN];
 	options->quiet = given[OPTION_QUIET];
 	options->browse = given[OPTION_BROWSE];
@@ -268,7 +262,7 @@ int options_parse(struct options *options, int argc, char **argv, struct problem
 		else if (code == '?' && optopt >= FIRST_CODE)
 			error = BAD("--%s takes no value", table[optopt - FIRST_CODE].name);
 		else if (code == '?')
-			error = BAD("'%s' is no option that vgpumon knows", argv[at]);
+			error = BAD("'%s' is not an option that vgpumon knows", argv[at]);
 		else if (code == 'h' || code == 'V')
 			given[code == 'h' ? OPTION_HELP : OPTION_VERSION] = true;
 		if (code < FIRST_CODE)

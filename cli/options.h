@@ -19,26 +19,37 @@ enum mode {
 	MODE_VERSION
 };
 
-/* Paths are NULL if not given, and point into argv. */
+/* The options that name an output. Those before PATH_RECORD may be "-", for standard output. */
+enum output_path {
+	PATH_JSON,
+	PATH_HTML,
+	PATH_PROMETHEUS,
+	PATH_PERFETTO,
+	PATH_COMMANDS,
+	PATH_RECORD,
+	PATH_SNAPSHOT,
+	PATH_FLIGHT,
+	PATH_COUNT
+};
+
+/* Strings are NULL if not given, and point into argv. */
 struct options {
 	enum mode mode;
 	const char *inputs[2];
-	char **command; /* NULL, or ends with NULL */
+	char **command; /* what follows "--", ending with NULL */
 
-	uint64_t interval_ns, duration_ns; /* no duration is 0 */
-	uint64_t buffer_bytes; /* for each CPU; 0 to choose */
+	uint64_t interval_ns, duration_ns; /* a duration of 0 means no limit */
+	uint64_t buffer_bytes; /* for each CPU; 0 lets the collector choose */
 	struct analysis_config analysis;
-	const char *analysis_option; /* one that was given, and that a saved snapshot is past */
+	const char *analysis_option; /* the name of a given option that needs events to act on */
 	bool fails_on;
 	enum severity fail_on;
 	double tolerance_percent;
 	bool plain, quiet, browse, no_probe, no_sched, no_uring;
 
-	const char *snapshot, *json, *html, *prometheus;
-	const char *perfetto, *commands, *record, *flight;
-	bool stdout_taken; /* by one of the above */
-	bool snapshot_is_directory; /* as it was at the start, so that it is never a file in its
-				       place */
+	const char *paths[PATH_COUNT];
+	bool stdout_taken; /* one of the paths is "-" */
+	bool snapshot_is_directory; /* decided once, so a removed directory never becomes a file */
 };
 
 /* 0, or -EINVAL. Also turns on the --metatrace tags. */

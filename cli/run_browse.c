@@ -6,7 +6,7 @@
 #include "cli/run.h"
 #include "cli/say.h"
 #include "cli/tui/screen.h"
-#include "cli/tui/tui.h"
+#include "cli/tui/terminal.h"
 
 #define CLOSE_POLL_MS 10
 #define CLOSE_POLLS 200
@@ -22,7 +22,7 @@ bool run_browse(const struct options *options, json_t *snapshot)
 	struct screen *screen = NULL;
 
 	if (isatty(STDIN_FILENO) && isatty(STDOUT_FILENO) && !options->plain) {
-		signals_hold(true);
+		signals_block(true);
 		screen = screen_open(false);
 	}
 	if (!screen)
@@ -38,7 +38,7 @@ bool run_browse(const struct options *options, json_t *snapshot)
 	}
 	for (int polls = 0; !screen_close(screen); polls++) {
 		if (polls == CLOSE_POLLS) {
-			tui_abandon();
+			terminal_abandon();
 			_exit(STATUS_FAILED);
 		}
 		poll(NULL, 0, CLOSE_POLL_MS);

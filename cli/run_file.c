@@ -167,7 +167,7 @@ static int load(const struct options *options, struct input *input, json_t **sna
 	struct problem problem;
 	int error;
 
-	if (options->perfetto || options->commands)
+	if (options->paths[PATH_PERFETTO] || options->paths[PATH_COMMANDS])
 		error = problem_set(&problem, -EINVAL,
 				    "a snapshot has no events for --perfetto or --commands; give a "
 				    "recording (--record makes one)");

@@ -17,7 +17,7 @@ void say_divert(void (*to)(void *context, const char *text), void *context)
 	diversion_context = context;
 }
 
-/* Not through stderr's FILE, whose lock a thread stuck on a frozen terminal would keep. */
+/* Avoids stdio, since a thread stuck on a frozen terminal would hold stderr's lock. */
 void say_directly(const char *text)
 {
 	dprintf(STDERR_FILENO, "vgpumon: %s\n", text);

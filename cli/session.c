@@ -50,18 +50,21 @@ static void on_finding(void *context, const struct finding *finding)
 
 void session_init(struct session *session, const struct options *options, const char *kernel)
 {
-	struct analysis_listener listener = { .event = options->perfetto ? on_event : NULL,
-					      .step = options->perfetto ? on_step : NULL,
-					      .command = on_command,
-					      .finding = on_finding,
-					      .context = session };
+	struct analysis_listener listener = {
+		.event = options->paths[PATH_PERFETTO] ? on_event : NULL,
+		.step = options->paths[PATH_PERFETTO] ? on_step : NULL,
+		.command = on_command,
+		.finding = on_finding,
+		.context = session
+	};
 
 	*session = (struct session){ .analysis = analysis_new(&options->analysis, &listener),
 				     .live = options->mode == MODE_LIVE };
-	if (options->commands)
-		stream_init(&session->commands, options->commands, session->live);
-	if (options->perfetto) {
-		stream_init(&session->perfetto_stream, options->perfetto, session->live);
+	if (options->paths[PATH_COMMANDS])
+		stream_init(&session->commands, options->paths[PATH_COMMANDS], session->live);
+	if (options->paths[PATH_PERFETTO]) {
+		stream_init(&session->perfetto_stream, options->paths[PATH_PERFETTO],
+			    session->live);
 		session->perfetto = perfetto_new(stream_sink(&session->perfetto_stream),
 						 &session->analysis->trackers, kernel);
 	}
@@ -73,15 +76,14 @@ static void export_metatrace(struct session *session)
 
 	if (session->perfetto)
 		perfetto_metatrace(session->perfetto, session->metatrace_offset_ns);
-	else /* the summary has them already, and an overrun should mean that an export missed some
-	      */
-		while (metatrace_take(discarded, ARRAY_SIZE(discarded)))
-			continue;
+	/* With no export the ring must still be emptied, or it would count overruns. */
+	while (!session->perfetto && metatrace_take(discarded, ARRAY_SIZE(discarded)))
+		continue;
 }
 
 void session_feed(struct session *session, const struct event *events, size_t count)
 {
-	/* A file's events are from another time, so our own work is laid beside their start. */
+	/* A file has its own clock, so shift the metatrace to begin at its first event. */
 	if (count && !session->live && !session->analysis->trackers.timeline.started)
 		session->metatrace_offset_ns = (int64_t)(events[0].time_ns - metatrace_enabled_ns);
 	analysis_feed(session->analysis, events, count);

@@ -19,15 +19,15 @@ struct session {
 	void *context;
 };
 
-/* It must not move afterwards. */
+/* @session must stay at the same address afterwards. */
 void session_init(struct session *session, const struct options *options, const char *kernel);
 void session_feed(struct session *session, const struct event *events, size_t count);
-/* Passes on what the streams hold. */
+/* Writes out what --commands and --perfetto have buffered. */
 void session_flush(struct session *session);
 /* No more events will come. */
 void session_end(struct session *session);
-/* As stream_finish(). */
+/* Frees it. @keep and the result are those of stream_finish(). */
 int session_exit(struct session *session, bool keep);
 
-/* The status for a run that made @snapshot, and whose other work @failed or not. */
+/* The exit status: a failure if @failed, or else whether @snapshot trips --fail-on. */
 enum exit_status session_status(const struct options *options, const json_t *snapshot, bool failed);

@@ -5,39 +5,38 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
-static sigset_t held, inherited;
+static sigset_t blocked, inherited;
 static int fd = -1;
 
-static void hold(int number)
+static void block(int number)
 {
-	sigaddset(&held, number);
-	sigprocmask(SIG_BLOCK, &held, NULL);
-	fd = signalfd(fd, &held, SFD_CLOEXEC | SFD_NONBLOCK);
+	sigaddset(&blocked, number);
+	sigprocmask(SIG_BLOCK, &blocked, NULL);
+	fd = signalfd(fd, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
 }
 
 void signals_early(void)
 {
 	sigprocmask(SIG_SETMASK, NULL, &inherited);
-	sigemptyset(&held);
-	hold(SIGUSR1);
+	sigemptyset(&blocked);
+	block(SIGUSR1);
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
 }
 
-void signals_hold(bool screen)
+void signals_block(bool screen)
 {
-
 	static const int numbers[] = { SIGINT, SIGTERM, SIGQUIT, SIGCHLD, SIGWINCH, SIGUSR2 };
 	struct sigaction hangup;
 
 	signal(SIGCHLD, SIG_DFL);
 	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++)
-		hold(numbers[i]);
+		block(numbers[i]);
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */
-		hold(SIGHUP);
+		block(SIGHUP);
 	if (screen)
-		hold(SIGTSTP);
+		block(SIGTSTP);
 }
 
 int signals_fd(void)

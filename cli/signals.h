@@ -1,4 +1,4 @@
-/* Signals are blocked in every thread, and read from a descriptor when it suits. */
+/* Signals are blocked in every thread, and read from a descriptor in the main loop. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,11 +9,11 @@ struct signals {
 	bool snapshot, child, resize, suspend;
 };
 
-/* The very first thing: holds SIGUSR1, and makes a closed pipe or a file limit a plain error. */
+/* Call first. Blocks SIGUSR1, and turns SIGPIPE and SIGXFSZ into errors from write(). */
 void signals_early(void);
-/* Holds the others too; SIGTSTP only if there is a screen to restore. Before any thread starts. */
-void signals_hold(bool screen);
-/* Polls ready when there is one to take. */
+/* Blocks the others, SIGTSTP only with a @screen to restore. Call before any thread starts. */
+void signals_block(bool screen);
+/* Polls ready when a signal is pending. */
 int signals_fd(void);
 struct signals signals_take(void);
 /* Stops the process as SIGTSTP would have. Returns once it is continued. */

@@ -1,4 +1,4 @@
-/* Threads are all started before monitoring is, so one that cannot be ends the program. */
+/* Every thread starts before monitoring does, so a failure to start one ends the program. */
 #pragma once
 
 #include <pthread.h>

@@ -9,7 +9,7 @@
 
 #define BUNDLE_BYTES 3968
 
-/* Perfetto reads these bits by the release that the trace declares. They date from this one. */
+/* Perfetto decodes prev_state by the kernel release that the trace declares. These are 4.14's. */
 #define STATE_BITS_RELEASE "4.14"
 static const uint32_t state_bits[END_STATES] = {
 	[END_RUNNABLE] = 0, [END_SLEEPING] = 0x1, [END_BLOCKED] = 0x2,	   [END_STOPPED] = 0x4,

@@ -124,7 +124,7 @@ void perfetto_finding(struct perfetto *perfetto, const struct finding *finding)
 		     UNKNOWN);
 }
 
-/* A span is known only at its end, after those inside it, so each point has a row to itself. */
+/* Spans arrive as they end, inner ones first, so each stage has a row of its own. */
 static void write_record(struct perfetto *perfetto, const struct metatrace_record *record,
 			 int64_t offset_ns)
 {

@@ -96,7 +96,7 @@ void protobuf_move(struct protobuf *out, struct protobuf *from)
 	from->size = 0;
 }
 
-/* Most messages are short, so one byte is left for the length, and the rest move if it is not. */
+/* Most messages are short, so this leaves one byte for the length. protobuf_end() can widen it. */
 size_t protobuf_begin(struct protobuf *out, uint32_t field)
 {
 	put_tag(out, field, WIRE_LENGTH, 0);

@@ -1,4 +1,4 @@
-/* Writes Protocol Buffers' wire format into a buffer that grows to fit. All zeros is a new one. */
+/* Writes Protocol Buffers' wire format into a buffer that grows to fit. To start, zero it. */
 #pragma once
 
 #include <stddef.h>

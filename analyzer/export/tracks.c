@@ -9,7 +9,7 @@
 #include "shared/memory.h"
 #include "shared/text.h"
 
-/* Without one, Perfetto drops track events. */
+/* Perfetto drops track events that have no sequence id. */
 #define SEQUENCE_ID 1
 /* Twice what a queue can hold, so only a damaged trace gets there. */
 #define LANES_MAX 8192
@@ -63,7 +63,7 @@ static uint64_t put_descriptor(struct tracks *tracks, const struct track *track)
 	return tracks->last_uuid;
 }
 
-/* Groups do not nest. */
+/* Writes the track's descriptor, after that of its group if need be. Groups do not nest. */
 static uint64_t describe(struct tracks *tracks, const struct track *track)
 {
 	if (track->parent && !track->parent->uuid)
@@ -156,7 +156,7 @@ static size_t lanes_free_at(const struct row *row, uint64_t time_ns)
 	return low;
 }
 
-/* The lane that fell free last keeps the others for slices that began earlier. 0 if none is. */
+/* Takes the free lane that ended last, leaving the others for earlier slices. 0 if all are busy. */
 static uint64_t take_lane(struct tracks *tracks, struct row *row, uint64_t begin_ns,
 			  uint64_t end_ns)
 {

@@ -6,7 +6,7 @@
 #include "shared/sink.h"
 #include "shared/util.h"
 
-/* All zeros but for the sink is a new one. */
+/* To start, zero it and set the sink. */
 struct tracks {
 	struct sink sink;
 	struct protobuf out, arguments;

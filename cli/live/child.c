@@ -21,7 +21,7 @@ static int cannot_run(const char *name, int error, struct problem *problem)
 			   strerror(error));
 }
 
-/* As execvp() will look for it, so that a slip is known before any output is replaced. */
+/* Searches as execvp() will, so that a typing error is found before any output is replaced. */
 static int check_exists(const char *name, struct problem *problem)
 {
 	const char *directories = getenv("PATH");
@@ -43,7 +43,7 @@ static int check_exists(const char *name, struct problem *problem)
 	return cannot_run(name, ENOENT, problem);
 }
 
-/* One byte through the gate lets it go. */
+/* The child waits here until the parent writes a byte to @gate_fd. */
 static void __attribute__((noreturn)) await_release(int gate_fd, char **command, bool stdout_taken)
 {
 	struct problem problem;
@@ -80,7 +80,7 @@ int child_prepare(struct child *child, char **command, bool stdout_taken, struct
 
 void child_release(struct child *child)
 {
-	/* If it has gone, it will be reaped like any other. */
+	/* The write fails if the child has died, which child_reap() will report. */
 	if (write(child->gate_fd, "", 1) == 1)
 		close(child->gate_fd);
 	child->gate_fd = -1;

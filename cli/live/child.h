@@ -13,8 +13,8 @@ struct child {
 };
 
 /*
- * Forks now, and holds it back. It must not inherit the trace buffers' files, since on some kernels
- * closing a copy closes them for us too, nor our private mounts.
+ * Forks now; the child waits for child_release(). It must not inherit the trace buffers' files,
+ * since on some kernels closing a copy closes them for us too, nor our private mounts.
  */
 int child_prepare(struct child *child, char **command, bool stdout_taken, struct problem *problem);
 void child_release(struct child *child);

@@ -1,5 +1,4 @@
-/* While a run is live, carries say()'s messages to the screen or to standard error, never blocking.
- */
+/* In a live run, takes say()'s messages to the screen or to standard error, without blocking. */
 #pragma once
 
 #include <pthread.h>
@@ -14,8 +13,7 @@ struct console {
 	struct io_worker *io_worker;
 	struct screen *screen; /* or NULL */
 	pthread_mutex_t lock;
-	/* The full-screen view leaves nothing behind, so its last messages are said again after it.
-	 */
+	/* The last messages shown in the full-screen view, to print again once it has closed. */
 	char *kept[CONSOLE_KEPT];
 	size_t kept_count;
 	uint64_t dropped;

@@ -1,24 +1,25 @@
 /*
- * The end of a live run. Tracefs is put right before anything is written, since any output may be
- * stuck. A slow reader is waited for, until a signal asks us to stop; then not for long.
+ * Tracefs is restored before anything is written, since any output may be stuck. We wait for a slow
+ * output without limit, until a signal asks us to stop; from then on the wait has a timeout.
  */
+#include "cli/live/finish.h"
+
 #include <unistd.h>
 
-#include "cli/live/monitor.h"
 #include "cli/output/reports.h"
 #include "cli/say.h"
-#include "cli/tui/tui.h"
+#include "cli/tui/terminal.h"
 #include "shared/clock.h"
 
 #define POLL_MS 10
 #define PROGRESS_NS (5 * NS_PER_MS)
-#define TERMINAL_PATIENCE_NS (2 * NS_PER_S)
-#define DISK_PATIENCE_NS (15 * NS_PER_S)
+#define TERMINAL_TIMEOUT_NS (2 * NS_PER_S)
+#define DISK_TIMEOUT_NS (15 * NS_PER_S)
 
 struct ending {
 	struct monitor *monitor;
 	json_t *snapshot;
-	uint64_t since_ns; /* patience counts from here */
+	uint64_t since_ns; /* timeouts count from here */
 	bool stuck, answered;
 };
 
@@ -37,22 +38,21 @@ static void take_signals(struct ending *ending)
 	}
 }
 
-/* False once patience has run out. */
-static bool wait_a_moment(struct ending *ending, uint64_t patience_ns)
+/* False once the timeout has passed. */
+static bool wait_a_moment(struct ending *ending, uint64_t timeout_ns)
 {
 	poll(NULL, 0, POLL_MS);
 	take_signals(ending);
-	if (!ending->monitor->signalled || clock_now_ns() < ending->since_ns + patience_ns)
+	if (!ending->monitor->signalled || clock_now_ns() < ending->since_ns + timeout_ns)
 		return true;
 	ending->stuck = true;
 	return false;
 }
 
-/* @path is what the io_worker writes, or NULL for the terminal. */
-static void await(struct ending *ending, struct io_worker *io_worker, const char *path)
+/* @path names what the io_worker writes. With NULL, a timeout is silent: it is the terminal. */
+static void await(struct ending *ending, struct io_worker *io_worker, const char *path,
+		  uint64_t timeout_ns)
 {
-	uint64_t patience_ns =
-		!path || reports_is_stream(path) ? TERMINAL_PATIENCE_NS : DISK_PATIENCE_NS;
 	uint64_t worked_ns = io_worker ? io_worker_cpu_ns(io_worker) : 0;
 
 	while (!io_worker_is_idle(io_worker)) {
@@ -61,7 +61,7 @@ static void await(struct ending *ending, struct io_worker *io_worker, const char
 			worked_ns = io_worker_cpu_ns(io_worker);
 			ending->since_ns = clock_now_ns();
 		}
-		if (wait_a_moment(ending, patience_ns))
+		if (wait_a_moment(ending, timeout_ns))
 			continue;
 		if (path) {
 			say("gave up waiting to write %s; its disk or its reader is stuck", path);
@@ -71,19 +71,27 @@ static void await(struct ending *ending, struct io_worker *io_worker, const char
 	}
 }
 
+static void await_output(struct ending *ending, struct io_worker *io_worker, enum output_path id)
+{
+	const char *path = ending->monitor->options->paths[id];
+
+	await(ending, io_worker, path ? path : ".",
+	      reports_is_stream(id) ? TERMINAL_TIMEOUT_NS : DISK_TIMEOUT_NS);
+}
+
 static void close_screen(struct ending *ending)
 {
 	struct monitor *monitor = ending->monitor;
 	bool closed;
 
 	while (!(closed = screen_close(monitor->screen)) &&
-	       wait_a_moment(ending, TERMINAL_PATIENCE_NS))
+	       wait_a_moment(ending, TERMINAL_TIMEOUT_NS))
 		continue;
 	console_leave_screen(&monitor->console);
 	if (closed)
 		screen_free(monitor->screen);
 	else
-		tui_abandon();
+		terminal_abandon();
 	monitor->screen = NULL;
 }
 
@@ -94,26 +102,26 @@ static void write_last_outputs(struct ending *ending, struct io_worker *recordin
 	struct publisher *publisher = &monitor->publisher;
 
 	take_signals(ending);
-	if (options->prometheus)
+	if (options->paths[PATH_PROMETHEUS])
 		publisher_send(publisher, TO_FINAL_METRICS, ending->snapshot, true);
 	publisher_send(publisher, TO_FINAL_FILES, ending->snapshot, true);
 	if (monitor->screen)
 		close_screen(ending);
 	publisher_send(publisher, TO_FINAL_STREAMS, ending->snapshot, true);
 
-	await(ending, publisher->io_workers[TO_FINAL_FILES], "the final reports");
-	await(ending, publisher->io_workers[TO_METRICS], options->prometheus);
-	await(ending, recording, options->record);
-	await(ending, monitor->flight.io_worker, options->flight);
-	await(ending, monitor->session.commands.io_worker, options->commands);
-	await(ending, monitor->session.perfetto_stream.io_worker, options->perfetto);
-	await(ending, publisher->io_workers[TO_TEXT], options->stdout_taken ? "-" : NULL);
+	await(ending, publisher->io_workers[TO_FINAL_FILES], "the final reports", DISK_TIMEOUT_NS);
+	await_output(ending, publisher->io_workers[TO_METRICS], PATH_PROMETHEUS);
+	await_output(ending, recording, PATH_RECORD);
+	await_output(ending, monitor->flight.io_worker, PATH_FLIGHT);
+	await_output(ending, monitor->session.commands.io_worker, PATH_COMMANDS);
+	await_output(ending, monitor->session.perfetto_stream.io_worker, PATH_PERFETTO);
+	await(ending, publisher->io_workers[TO_TEXT], options->stdout_taken ? "-" : NULL,
+	      TERMINAL_TIMEOUT_NS);
 	take_signals(ending);
-	await(ending, publisher->io_workers[TO_SNAPSHOT],
-	      options->snapshot ? options->snapshot : ".");
+	await_output(ending, publisher->io_workers[TO_SNAPSHOT], PATH_SNAPSHOT);
 }
 
-/* An output tells how it fared as it is freed, which is possible once its own thread is idle. */
+/* Freeing an output returns its errors. One whose thread is stuck cannot be freed. */
 static void release(struct monitor *monitor, struct io_worker *recording)
 {
 	struct session *session = &monitor->session;
@@ -126,7 +134,7 @@ static void release(struct monitor *monitor, struct io_worker *recording)
 	live_free(monitor->live);
 }
 
-enum exit_status monitor_finish(struct monitor *monitor)
+enum exit_status finish_run(struct monitor *monitor)
 {
 	struct io_worker *recording =
 		monitor->recorder ? recorder_io_worker(monitor->recorder) : NULL;
@@ -138,7 +146,7 @@ enum exit_status monitor_finish(struct monitor *monitor)
 		recorder_end(monitor->recorder);
 	child_dismiss(&monitor->child);
 	session_end(&monitor->session);
-	/* Before the instance goes, which is no part of the cost of a run. */
+	/* Taken first, so that removing the instance does not count in our own CPU time. */
 	ending.snapshot = monitor_snapshot(monitor, SNAPSHOT_WHOLE);
 	if (monitor->flight.save_ns)
 		flight_save(&monitor->flight, &monitor->session.analysis->trackers,
@@ -150,10 +158,9 @@ enum exit_status monitor_finish(struct monitor *monitor)
 	ending.since_ns = clock_now_ns();
 	write_last_outputs(&ending, recording);
 	release(monitor, recording);
-	ending.since_ns =
-		ending.stuck ? clock_now_ns() - TERMINAL_PATIENCE_NS / 2 : ending.since_ns;
+	ending.since_ns = ending.stuck ? clock_now_ns() - TERMINAL_TIMEOUT_NS / 2 : ending.since_ns;
 	ending.answered = true;
-	await(&ending, monitor->console.io_worker, NULL);
+	await(&ending, monitor->console.io_worker, NULL, TERMINAL_TIMEOUT_NS);
 
 	status = session_status(monitor->options, ending.snapshot,
 				monitor->failed || monitor->publisher.failed ||

@@ -10,7 +10,7 @@
 #include "collector/live/facts.h"
 #include "shared/clock.h"
 
-/* A trigger that must wait out the pause between saves still has seconds before it in memory. */
+/* Longer than BETWEEN_SAVES_NS, so a delayed save still has the seconds before its trigger. */
 #define KEEP_NS (15 * NS_PER_S)
 #define KEEP_MAX_BYTES (32 * MIB)
 #define BEFORE_TRIGGER_NS (3 * NS_PER_S)
@@ -64,10 +64,10 @@ void flight_add(struct flight *flight, unsigned int stream, const void *page)
 
 	kept_pages_add(pages, catalog_layout(flight->catalog), stream, page)->kept_ns = now_ns;
 	while (pages->bytes > KEEP_MAX_BYTES || now_ns - pages->first->kept_ns > KEEP_NS) {
-		/* No event in a page is later than the time at which we had it. */
+		/* Every event in the dropped page is older than the time at which we read it. */
 		flight->whole_from_ns = pages->first->kept_ns + 1;
 		kept_pages_drop_first(pages);
-		/* Under heavy load, a save that waited its turn would have lost its trigger. */
+		/* Under heavy load, save early, before the trigger's own pages are dropped. */
 		if (flight->save_ns &&
 		    flight->whole_from_ns + BEFORE_TRIGGER_NS > flight->trigger_ns)
 			flight->save_ns = MIN(flight->save_ns, flight->trigger_ns);
@@ -90,7 +90,7 @@ bool flight_is_due(struct flight *flight, uint64_t now_ns)
 	return flight->save_ns && now_ns >= flight->save_ns && io_worker_is_idle(flight->io_worker);
 }
 
-static void tell_threads(struct facts *facts, const struct task *list, uint64_t time_ns)
+static void add_threads(struct facts *facts, const struct task *list, uint64_t time_ns)
 {
 	for (const struct task *task = list; task; task = task->next) {
 		struct event fact = { .time_ns = time_ns,
@@ -102,7 +102,7 @@ static void tell_threads(struct facts *facts, const struct task *list, uint64_t 
 	}
 }
 
-/* The facts that the run began with have long been dropped, so they are told again. */
+/* The facts from the start of the run have been dropped, so rebuild them from the trackers. */
 static void make_preamble(const struct flight *flight, const struct trackers *trackers,
 			  struct kept_pages *pages)
 {
@@ -124,8 +124,8 @@ static void make_preamble(const struct flight *flight, const struct trackers *tr
 				     flight->streams - 1, trackers->sched.traced } });
 	memcpy(probe.probe.reason, gpu->unprobed_reason, FACT_TEXT_SIZE);
 	facts_add(&facts, &probe);
-	tell_threads(&facts, trackers->tasks.exited, time_ns);
-	tell_threads(&facts, trackers->tasks.living, time_ns);
+	add_threads(&facts, trackers->tasks.exited, time_ns);
+	add_threads(&facts, trackers->tasks.living, time_ns);
 	for (unsigned int i = 0; i < gpu->device_count; i++) {
 		struct event master = { .time_ns = time_ns,
 					.kind = EVENT_MASTER,

@@ -14,9 +14,9 @@ struct flight {
 	unsigned int streams;
 	struct io_worker *io_worker;
 	struct kept_pages pages;
-	uint64_t whole_from_ns; /* 0 while nothing has been dropped */
-	uint64_t save_ns, saved_ns; /* the next save, or 0; the last */
-	uint64_t trigger_ns; /* the first that the next save is for */
+	uint64_t whole_from_ns; /* the pages hold every event since; 0 until one is dropped */
+	uint64_t save_ns, saved_ns; /* when the next save is due, or 0; when the last was */
+	uint64_t trigger_ns; /* the earliest trigger of the next save */
 	atomic_bool failed;
 };
 

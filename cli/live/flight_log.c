@@ -72,7 +72,7 @@ static json_t *load(int directory_fd)
 	return json_array();
 }
 
-/* Public only so that it stays root's under sudo; it names nothing but files. */
+/* OUTPUT_PUBLIC keeps root as the owner under sudo, as load() requires. It only names files. */
 static void store(const char *directory, const json_t *entries)
 {
 	char *text = memory_check(json_dumps(entries, JSON_COMPACT));

@@ -18,7 +18,7 @@ struct clipper {
 };
 
 /*
- * CPUs' pages begin and end at different times. Left so, a command could be there without its
+ * CPUs' pages begin and end at different times. Unclipped, a command could be there without its
  * reply, and look like a hang.
  */
 static int write_clipped(const struct clipper *clipper, const struct kept_page *kept)

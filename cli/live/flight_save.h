@@ -11,7 +11,7 @@ struct flight_save {
 	struct catalog *catalog;
 	unsigned int streams;
 	struct kept_pages preamble, pages;
-	uint64_t from_ns, until_ns; /* the pages hold all of this time, and parts of others */
+	uint64_t from_ns, until_ns; /* the span to save, which every CPU's pages cover */
 	json_t *snapshot;
 };
 

@@ -1,19 +1,19 @@
-/* When a live run drains, reports and stops. */
+#include "cli/live/loop.h"
+
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "cli/live/monitor.h"
 #include "shared/clock.h"
 
 /* A COMMAND's last commands are queued as it exits, and their replies come after. */
 #define LINGER_MIN_NS (150 * NS_PER_MS)
 #define LINGER_MAX_NS NS_PER_S
 #define RETRY_NS (50 * NS_PER_MS)
-#define BREATH_MS 2
+#define REFILL_PAUSE_MS 2
 
 #define SCREEN_DETAIL ((struct snapshot_detail){ 256, PARTS_ALL })
-#define GLANCE_DETAIL \
+#define FIRST_PAGE_DETAIL \
 	((struct snapshot_detail){ 24, PART_WINDOW | PART_GROUPS | PART_RECENT_HISTORY })
 #define TEXT_DETAIL ((struct snapshot_detail){ 5, PART_WINDOW | PART_GROUPS })
 #define METRICS_DETAIL ((struct snapshot_detail){ 0, PART_TOTAL | PART_OBJECTS })
@@ -28,8 +28,7 @@ struct loop {
 	struct monitor *monitor;
 	struct pollfd *fds;
 	uint64_t report_ns, child_ended_ns;
-	uint64_t oldest_ask_ns; /* of the SIGUSR1s that wait; a flood must not put them off for ever
-				 */
+	uint64_t oldest_ask_ns; /* the first unanswered SIGUSR1: later ones must not delay it */
 	bool pipe_closed, was_filling;
 };
 
@@ -41,7 +40,7 @@ static uint64_t next_multiple(const struct loop *loop, uint64_t period_ns, uint6
 
 static bool reports_periodically(const struct options *options)
 {
-	return options->prometheus || (!options->quiet && !options->stdout_taken);
+	return options->paths[PATH_PROMETHEUS] || (!options->quiet && !options->stdout_taken);
 }
 
 static uint64_t next_wake_ns(const struct loop *loop)
@@ -71,7 +70,7 @@ static void take_signals(struct loop *loop, struct live_wake *wake)
 	if (signals.snapshot) {
 		monitor->snapshot_asked_ns = now_ns;
 		loop->oldest_ask_ns = loop->oldest_ask_ns ? loop->oldest_ask_ns : now_ns;
-		if (monitor->options->flight)
+		if (monitor->options->paths[PATH_FLIGHT])
 			flight_trigger(&monitor->flight, now_ns, true);
 	}
 	if (signals.refresh && monitor->screen) {
@@ -86,7 +85,7 @@ static void take_signals(struct loop *loop, struct live_wake *wake)
 		signals_suspend();
 }
 
-/* Until a round is due. A signal alone is no reason for one. */
+/* Sleeps until it is time to drain. Signals are handled meanwhile, and few end the sleep. */
 static struct live_wake sleep_until_due(struct loop *loop, uint64_t latest_ns)
 {
 	struct monitor *monitor = loop->monitor;
@@ -94,10 +93,9 @@ static struct live_wake sleep_until_due(struct loop *loop, uint64_t latest_ns)
 	struct live_wake wake = { .due_ns = latest_ns };
 	uint64_t began_ns = clock_now_ns();
 
-	/* What is newer than the watermark stays in the kernel, and may poll ready again at once.
-	 */
+	/* The newest events stay unread, so a busy buffer polls ready at once. Do not spin. */
 	if (loop->was_filling) {
-		poll(NULL, 0, BREATH_MS);
+		poll(NULL, 0, REFILL_PAUSE_MS);
 		wake.sleeps++;
 	}
 	live_fill_pollfds(monitor->live, loop->fds + POLL_CPUS);
@@ -116,7 +114,8 @@ static struct live_wake sleep_until_due(struct loop *loop, uint64_t latest_ns)
 			take_signals(loop, &wake);
 	} while (clock_now_ns() < wake.due_ns && !wake.filling && !monitor->signalled &&
 		 !loop->pipe_closed);
-	loop->was_filling = wake.filling && clock_now_ns() < began_ns + 2 * BREATH_MS * NS_PER_MS;
+	loop->was_filling =
+		wake.filling && clock_now_ns() < began_ns + 2 * REFILL_PAUSE_MS * NS_PER_MS;
 	return wake;
 }
 
@@ -151,12 +150,12 @@ static void report(struct monitor *monitor, bool due)
 		screen_show(monitor->screen,
 			    monitor_snapshot(monitor, screen_wants_all(monitor->screen) ?
 							      SCREEN_DETAIL :
-							      GLANCE_DETAIL));
+							      FIRST_PAGE_DETAIL));
 	else if (screen_busy)
 		monitor->skipped_reports += due;
 	else if (due && !options->quiet && !options->stdout_taken)
 		offer(monitor, TO_TEXT, TEXT_DETAIL);
-	if (options->prometheus && (due || monitor->has_news))
+	if (options->paths[PATH_PROMETHEUS] && (due || monitor->has_news))
 		offer(monitor, TO_METRICS, METRICS_DETAIL);
 	monitor->screen_is_stale = screen_busy;
 	monitor->has_news = false;
@@ -176,7 +175,7 @@ static void publish(struct loop *loop, uint64_t complete_ns)
 			monitor->snapshot_asked_ns = 0;
 		loop->oldest_ask_ns = monitor->snapshot_asked_ns;
 	}
-	if (monitor->options->flight && flight_is_due(&monitor->flight, complete_ns))
+	if (monitor->options->paths[PATH_FLIGHT] && flight_is_due(&monitor->flight, complete_ns))
 		flight_save(&monitor->flight, &monitor->session.analysis->trackers,
 			    monitor_snapshot(monitor, SNAPSHOT_WHOLE));
 	if (due)
@@ -193,7 +192,7 @@ static int pipe_to_watch(void)
 	return !fstat(STDOUT_FILENO, &status) && S_ISFIFO(status.st_mode) ? STDOUT_FILENO : -1;
 }
 
-void monitor_loop(struct monitor *monitor)
+void loop_run(struct monitor *monitor)
 {
 	struct loop loop = { .monitor = monitor,
 			     .fds = memory_zeroed(POLL_CPUS + live_cpu_count(monitor->live),

@@ -1,5 +1,4 @@
-/* Everything that one live run has. It all belongs to the main thread, which is the one that
- * drains. */
+/* The state of a live run. It belongs to the main thread, which drains the trace buffers. */
 #pragma once
 
 #include <sys/utsname.h>
@@ -27,7 +26,7 @@ struct monitor {
 	struct flight flight; /* all zeros if there is none */
 
 	uint64_t start_ns, flushed_ns;
-	uint64_t snapshot_asked_ns; /* the last SIGUSR1 that has had no snapshot yet; or 0 */
+	uint64_t snapshot_asked_ns; /* when the latest unanswered SIGUSR1 came, or 0 */
 	uint64_t skipped_reports;
 	unsigned int stalls; /* host-stall findings that are active */
 	bool has_news; /* a finding began or ended since the last report */
@@ -37,8 +36,3 @@ struct monitor {
 /* Drains and analyses. Returns the time up to which the analysis is complete. */
 uint64_t monitor_round(struct monitor *monitor, const struct live_wake *wake);
 json_t *monitor_snapshot(struct monitor *monitor, struct snapshot_detail detail);
-
-/* Runs until it is time to stop, and then makes the last round. */
-void monitor_loop(struct monitor *monitor);
-/* Removes the instance, writes the last outputs, and frees everything; or exits if one is stuck. */
-enum exit_status monitor_finish(struct monitor *monitor);

@@ -16,7 +16,8 @@ struct delivery {
 static int deliver_metrics(struct publisher *publisher, const json_t *snapshot)
 {
 	struct problem problem;
-	int error = reports_prometheus(snapshot, publisher->options->prometheus, &problem);
+	int error =
+		reports_prometheus(snapshot, publisher->options->paths[PATH_PROMETHEUS], &problem);
 
 	if (error && error != publisher->metrics_error)
 		say("%s", problem.text);
@@ -28,11 +29,10 @@ static void deliver(struct job *job)
 {
 	struct delivery *delivery = (struct delivery *)job;
 	struct publisher *publisher = delivery->publisher;
-	struct options others = *publisher->options, *options = &others;
+	const struct options *options = publisher->options;
 	const json_t *snapshot = delivery->snapshot;
 	bool failed = false;
 
-	others.prometheus = NULL;
 	switch (delivery->to) {
 	case TO_TEXT:
 		if (!publisher->text_error)

@@ -15,8 +15,8 @@ enum destination {
 	TO_METRICS,
 	TO_SNAPSHOT,
 	TO_FINAL_FILES,
-	/* These share the threads of the periodic ones, so as to follow them. */
-	TO_FINAL_STREAMS, /* and the final report */
+	/* These share the threads of the periodic ones, so that they are written after them. */
+	TO_FINAL_STREAMS, /* final reports to pipes and devices, and the final text report */
 	TO_FINAL_METRICS,
 };
 
@@ -24,7 +24,7 @@ struct publisher {
 	const struct options *options;
 	struct io_worker *io_workers[TO_FINAL_STREAMS];
 	atomic_bool failed; /* in a way that decides the exit status */
-	int text_error, metrics_error; /* the last, so that a lasting one is said once */
+	int text_error, metrics_error; /* the latest, so that a repeated error is printed once */
 };
 
 /* Starts every thread now: later, a guest in trouble may have no pid to spare. */

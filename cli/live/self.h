@@ -11,7 +11,7 @@ struct self {
 	uint64_t lag_ns, lag_max_ns;
 };
 
-/* Costs count from here: setting up is not what a run goes on paying. */
+/* Costs count from here, so that they leave out the one-time cost of setting up. */
 void self_start(struct self *self);
 void self_note_round(struct self *self, uint64_t due_ns, uint64_t ended_ns);
 json_t *self_describe(const struct self *self, const struct live *live, uint64_t dropped_outputs);

@@ -43,7 +43,7 @@ bool output_is_directory(const char *path)
 	return S_ISDIR(status.st_mode);
 }
 
-/* These are links by their nature, and only we can change where they lead. */
+/* These are symbolic links, but safe to follow: only we can change where they lead. */
 static bool names_descriptor(const char *path)
 {
 	return !strcmp(path, "/dev/stderr") || !strncmp(path, "/dev/fd/", strlen("/dev/fd/")) ||
@@ -56,7 +56,7 @@ bool output_is_stdout(const char *path)
 	       !strcmp(path, "/proc/self/fd/1");
 }
 
-/* Such as udev makes, in /dev/virtio-ports. */
+/* udev makes such links, in /dev/virtio-ports for example. */
 static bool links_to_device(const char *path)
 {
 	struct stat status;
@@ -130,7 +130,7 @@ int output_open(struct output_file *file, const char *path, enum output_access a
 	return file->fd < 0 ? output_problem(path, -errno, problem) : 0;
 }
 
-/* Ours are all closed on exec, so one that is not came from whoever started us. */
+/* All our own descriptors have FD_CLOEXEC, so one without it came from our parent. */
 static bool is_inherited(const char *path)
 {
 	uint64_t fd = STDERR_FILENO;
@@ -214,7 +214,7 @@ int output_save(const char *path, enum output_access access, const void *data, s
 
 	if (!error)
 		error = output_write(&file, data, size, problem);
-	/* Metrics are rewritten too often to be worth the wait. */
+	/* No fsync for public files: metrics are rewritten at every interval. */
 	if (!error && file.temporary && access == OUTPUT_PRIVATE) {
 		error = output_sync(&file);
 		if (error)

@@ -11,7 +11,7 @@
 #include "shared/problem.h"
 
 enum output_access {
-	OUTPUT_PRIVATE, /* it names processes */
+	OUTPUT_PRIVATE, /* for its owner only, since it names processes */
 	OUTPUT_PUBLIC,
 };
 
@@ -25,7 +25,7 @@ struct output_file {
 int output_check(const char *path, struct problem *problem);
 /* Is it a directory, and not one that somebody else's link leads to? */
 bool output_is_directory(const char *path);
-/* Is it one of the names of standard output? The other calls know that only as "-". */
+/* Is it one of the names of standard output? The other calls accept only "-" for that. */
 bool output_is_stdout(const char *path);
 /* Is it "-", a device or a pipe, which is written in place? */
 bool output_is_stream(const char *path);
@@ -33,7 +33,7 @@ bool output_is_stream(const char *path);
 int output_open(struct output_file *file, const char *path, enum output_access access,
 		struct problem *problem);
 int output_write(struct output_file *file, const void *data, size_t size, struct problem *problem);
-/* Makes it outlive a reset, which is what often comes next for a hung guest. 0 or -errno. */
+/* fsync, since a hung guest is often reset next. 0 or -errno. */
 int output_sync(const struct output_file *file);
 /* Puts it in place, and leaves it open. */
 int output_publish(struct output_file *file, struct problem *problem);
@@ -43,5 +43,5 @@ void output_close(struct output_file *file);
 /* All of the above, for a file that is already in memory. */
 int output_save(const char *path, enum output_access access, const void *data, size_t size,
 		struct problem *problem);
-/* Words the failure to write @path. Returns @error. */
+/* Describes the failure to write @path, with a remedy. Returns @error. */
 int output_problem(const char *path, int error, struct problem *problem);

@@ -16,10 +16,9 @@
 
 #define COLUMNS_MIN 80
 #define COLUMNS_UNBOUNDED 100
-#define OUTPUTS 7
 
-/* Set once, before there is a second thread. */
-static const char *stream_paths[OUTPUTS];
+/* Found by reports_check(), before there is a second thread. */
+static bool is_stream[PATH_COUNT];
 
 struct text_style reports_style(bool periodic)
 {
@@ -52,7 +51,7 @@ char *reports_stamped_path(const char *directory, const char *stem, const char *
 
 static char *snapshot_path(const struct options *options)
 {
-	const char *path = options->snapshot ? options->snapshot : ".";
+	const char *path = options->paths[PATH_SNAPSHOT] ? options->paths[PATH_SNAPSHOT] : ".";
 
 	if (options->snapshot_is_directory)
 		return reports_stamped_path(path, "vgpumon", ".json");
@@ -69,39 +68,42 @@ static bool overwrites_input(const struct options *options, const char *path)
 	       input.st_ino == output.st_ino;
 }
 
-int reports_check(const struct options *options)
+static int check_path(const struct options *options, const char *path)
 {
-	/* The current directory is only a default, and most runs never write a snapshot there. */
-	char *snapshot = options->snapshot ? snapshot_path(options) : NULL;
-	const char *paths[OUTPUTS] = { options->json,	  options->html,     options->prometheus,
-				       options->perfetto, options->commands, options->record,
-				       snapshot };
 	struct problem problem;
-	int error = 0;
-
-	for (size_t i = 0; !error && i < ARRAY_SIZE(paths); i++) {
-		if (paths[i] && overwrites_input(options, paths[i]))
-			error = problem_set(
+	int error =
+		overwrites_input(options, path) ?
+			problem_set(
 				&problem, -EINVAL,
 				"%s is the input, and would be overwritten; choose another path",
-				paths[i]);
-		else if (paths[i])
-			error = output_check(paths[i], &problem);
-		if (paths[i] && output_is_stream(paths[i]))
-			stream_paths[i] = paths[i] == snapshot ? options->snapshot : paths[i];
-	}
+				path) :
+			output_check(path, &problem);
+
 	if (error)
 		say("%s", problem.text);
+	return error;
+}
+
+int reports_check(const struct options *options)
+{
+	char *snapshot = snapshot_path(options);
+	int error = 0;
+
+	for (int i = 0; !error && i < PATH_FLIGHT; i++) {
+		const char *path = i == PATH_SNAPSHOT ? snapshot : options->paths[i];
+
+		if (!options->paths[i])
+			continue;
+		error = check_path(options, path);
+		is_stream[i] = output_is_stream(path);
+	}
 	free(snapshot);
 	return error;
 }
 
-bool reports_is_stream(const char *path)
+bool reports_is_stream(enum output_path path)
 {
-	for (size_t i = 0; i < OUTPUTS; i++)
-		if (stream_paths[i] && !strcmp(stream_paths[i], path))
-			return true;
-	return !strcmp(path, "-");
+	return is_stream[path];
 }
 
 static int save(void (*report)(FILE *, const json_t *), const json_t *snapshot, const char *path,
@@ -179,20 +181,16 @@ int reports_snapshot(const json_t *snapshot, const struct options *options)
 
 int reports_final(const json_t *snapshot, const struct options *options, bool streams)
 {
-	const struct {
-		const char *path;
-		void (*report)(FILE *, const json_t *);
-	} forms[] = { { options->json, report_json },
-		      { options->html, report_html },
-		      { options->prometheus, report_prometheus } };
-	int result = 0;
+	static void (*const reports[])(FILE *,
+				       const json_t *) = { [PATH_JSON] = report_json,
+							   [PATH_HTML] = report_html,
+							   [PATH_PROMETHEUS] = report_prometheus };
+	/* A live run's last metrics go through the thread that wrote the earlier ones. */
+	int last = options->mode == MODE_LIVE ? PATH_HTML : PATH_PROMETHEUS;
+	bool failed = false;
 
-	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
-		if (forms[i].path && reports_is_stream(forms[i].path) == streams) {
-			int error = save_or_say(forms[i].report, snapshot, forms[i].path);
-
-			result = result ? result : error;
-		}
-	}
-	return result;
+	for (int i = 0; i <= last; i++)
+		if (options->paths[i] && is_stream[i] == streams)
+			failed |= save_or_say(reports[i], snapshot, options->paths[i]) != 0;
+	return failed ? -EIO : 0;
 }

@@ -11,15 +11,15 @@ struct text_style reports_style(bool periodic);
 
 /* Tries every output path, so that a bad one is known before any work is done. */
 int reports_check(const struct options *options);
-/* As that check found it. To look again could block, on a disk that has since hung. */
-bool reports_is_stream(const char *path);
+/* Did that check find a pipe or a device? A second look could block, if a disk has since hung. */
+bool reports_is_stream(enum output_path path);
 
 int reports_text(const json_t *snapshot, bool periodic);
 int reports_json(const json_t *snapshot, const char *path);
 int reports_prometheus(const json_t *snapshot, const char *path, struct problem *problem);
-/* To --snapshot, saying where it went. */
+/* Writes to the --snapshot path, and says where it went. */
 int reports_snapshot(const json_t *snapshot, const struct options *options);
-/* --json, --html and --prometheus: those that are streams, or else the others. */
+/* Writes the reports due at the end: with @streams those to pipes and devices, else the files. */
 int reports_final(const json_t *snapshot, const struct options *options, bool streams);
 
 /* DIRECTORY/STEM-20260131-235959.999, by local time. The caller frees it. */

@@ -9,7 +9,7 @@
 
 struct stream {
 	const char *path;
-	/* Live, the file is this thread's; otherwise NULL, and writes block. */
+	/* In a live run, the thread that owns the file. Otherwise NULL, and writes block. */
 	struct io_worker *io_worker;
 	struct output_file file;
 	bool opened;
@@ -18,13 +18,11 @@ struct stream {
 	uint64_t dropped_chunks;
 };
 
-/* A live one appears at @path at once; any other with its first full chunk, or when it is finished.
- */
+/* If @live, the file is created at once; otherwise with the first full chunk, or at the end. */
 void stream_init(struct stream *stream, const char *path, bool live);
 struct sink stream_sink(struct stream *stream);
 void stream_flush(struct stream *stream);
-/* Has a live one's thread write the rest and close the file, which on NFS waits for the server. */
+/* Has the worker write the rest and close the file, since close() can block on NFS. */
 void stream_end(struct stream *stream);
-/* Waits for the writes. 0 if they all happened; it has said why not. Without @keep, what it still
- * holds is discarded. */
+/* Waits for the writes, and drops the buffer unless @keep. An error has already been printed. */
 int stream_finish(struct stream *stream, bool keep);

@@ -1,5 +1,5 @@
 /*
- * A thread that does blocking work for the one that drains, behind a bounded queue. A full queue
+ * A thread that does blocking work for the draining thread, from a bounded queue. A full queue
  * refuses the job: whatever happens to a disk or a terminal, the drain never waits for it.
  */
 #pragma once
@@ -18,7 +18,7 @@ struct job {
 };
 
 struct io_worker *io_worker_new(const char *name, size_t limit);
-/* Would it take a job of this weight? Only the submitter can make the answer untrue. */
+/* Would it take a job of this weight? A yes holds until the next submit. */
 bool io_worker_has_room(struct io_worker *io_worker, size_t weight);
 /* False, with the job still the caller's, if there is no room. From any thread. */
 bool io_worker_submit(struct io_worker *io_worker, struct job *job);

@@ -4,7 +4,7 @@
 
 #include "cli/tui/details.h"
 
-#define GLIMPSE_ROWS 5
+#define PREVIEW_ROWS 5
 
 static const struct listing {
 	const char *name;
@@ -164,7 +164,7 @@ static void draw_others(struct sheet *sheet, const struct scope *scope, enum pag
 		const struct listing *listing = &listings[page][index];
 		struct rows rows =
 			ordered_rows(scope, listing, &place->cursors[index], place->filter);
-		size_t shown = MIN(MIN(rows.count, GLIMPSE_ROWS), lines - sheet->count - 3);
+		size_t shown = MIN(MIN(rows.count, PREVIEW_ROWS), lines - sheet->count - 3);
 
 		if (shown) {
 			draw_section(sheet, listing->table->title, NULL);

@@ -15,7 +15,7 @@
 #include "shared/memory.h"
 
 /* What the view's thread has yet to act on. Only the latest of each matters. */
-struct mail {
+struct pending {
 	json_t *snapshot;
 	char notice[512];
 	bool resize, suspend, close;
@@ -24,46 +24,48 @@ struct mail {
 struct screen {
 	struct tui *tui;
 	pthread_t thread;
-	int bell_fd;
+	int wake_fd;
 	pthread_mutex_t lock;
-	struct mail mail;
+	struct pending pending;
 	bool live, drawing, closed;
 	atomic_bool wants_all;
 };
 
 static bool act(struct screen *screen)
 {
-	struct mail mail;
-	eventfd_t rings;
+	struct pending pending;
+	eventfd_t count;
 
-	eventfd_read(screen->bell_fd, &rings);
+	eventfd_read(screen->wake_fd, &count);
 	pthread_mutex_lock(&screen->lock);
-	mail = screen->mail;
-	screen->mail = (struct mail){ .close = mail.close };
+	pending = screen->pending;
+	screen->pending = (struct pending){ .close = pending.close };
 	pthread_mutex_unlock(&screen->lock);
-	if (mail.suspend && !mail.close) {
-		tui_suspend(screen->tui);
+	if (pending.suspend && !pending.close) {
+		terminal_suspend();
 		signals_suspend();
-		tui_resume(screen->tui);
+		terminal_resume();
 	}
-	if (mail.resize)
-		tui_resize(screen->tui);
-	if (mail.notice[0])
-		tui_notice(screen->tui, mail.notice);
-	if (mail.snapshot) {
-		tui_show(screen->tui, mail.snapshot);
-		json_decref(mail.snapshot);
+	if (pending.resize)
+		terminal_resize();
+	if (pending.resize || pending.suspend)
+		tui_redraw(screen->tui);
+	if (pending.notice[0])
+		tui_notice(screen->tui, pending.notice);
+	if (pending.snapshot) {
+		tui_show(screen->tui, pending.snapshot);
+		json_decref(pending.snapshot);
 		pthread_mutex_lock(&screen->lock);
-		screen->drawing = screen->mail.snapshot;
+		screen->drawing = screen->pending.snapshot;
 		pthread_mutex_unlock(&screen->lock);
 	}
-	return !mail.close;
+	return !pending.close;
 }
 
 static void *serve(void *context)
 {
 	struct screen *screen = context;
-	struct pollfd fds[] = { { screen->bell_fd, POLLIN, 0 }, { STDIN_FILENO, POLLIN, 0 } };
+	struct pollfd fds[] = { { screen->wake_fd, POLLIN, 0 }, { STDIN_FILENO, POLLIN, 0 } };
 
 	screen->tui = tui_open(screen->live);
 	while (poll(fds, 2, -1) <= 0 || !fds[0].revents || act(screen)) {
@@ -86,23 +88,23 @@ static void *serve(void *context)
 
 struct screen *screen_open(bool live)
 {
-	int bell_fd = terminal_is_usable() ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
+	int wake_fd = terminal_is_usable() ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1;
 	struct screen *screen;
 
-	if (bell_fd < 0)
+	if (wake_fd < 0)
 		return NULL;
 	screen = memory_zeroed(1, sizeof(*screen));
 	screen->live = live;
-	screen->bell_fd = bell_fd;
+	screen->wake_fd = wake_fd;
 	pthread_mutex_init(&screen->lock, NULL);
 	screen->thread = thread_start("vgpumon-screen", serve, screen);
 	return screen;
 }
 
-static void unlock_and_ring(struct screen *screen)
+static void unlock_and_wake(struct screen *screen)
 {
 	pthread_mutex_unlock(&screen->lock);
-	eventfd_write(screen->bell_fd, 1);
+	eventfd_write(screen->wake_fd, 1);
 }
 
 bool screen_is_ready(struct screen *screen)
@@ -123,17 +125,17 @@ bool screen_wants_all(struct screen *screen)
 void screen_show(struct screen *screen, json_t *snapshot)
 {
 	pthread_mutex_lock(&screen->lock);
-	json_decref(screen->mail.snapshot);
-	screen->mail.snapshot = snapshot;
+	json_decref(screen->pending.snapshot);
+	screen->pending.snapshot = snapshot;
 	screen->drawing = true;
-	unlock_and_ring(screen);
+	unlock_and_wake(screen);
 }
 
 void screen_notice(struct screen *screen, const char *text)
 {
 	pthread_mutex_lock(&screen->lock);
-	snprintf(screen->mail.notice, sizeof(screen->mail.notice), "%s", text);
-	unlock_and_ring(screen);
+	snprintf(screen->pending.notice, sizeof(screen->pending.notice), "%s", text);
+	unlock_and_wake(screen);
 }
 
 void screen_signal(struct screen *screen, const struct signals *signals)
@@ -141,9 +143,9 @@ void screen_signal(struct screen *screen, const struct signals *signals)
 	if (!signals->resize && !signals->suspend)
 		return;
 	pthread_mutex_lock(&screen->lock);
-	screen->mail.resize |= signals->resize;
-	screen->mail.suspend |= signals->suspend;
-	unlock_and_ring(screen);
+	screen->pending.resize |= signals->resize;
+	screen->pending.suspend |= signals->suspend;
+	unlock_and_wake(screen);
 }
 
 bool screen_close(struct screen *screen)
@@ -151,16 +153,16 @@ bool screen_close(struct screen *screen)
 	bool closed;
 
 	pthread_mutex_lock(&screen->lock);
-	screen->mail.close = true;
+	screen->pending.close = true;
 	closed = screen->closed;
-	unlock_and_ring(screen);
+	unlock_and_wake(screen);
 	return closed;
 }
 
 void screen_free(struct screen *screen)
 {
 	pthread_join(screen->thread, NULL);
-	json_decref(screen->mail.snapshot);
-	close(screen->bell_fd);
+	json_decref(screen->pending.snapshot);
+	close(screen->wake_fd);
 	free(screen);
 }

@@ -36,7 +36,7 @@ static SCREEN *screen;
 static enum charset charset;
 static bool colored;
 
-/* All that terminal_abandon() reads: it is set before there is a view to get stuck. */
+/* What terminal_abandon() needs. It is filled in before the view's thread can get stuck. */
 static struct {
 	struct termios modes;
 	int fd; /* the terminal again, without blocking */
@@ -150,7 +150,7 @@ void terminal_suspend(void)
 {
 	if (isendwin())
 		return;
-	/* With no second screen to leave, the shell's prompt takes the place of the keys. */
+	/* Clear the line of keys: with no alternate screen, the shell's prompt will be there. */
 	move(LINES - 1, 0);
 	clrtoeol();
 	refresh();

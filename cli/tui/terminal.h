@@ -1,9 +1,9 @@
-/* The process's one terminal, through ncurses. The threading is as in tui.h. */
+/* The process's one terminal, through ncurses. Only the view's thread may use it. */
 #pragma once
 
 #include "analyzer/report/term/sheet.h"
 
-/* Keys beyond the bytes. */
+/* Special keys. An ordinary one is its own byte. */
 enum key {
 	PRESS_NONE = -1,
 	PRESS_ESCAPE = 27,
@@ -27,6 +27,7 @@ bool terminal_is_usable(void);
 /* Only after terminal_is_usable() has returned true. */
 void terminal_open(void);
 void terminal_close(void);
+/* For any other thread, when the view's is stuck: restores what it can, without blocking. */
 void terminal_abandon(void);
 void terminal_suspend(void);
 void terminal_resume(void);

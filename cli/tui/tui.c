@@ -21,7 +21,7 @@ static struct sheet compose(struct tui *tui)
 {
 	struct sheet sheet = terminal_sheet();
 
-	/* A pause must hold every page, so it waits for a snapshot that has them. */
+	/* The first page's snapshots are partial, so a pause begins at the next whole one. */
 	if (tui->shown != tui->newest &&
 	    (!tui->scene.paused || !json_object_get(tui->shown, "objects"))) {
 		json_decref(tui->shown);
@@ -34,7 +34,7 @@ static struct sheet compose(struct tui *tui)
 	return sheet;
 }
 
-static void redraw(struct tui *tui)
+void tui_redraw(struct tui *tui)
 {
 	struct sheet sheet = compose(tui);
 
@@ -49,7 +49,7 @@ struct tui *tui_open(bool live)
 	terminal_open();
 	tui->scene.live = live;
 	tui->scene.window = live;
-	redraw(tui);
+	tui_redraw(tui);
 	return tui;
 }
 
@@ -59,11 +59,6 @@ void tui_close(struct tui *tui)
 	json_decref(tui->newest);
 	json_decref(tui->shown);
 	free(tui);
-}
-
-void tui_abandon(void)
-{
-	terminal_abandon();
 }
 
 bool tui_wants_all(const struct tui *tui)
@@ -77,14 +72,14 @@ void tui_show(struct tui *tui, json_t *snapshot)
 
 	tui->newest = json_incref(snapshot);
 	json_decref(previous);
-	redraw(tui);
+	tui_redraw(tui);
 }
 
 void tui_notice(struct tui *tui, const char *text)
 {
 	tui->scene.notice = label_printf("%s", text);
 	tui->notice_ns = clock_now_ns();
-	redraw(tui);
+	tui_redraw(tui);
 }
 
 enum tui_request tui_input(struct tui *tui)
@@ -105,23 +100,6 @@ enum tui_request tui_input(struct tui *tui)
 	}
 	if (terminal_is_gone())
 		return TUI_QUIT;
-	redraw(tui);
+	tui_redraw(tui);
 	return request;
-}
-
-void tui_resize(struct tui *tui)
-{
-	terminal_resize();
-	redraw(tui);
-}
-
-void tui_suspend(struct tui *tui)
-{
-	terminal_suspend();
-}
-
-void tui_resume(struct tui *tui)
-{
-	terminal_resume();
-	redraw(tui);
 }

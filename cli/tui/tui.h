@@ -1,6 +1,6 @@
 /*
  * The full-screen view, on standard input and output. It installs no signal handler, and may block
- * on the terminal. One thread makes every call but tui_abandon().
+ * on the terminal. One thread makes every call.
  */
 #pragma once
 
@@ -19,12 +19,10 @@ enum tui_request {
 struct tui *tui_open(bool live);
 /* Restores the terminal. */
 void tui_close(struct tui *tui);
-/* Restores what it can of the terminal, without blocking, while the view's thread is stuck. */
-void tui_abandon(void);
 
 /*
- * False on the first page, which is the one left open: the window and the recent history are all
- * that it shows, and a snapshot of only those costs far less.
+ * Does it need whole snapshots? The first page, which people leave open, does not: it shows only
+ * the window and the recent history, and a snapshot of those costs far less.
  */
 bool tui_wants_all(const struct tui *tui);
 /* Takes its own reference, and never changes the snapshot. */
@@ -33,7 +31,4 @@ void tui_show(struct tui *tui, json_t *snapshot);
 void tui_notice(struct tui *tui, const char *text);
 /* Handles the keys that are waiting; call when standard input polls ready. */
 enum tui_request tui_input(struct tui *tui);
-void tui_resize(struct tui *tui);
-/* Gives the terminal back before the process stops, and takes it again afterwards. */
-void tui_suspend(struct tui *tui);
-void tui_resume(struct tui *tui);
+void tui_redraw(struct tui *tui);

@@ -64,7 +64,8 @@ def test_version_1_opens_whole(vgpumon):
 @pytest.mark.parametrize("flag", FLAGS)
 def test_no_flag_has_gone(vgpumon, flag):
     assert re.search(rf"--{flag}\b", run(vgpumon, "--help").stdout)
-    assert "no option" not in run(vgpumon, "--help", f"--{flag}", status=None).stderr
+    assert run(vgpumon, "--help", f"--{flag}", status=None).stderr in \
+        ("", f"vgpumon: --{flag} needs a value (see vgpumon --help)\n")
 
 
 def test_no_rule_or_setting_has_gone(vgpumon):

@@ -4,7 +4,7 @@
 
 /* Three, because one comparison tests dozens of figures. */
 #define SIGMAS 3.0
-/* Slow commands come in runs, so neighbours say much the same: this many count as one. */
+/* Slow commands come in bursts, so samples are correlated: this many count as one. */
 #define SAMPLES_PER_BURST 4.0
 #define QUARTERS 4
 /* Less than this in the mean of a quarter may be chance. */
@@ -24,8 +24,8 @@ static bool clearly_larger(struct proportion large, struct proportion small)
 	return large.share - small.share > SIGMAS * sqrt(variance * SAMPLES_PER_BURST);
 }
 
-/* The samples above @ns. Those in the bucket that holds it count only with @doubtful. */
-static struct proportion above(const json_t *dist, double ns, bool doubtful)
+/* The samples above @ns. Those in the bucket that holds it count only with @inclusive. */
+static struct proportion above(const json_t *dist, double ns, bool inclusive)
 {
 	const json_t *buckets = value_at(dist, "buckets");
 	double count = 0, samples = 0;
@@ -35,7 +35,7 @@ static struct proportion above(const json_t *dist, double ns, bool doubtful)
 		if (!bucket_read(&bucket, buckets, i))
 			continue;
 		samples += bucket.count;
-		if ((doubtful ? bucket.high_ns : bucket.low_ns) > ns)
+		if ((inclusive ? bucket.high_ns : bucket.low_ns) > ns)
 			count += bucket.count;
 	}
 	return (struct proportion){ count / samples, samples };
