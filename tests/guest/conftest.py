@@ -24,7 +24,8 @@ def guest(tmp_path_factory, vgpumon_path):
     Other keywords are the long options of scripts/guest: gpu="3d", gpus=2, cpus=4, timeout=600,
     append="lockdown=confidentiality", no_driver=True, no_tracefs=True, bare=True. A bare guest
     has no bash, so its scenario is plain sh and does without lib.sh. The directory also holds
-    guest.out, which is what the scenario printed, and the kernel's console.log.
+    guest.out, which is what the scenario printed, and the kernel's console.log. disk=100 adds a
+    slow /dev/vda, and host_trace=True leaves QEMU's own trace in host.log.
     """
 
     def boot(scenario, kernel, options):
@@ -33,6 +34,7 @@ def guest(tmp_path_factory, vgpumon_path):
                    "--build", vgpumon_path.parent, "--console", job / "console.log"]
         for name, value in options:
             option = "--" + name.replace("_", "-")
+            value = job / "host.log" if name == "host_trace" else value
             command.append(option if value is True else f"{option}={value}")
         command += ["sh" if "--bare" in command else "bash",
                     f"/src/tests/guest/scenarios/{scenario}.sh"]

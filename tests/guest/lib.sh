@@ -68,7 +68,8 @@ driver_load() {
 	insmod /modules/virtio_gpu.ko
 }
 
-# vm_freeze [SECONDS]: the host stops the whole VM while its clock runs on. Returns afterwards.
+# vm_freeze [SECONDS]: the host stops the whole VM while its clock runs on. Returns afterwards,
+# when /host/frozen holds the pause's true length in microseconds.
 vm_freeze() {
 	echo "${1:-1.5}" >/host/freeze
 	wait_until 60 test ! -e /host/freeze
@@ -164,11 +165,34 @@ said() {
 	wait_until 60 holds "$1.err" "$2"
 }
 
+# weston_start [OPTION...]: returns once clients can connect, and sets $weston to its pid. It draws
+# in software unless WESTON_RENDERER is gl. The kiosk shell starts no clients of its own.
+weston_start() {
+	local options=(--backend=drm-backend.so --continue-without-input --idle-time=0 --tty=1
+		--no-config --shell=kiosk-shell.so)
+
+	[[ ${WESTON_RENDERER:-} == gl ]] || options+=(--use-pixman)
+	export XDG_RUNTIME_DIR=/run/weston WAYLAND_DISPLAY=wayland-1
+	mkdir -p "$XDG_RUNTIME_DIR"
+	chmod 700 "$XDG_RUNTIME_DIR"
+	rm -f weston.log
+	weston "${options[@]}" --socket="$WAYLAND_DISPLAY" "$@" &>weston.log &
+	weston=$!
+	wait_until 120 holds weston.log "shell.so'" # its last module is loading
+}
+
+weston_stop() {
+	kill "$weston"
+	wait "$weston" || true
+}
+
+# work_in_memory [PROGRAM...]
 # Under emulation the shared directories are slow enough to disturb what is measured, so this works
-# in memory, and copies the results to /job however the scenario ends.
+# in memory, with copies of the usual programs and of those named. It copies the results to /job
+# however the scenario ends.
 work_in_memory() {
 	mkdir /tmp/bin /tmp/job
-	cp /build/vgpumon /build/tests/{load,pingpong,no-io-uring,frozen-terminal} /tmp/bin
+	cp /build/vgpumon /build/tests/{load,pingpong,no-io-uring,frozen-terminal} "$@" /tmp/bin
 	PATH=/tmp/bin:$PATH
 	cd /tmp/job || return
 	trap 'cp -dR /tmp/job/. /job' EXIT

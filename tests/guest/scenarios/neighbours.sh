@@ -44,7 +44,6 @@ capture contained unshare --pid --fork --mount-proc \
 	vgpumon --live --quiet --json contained.json -- load flip 10
 
 # A frozen or stopped monitor in a quiet guest sees what a frozen VM would, but for its own extra sleep.
-mount -t cgroup2 cgroup2 /sys/fs/cgroup
 mkdir /sys/fs/cgroup/cold
 monitor_start cold --quiet --no-sched
 echo "$monitor" >/sys/fs/cgroup/cold/cgroup.procs
@@ -58,7 +57,6 @@ kill -CONT "$monitor"
 sleep 0.5
 monitor_stop cold
 
-echo +pids >/sys/fs/cgroup/cgroup.subtree_control
 echo 2 >/sys/fs/cgroup/cold/pids.max
 tracefs_state >before-cramped.txt
 capture cramped bash -c 'echo 0 >/sys/fs/cgroup/cold/cgroup.procs && exec vgpumon --live'
