@@ -3,7 +3,6 @@
 
 #include "analyzer/report/compare/compare.h"
 #include "analyzer/snapshot/file.h"
-#include "cli/input.h"
 #include "cli/output/file.h"
 #include "cli/output/reports.h"
 #include "cli/run.h"
@@ -16,12 +15,12 @@ static json_t *load(const char *path)
 	struct input input;
 	int error = input_open(&input, path, &problem);
 
-	if (!error && !snapshot_sniff(input.head, input.head_size))
+	if (!error && !snapshot_sniff(&input))
 		error = problem_set(&problem, -EINVAL,
 				    "not a snapshot; make one of a recording with vgpumon --json "
 				    "OUT.json FILE");
 	if (!error)
-		error = snapshot_load(&snapshot, input.fd, input.head, input.head_size, &problem);
+		error = snapshot_load(&snapshot, &input, &problem);
 	if (error)
 		say("%s: %s", input.name, problem.text);
 	input_close(&input);

@@ -4,7 +4,6 @@
 #include <unistd.h>
 
 #include "analyzer/snapshot/file.h"
-#include "cli/input.h"
 #include "cli/output/reports.h"
 #include "cli/run.h"
 #include "cli/say.h"
@@ -56,7 +55,7 @@ static void clear_progress(struct replay *replay)
 	replay->progress_shown = false;
 }
 
-static void attend(struct replay *replay)
+static void handle_signals_and_progress(struct replay *replay)
 {
 	const struct trace_file_info *info = trace_file_info(replay->file);
 	struct text events =
@@ -81,7 +80,7 @@ static void attend(struct replay *replay)
 			events.s);
 }
 
-/* What the options do without is left as a mere sign of life. */
+/* Turns the events that --no-sched and --no-probe exclude into EVENT_OTHER. */
 static void mute(const struct options *options, struct event *events, size_t count)
 {
 	uint64_t muted = (options->no_sched ? schema_kinds(GROUP_SCHED) : 0) |
@@ -127,7 +126,7 @@ static void feed_all(struct replay *replay)
 		if (wanted < count)
 			return;
 		if (clock_now_ns() >= replay->next_progress_ns) {
-			attend(replay);
+			handle_signals_and_progress(replay);
 			replay->next_progress_ns = clock_now_ns() + PROGRESS_EVERY_NS;
 		}
 	}
@@ -138,14 +137,13 @@ static int analyse(const struct options *options, struct input *input, json_t **
 {
 	struct replay replay = { .options = options };
 	struct problem problem;
-	int error =
-		trace_file_open(&replay.file, input->fd, input->head, input->head_size, &problem);
+	int error = trace_file_open(&replay.file, input, &problem);
 	int stream_error = 0;
 
 	if (!error) {
 		session_init(&replay.session, options, trace_file_info(replay.file)->kernel);
 		feed_all(&replay);
-		error = trace_file_verdict(replay.file, &problem);
+		error = trace_file_status(replay.file, &problem);
 		clear_progress(&replay);
 		session_end(&replay.session);
 		if (error != -ENOMSG)
@@ -172,7 +170,7 @@ static int load(const struct options *options, struct input *input, json_t **sna
 				    "a snapshot has no events for --perfetto or --commands; give a "
 				    "recording (--record makes one)");
 	else
-		error = snapshot_load(snapshot, input->fd, input->head, input->head_size, &problem);
+		error = snapshot_load(snapshot, input, &problem);
 	if (!error && options->analysis_option)
 		say("--%s has no effect on a saved snapshot; give the recording to analyse it anew",
 		    options->analysis_option);
@@ -205,10 +203,11 @@ enum exit_status run_file(const struct options *options)
 		return STATUS_FAILED;
 	if (input_open(&input, options->inputs[0], &problem)) {
 		say("%s: %s", input.name, problem.text);
+		input_close(&input);
 		return STATUS_FAILED;
 	}
-	failed = snapshot_sniff(input.head, input.head_size) ? load(options, &input, &snapshot) :
-							       analyse(options, &input, &snapshot);
+	failed = snapshot_sniff(&input) ? load(options, &input, &snapshot) :
+					  analyse(options, &input, &snapshot);
 	input_close(&input);
 	failed |= snapshot && !show(options, snapshot);
 	status = session_status(options, snapshot, failed);

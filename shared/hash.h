@@ -25,7 +25,7 @@ static inline unsigned int hash_words(const void *key, size_t size)
 #include <uthash.h>
 #include <utlist.h>
 
-/* Its own ten items to a bucket make a lookup among hundreds of commands a walk through memory. */
+/* uthash's default of ten items to a bucket costs many cache misses for each lookup. */
 #undef HASH_BKT_CAPACITY_THRESH
 #define HASH_BKT_CAPACITY_THRESH 4U
 

@@ -46,7 +46,7 @@ static uint64_t *allocate_counts(struct histogram *histogram, uint32_t low, uint
 	return histogram->counts;
 }
 
-/* min and max already allow for the values to come. */
+/* Makes the counts cover min to max, which already include the values being added. */
 static void widen(struct histogram *histogram)
 {
 	struct histogram old = *histogram;

@@ -43,7 +43,7 @@ struct metatrace_record {
 	uint32_t id;
 };
 
-/* Kept beside the ring, so an overrun does not touch it. */
+/* Totals for one id. They include the records that the ring has overwritten. */
 struct metatrace_total {
 	uint64_t count, sum, max;
 };
@@ -53,7 +53,7 @@ struct metatrace_total {
 extern const struct metatrace_point metatrace_points[META_IDS];
 /* Bit n is set if id n is on. Written only by metatrace_enable(). */
 extern uint32_t metatrace_enabled;
-/* When that was. */
+/* When metatrace_enable() was called. */
 extern uint64_t metatrace_enabled_ns;
 
 /* @tags is "all" or a list such as "reader,rules". Call before any thread starts. 0 or -EINVAL. */

@@ -1,4 +1,4 @@
-/* Hostile bytes and raw quantities as text for people. Results are values: use them in place. */
+/* Formats untrusted bytes and quantities for people. A struct text needs no freeing. */
 #pragma once
 
 #include <stddef.h>

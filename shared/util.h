@@ -1,4 +1,4 @@
-/* Units, and the few expressions that C lacks. */
+/* Units of time and size, and small general macros. */
 #pragma once
 
 #include <stdint.h>

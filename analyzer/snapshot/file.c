@@ -2,10 +2,7 @@
 
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "shared/descriptor.h"
 #include "shared/memory.h"
 #include "shared/text.h"
 
@@ -17,10 +14,8 @@
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 struct source {
-	int fd;
-	const char *head;
-	size_t head_left;
-	size_t size, objects;
+	struct input *input;
+	size_t objects;
 	int error;
 };
 
@@ -30,40 +25,30 @@ void report_json(FILE *out, const json_t *snapshot)
 	fputc('\n', out);
 }
 
-static size_t mark_length(const void *head, size_t size)
+static size_t mark_length(const struct input *input)
 {
-	size_t length = strlen(BYTE_ORDER_MARK);
-
-	return size >= length && !memcmp(head, BYTE_ORDER_MARK, length) ? length : 0;
+	return input_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 }
 
-bool snapshot_sniff(const void *head, size_t head_size)
+bool snapshot_sniff(const struct input *input)
 {
-	const char *bytes = head;
-	size_t at = mark_length(head, head_size);
+	size_t at = mark_length(input);
 
-	while (at < head_size && bytes[at] && strchr(" \t\r\n", bytes[at]))
+	while (at < input->head_size && input->head[at] && strchr(" \t\r\n", input->head[at]))
 		at++;
-	return at < head_size && bytes[at] == '{';
+	return at < input->head_size && input->head[at] == '{';
 }
 
 static size_t source_read(void *buffer, size_t room, void *data)
 {
 	struct source *source = data;
-	ssize_t got = (ssize_t)MIN(room, source->head_left);
+	ssize_t got = input_read(source->input, buffer, room);
 
-	if (got) {
-		memcpy(buffer, source->head, (size_t)got);
-		source->head += got;
-		source->head_left -= (size_t)got;
-	} else {
-		got = descriptor_read(source->fd, buffer, room);
-	}
 	for (ssize_t i = 0; i < got; i++)
 		source->objects += ((const char *)buffer)[i] == '{';
 	if (got < 0)
 		source->error = (int)-got;
-	else if ((source->size += (size_t)got) > SNAPSHOT_LIMIT_MIB * MIB)
+	else if (source->input->bytes_read > SNAPSHOT_LIMIT_MIB * MIB)
 		source->error = EFBIG;
 	else if (source->objects > SNAPSHOT_LIMIT_OBJECTS)
 		source->error = E2BIG;
@@ -156,19 +141,15 @@ static int parse_failure(const struct source *source, const json_error_t *error,
 			   error->line, error->column, error->text);
 }
 
-int snapshot_load(json_t **snapshot, int fd, const void *head, size_t head_size,
-		  struct problem *problem)
+int snapshot_load(json_t **snapshot, struct input *input, struct problem *problem)
 {
-	size_t mark = mark_length(head, head_size);
-	struct source source = { .fd = fd, .head = head, .head_left = head_size - mark };
+	struct source source = { .input = input };
 	json_error_t error = { 0 };
 	json_t *root = NULL;
-	struct stat status;
 	int result;
 
-	if (mark)
-		source.head += mark;
-	if (!fstat(fd, &status) && status.st_size > (off_t)(SNAPSHOT_LIMIT_MIB * MIB))
+	input->bytes_read = mark_length(input); /* skips it */
+	if (input->size > SNAPSHOT_LIMIT_MIB * MIB)
 		source.error = EFBIG;
 	else
 		root = json_load_callback(source_read, &source, 0, &error);

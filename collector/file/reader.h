@@ -1,14 +1,24 @@
-/* What trace_file asks of the reader for each kind of file. See trace_file.h for the meanings. */
+/* The reader for one file format. Its functions behave as their namesakes in trace_file.h. */
 #pragma once
 
-#include "collector/file/trace_file.h"
+#include "collector/merge.h"
+#include "shared/input.h"
+
+struct trace_file_info {
+	char kernel[80]; /* the release; empty if the file does not say */
+	char warning[256]; /* what the user should know of an undamaged file, or empty */
+	struct merge_counters counters;
+	uint64_t unread_lines; /* text: neither events nor anything else that tracers write */
+	char first_unread_line[160]; /* its number and its start */
+	uint64_t bytes_read, bytes; /* for showing progress; bytes is 0 if unknown */
+};
 
 struct trace_reader {
 	/* Keeps @info up to date until close, which is called even if this fails. */
-	int (*open)(void **state, int fd, const void *head, size_t head_size,
-		    struct trace_file_info *info, struct problem *problem);
+	int (*open)(void **state, struct input *input, struct trace_file_info *info,
+		    struct problem *problem);
 	size_t (*read)(void *state, struct event *events, size_t room);
-	int (*verdict)(const void *state, struct problem *problem);
+	int (*status)(const void *state, struct problem *problem);
 	void (*close)(void *state);
 };
 

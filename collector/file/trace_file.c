@@ -4,7 +4,6 @@
 #include <stdlib.h>
 
 #include "collector/file/dat/format.h"
-#include "collector/file/reader.h"
 #include "shared/memory.h"
 
 struct trace_file {
@@ -26,25 +25,19 @@ static const struct {
 	{ "\xfe\xff", "UTF-16 text", "iconv -f UTF-16 -t UTF-8 FILE | vgpumon -" },
 };
 
-static bool starts_with(const void *head, size_t head_size, const char *magic)
-{
-	return head_size >= strlen(magic) && !memcmp(head, magic, strlen(magic));
-}
-
-int trace_file_open(struct trace_file **file, int fd, const void *head, size_t head_size,
-		    struct problem *problem)
+int trace_file_open(struct trace_file **file, struct input *input, struct problem *problem)
 {
 	struct trace_file *opened;
 	int error;
 
 	*file = NULL;
 	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
-		if (starts_with(head, head_size, wrappers[i].magic))
+		if (input_starts_with(input, wrappers[i].magic))
 			return problem_set(problem, -ENOTSUP, "the file is %s; read it with '%s'",
 					   wrappers[i].what, wrappers[i].remedy);
 	opened = memory_zeroed(1, sizeof(*opened));
-	opened->reader = starts_with(head, head_size, DAT_MAGIC) ? &dat_reader : &text_reader;
-	error = opened->reader->open(&opened->state, fd, head, head_size, &opened->info, problem);
+	opened->reader = input_starts_with(input, DAT_MAGIC) ? &dat_reader : &text_reader;
+	error = opened->reader->open(&opened->state, input, &opened->info, problem);
 	if (error)
 		trace_file_close(opened);
 	else
@@ -65,9 +58,9 @@ size_t trace_file_read(struct trace_file *file, struct event *events, size_t roo
 	return file->reader->read(file->state, events, room);
 }
 
-int trace_file_verdict(const struct trace_file *file, struct problem *problem)
+int trace_file_status(const struct trace_file *file, struct problem *problem)
 {
-	return file->reader->verdict(file->state, problem);
+	return file->reader->status(file->state, problem);
 }
 
 const struct trace_file_info *trace_file_info(struct trace_file *file)

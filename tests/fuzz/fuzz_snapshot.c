@@ -1,9 +1,9 @@
 /* Loads any bytes as a saved snapshot, and draws every view of what loads. */
 #include <assert.h>
-#include <fcntl.h>
 #include <locale.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "analyzer/report/compare/compare.h"
@@ -62,17 +62,21 @@ static void draw_pages(const json_t *snapshot, size_t variant)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	int nothing_more = open("/dev/null", O_RDONLY);
+	int fd = memfd_create("snapshot", 0);
 	struct problem problem;
+	struct input input;
 	json_t *snapshot;
 
+	if (pwrite(fd, data, size, 0) != (ssize_t)size || input_open_fd(&input, fd, "", &problem))
+		abort();
 	setlocale(LC_CTYPE, "C.UTF-8");
-	snapshot_sniff(data, size);
-	if (!snapshot_load(&snapshot, nothing_more, data, size, &problem)) {
+	snapshot_sniff(&input);
+	if (!snapshot_load(&snapshot, &input, &problem)) {
 		write_reports(snapshot, size);
 		draw_pages(snapshot, size);
 		json_decref(snapshot);
 	}
-	close(nothing_more);
+	input_close(&input);
+	close(fd);
 	return 0;
 }

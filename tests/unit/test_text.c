@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "collector/file/text/input.h"
+#include "collector/file/text/lines.h"
 #include "collector/file/text/queue.h"
 #include "tests/unit/trace_reading.h"
 
@@ -68,11 +68,51 @@ static void every_form_gives_the_same_event(void **state)
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(forms); i++) {
+		struct event found;
+
 		read_text(forms[i], 0, 0);
 		assert_int_equal(reading_count(&reading, EVENT_SWITCH), 1);
-		assert_memory_equal(reading_find(&reading, EVENT_SWITCH, 0), &expected,
-				    sizeof(expected));
+		found = *reading_find(&reading, EVENT_SWITCH, 0);
+		found.irq = IRQ_UNKNOWN;
+		assert_memory_equal(&found, &expected, sizeof(expected));
 	}
+}
+
+static void the_flags_give_the_interrupt_context(void **state)
+{
+	static const struct {
+		const char *columns;
+		enum irq_context irq;
+	} cases[] = { { "[000]", IRQ_UNKNOWN },	     { "[000] dN.2.", IRQ_NONE },
+		      { "[000] b.s1.", IRQ_SOFT },   { "[000] d.h4", IRQ_HARD },
+		      { "[000] dNH3.", IRQ_HARD },   { "[000] d.Z1.", IRQ_HARD },
+		      { "[000] d..h1..", IRQ_HARD }, { "0d.s2.", IRQ_SOFT } };
+	char text[256];
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		snprintf(text, sizeof(text), "a-1 %s 1.000000: " SWITCH, cases[i].columns);
+		read_text(text, 0, 0);
+		assert_int_equal(reading_find(&reading, EVENT_SWITCH, 0)->irq, cases[i].irq);
+	}
+}
+
+static void reads_interrupts_disks_vblanks_and_fences(void **state)
+{
+	const struct event *event =
+		read_fields("irq_handler_entry: irq=24 name=virtio0-control", EVENT_IRQ);
+
+	assert_int_equal(event->interrupt.number, 24);
+	assert_string_equal(event->interrupt.name, "virtio0-control");
+	read_fields("block_rq_complete: 254,0 R () 2048 + 8 [0]", EVENT_DISK_DONE);
+	event = read_fields("drm_vblank_event: crtc=1, seq=77, time=5000, high-prec=true",
+			    EVENT_VBLANK);
+	assert_true(event->vblank.crtc == 1 && event->vblank.seq == 77);
+	event = read_fields("dma_fence_wait_start: driver=a_driver_with_a_long_name "
+			    "timeline=controlq context=1 seqno=901",
+			    EVENT_FENCE_WAIT);
+	assert_true(event->fence.context == 1 && event->fence.seqno == 901);
+	assert_string_equal(event->fence.driver, "a_driver_with_a");
+	assert_string_equal(event->fence.timeline, "controlq");
 }
 
 static void a_name_may_hold_anything(void **state)
@@ -377,6 +417,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(every_form_gives_the_same_event),
+		cmocka_unit_test(the_flags_give_the_interrupt_context),
+		cmocka_unit_test(reads_interrupts_disks_vblanks_and_fences),
 		cmocka_unit_test(a_name_may_hold_anything),
 		cmocka_unit_test(states_are_read_in_each_spelling),
 		cmocka_unit_test(reads_the_events_of_tasks),

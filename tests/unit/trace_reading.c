@@ -47,14 +47,15 @@ void reading_from_fd(struct reading *reading, int fd)
 {
 	struct trace_file *file;
 	size_t got, room = 0;
-	char head[64];
-	ssize_t head_size = read(fd, head, sizeof(head));
+	struct input input;
 
-	require(head_size >= 0, "a readable descriptor");
 	reading_free(reading);
-	reading->error = trace_file_open(&file, fd, head, (size_t)head_size, &reading->problem);
-	if (reading->error)
+	require(!input_open_fd(&input, fd, "test", &reading->problem), "a readable descriptor");
+	reading->error = trace_file_open(&file, &input, &reading->problem);
+	if (reading->error) {
+		input_close(&input);
 		return;
+	}
 	do {
 		if (reading->count + BATCH > room) {
 			room = 2 * room + BATCH;
@@ -66,9 +67,10 @@ void reading_from_fd(struct reading *reading, int fd)
 	} while (got);
 	for (size_t i = 0; i < reading->count; i++)
 		check_event(&reading->events[i], i ? reading->events[i - 1].time_ns : 0);
-	reading->error = trace_file_verdict(file, &reading->problem);
+	reading->error = trace_file_status(file, &reading->problem);
 	reading->info = *trace_file_info(file);
 	trace_file_close(file);
+	input_close(&input);
 }
 
 void reading_from_bytes(struct reading *reading, const void *bytes, size_t size)

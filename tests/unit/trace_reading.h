@@ -4,7 +4,7 @@
 #include "collector/file/trace_file.h"
 
 struct reading {
-	int error; /* from the open, or else the verdict */
+	int error; /* from the open, or else from trace_file_status() */
 	struct problem problem;
 	struct trace_file_info info;
 	struct event *events;

@@ -5,7 +5,7 @@
 
 #include "collector/file/dat/pages.h"
 
-struct census {
+struct kind_counts {
 	uint64_t of[DAT_BUFFERS_MAX][EVENT_KINDS];
 };
 
@@ -51,7 +51,8 @@ static void count_kinds(struct dat_index *index, unsigned int buffer, uint64_t *
 }
 
 /* The instance whose clock the others must share: GPU events matter most, and then switches. */
-static unsigned int find_leader(const struct dat_index *index, const struct census *census)
+static unsigned int find_main_instance(const struct dat_index *index,
+				       const struct kind_counts *counts)
 {
 	static const enum event_kind ranks[] = { EVENT_GPU_QUEUE, EVENT_SWITCH, EVENT_WAKING,
 						 EVENT_OTHER };
@@ -60,73 +61,73 @@ static unsigned int find_leader(const struct dat_index *index, const struct cens
 		unsigned int best = 0;
 
 		for (unsigned int i = 1; i < index->buffer_count; i++)
-			if (census->of[i][ranks[rank]] > census->of[best][ranks[rank]])
+			if (counts->of[i][ranks[rank]] > counts->of[best][ranks[rank]])
 				best = i;
-		if (census->of[best][ranks[rank]])
+		if (counts->of[best][ranks[rank]])
 			return best;
 	}
 	return index->extents[0].buffer;
 }
 
-static void give_kind(struct dat_choice *choice, const struct dat_index *index,
-		      const struct census *census, unsigned int leader, unsigned int kind)
+static void assign_kind(struct dat_choice *choice, const struct dat_index *index,
+			const struct kind_counts *counts, unsigned int primary, unsigned int kind)
 {
-	unsigned int best = leader;
+	unsigned int best = primary;
 
 	for (unsigned int i = 0; i < index->buffer_count; i++)
-		if (census->of[i][kind] > census->of[best][kind])
+		if (counts->of[i][kind] > counts->of[best][kind])
 			best = i;
 	choice->kinds[best] |= EVENT_BIT(kind);
 	for (unsigned int i = 0; i < index->buffer_count && !choice->warning[0]; i++)
-		if (i != best && census->of[i][kind])
+		if (i != best && counts->of[i][kind])
 			snprintf(choice->warning, sizeof(choice->warning),
 				 "the instances %.40s and %.40s hold the same kinds of event; each "
 				 "kind was read only from the instance that has most of it",
 				 name_of(index, best), name_of(index, i));
 }
 
-static unsigned int share_out(struct dat_choice *choice, struct dat_index *index)
+static unsigned int assign_kinds(struct dat_choice *choice, struct dat_index *index)
 {
 	static const uint64_t nothing[EVENT_KINDS];
-	struct census census = { 0 };
-	unsigned int leader;
+	struct kind_counts counts = { 0 };
+	unsigned int primary;
 
 	for (unsigned int i = 0; i < index->buffer_count; i++)
-		count_kinds(index, i, census.of[i]);
-	leader = find_leader(index, &census);
+		count_kinds(index, i, counts.of[i]);
+	primary = find_main_instance(index, &counts);
 	for (unsigned int i = 0; i < index->buffer_count; i++) {
-		if (!strcmp(clock_of(index, i), clock_of(index, leader)) ||
-		    !memcmp(census.of[i], nothing, sizeof(nothing)))
+		if (!strcmp(clock_of(index, i), clock_of(index, primary)) ||
+		    !memcmp(counts.of[i], nothing, sizeof(nothing)))
 			continue;
 		snprintf(choice->warning, sizeof(choice->warning),
 			 "the instance %.40s was left out, because its clock is %.31s and that of "
 			 "%.40s is %.31s",
-			 name_of(index, i), clock_of(index, i), name_of(index, leader),
-			 clock_of(index, leader));
-		memset(census.of[i], 0, sizeof(census.of[i]));
+			 name_of(index, i), clock_of(index, i), name_of(index, primary),
+			 clock_of(index, primary));
+		memset(counts.of[i], 0, sizeof(counts.of[i]));
 	}
 	for (unsigned int kind = 0; kind < EVENT_KINDS; kind++)
 		if (kind != EVENT_OTHER && kind != EVENT_LOSS)
-			give_kind(choice, index, &census, leader, kind);
+			assign_kind(choice, index, &counts, primary, kind);
 	for (unsigned int i = 0; i < index->buffer_count; i++)
 		if (choice->kinds[i])
 			choice->kinds[i] |= EVENT_BIT(EVENT_OTHER);
-	return leader;
+	return primary;
 }
 
 int dat_choose(struct dat_choice *choice, struct dat_index *index, struct problem *problem)
 {
-	unsigned int leader;
+	unsigned int primary;
 
 	*choice = (struct dat_choice){ 0 };
 	if (!index->extent_count)
 		return 0;
 	for (unsigned int i = 0; i < index->extent_count; i++)
 		choice->with_data += !i || index->extents[i].buffer != index->extents[i - 1].buffer;
-	leader = index->extents[0].buffer;
+	primary = index->extents[0].buffer;
 	if (choice->with_data > 1)
-		leader = share_out(choice, index);
+		primary = assign_kinds(choice, index);
 	else
-		choice->kinds[leader] = UINT64_MAX;
-	return check_clock(clock_of(index, leader), problem);
+		choice->kinds[primary] = UINT64_MAX;
+	return check_clock(clock_of(index, primary), problem);
 }

@@ -8,7 +8,7 @@
 
 /* An option that points to a section shares its id with it. */
 enum dat_id {
-	DAT_OPTIONS = 0, /* as an option: the last of its section */
+	DAT_OPTIONS = 0, /* as an option, it ends a list and points to the next one */
 	DAT_CPUSTAT = 2,
 	DAT_BUFFER = 3,
 	DAT_TRACECLOCK = 4,
@@ -30,7 +30,7 @@ enum dat_id {
 #define DAT_CHUNK_COUNT_SIZE 4
 #define DAT_CHUNK_HEADER_SIZE 8
 
-/* The VERSION option of our own recordings starts with the first, and ends with one of the rest. */
+/* The VERSION option of our own recordings is DAT_OURS, a version, and one of the two endings. */
 #define DAT_OURS "vgpumon "
 #define DAT_OURS_WHOLE " (whole)"
 #define DAT_OURS_OPEN " (not closed)"

@@ -224,39 +224,10 @@ static void separate_extents(struct dat_index *index)
 	qsort(index->extents, index->extent_count, sizeof(*index->extents), by_buffer_and_cpu);
 }
 
-static void read_parts(struct dat_index *index)
+int dat_index_finish(struct dat_index *index, struct problem *problem)
 {
-	struct dat_cursor cursor = dat_cursor_at(index->input, DAT_MAGIC_SIZE);
-	uint64_t order;
-	char version[16];
+	const struct dat_input *input = index->input;
 
-	dat_cursor_string(&cursor, version, sizeof(version));
-	order = dat_cursor_number(&cursor, 1);
-	index->input->big_endian = order;
-	/* The size of a long in trace-cmd itself. The kernel's comes from header_page. */
-	dat_cursor_take(&cursor, 1);
-	index->page_size = (uint32_t)dat_cursor_number(&cursor, 4);
-	if (cursor.failed || order > 1)
-		dat_input_broken(index->input, "its header", DAT_MAGIC_SIZE,
-				 index->input->size < 32);
-	else if (!strcmp(version, "6"))
-		dat_v6_read(index, &cursor);
-	else if (!strcmp(version, "7"))
-		dat_v7_read(index, &cursor);
-	else
-		index->refusal =
-			problem_set(&index->why_refused, -ENOTSUP,
-				    "this is a trace.dat of version %s, and vgpumon reads 6 and 7; "
-				    "use 'trace-cmd convert --file-version 7', or the output of "
-				    "'trace-cmd report'",
-				    version);
-}
-
-int dat_index_init(struct dat_index *index, struct dat_input *input, struct problem *problem)
-{
-	memset(index, 0, sizeof(*index));
-	index->input = input;
-	read_parts(index);
 	place_trailing_losses(index);
 	separate_extents(index);
 	if (index->refusal) {

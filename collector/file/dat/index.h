@@ -20,7 +20,7 @@ struct dat_extent {
 	uint64_t offset, size; /* with the chunk count, if compressed */
 	uint64_t lost_after; /* events that vgpumon failed to write at its end */
 	unsigned int buffer, cpu;
-	bool cut; /* there was more */
+	bool cut; /* the end of the data is missing */
 };
 
 struct dat_index {
@@ -31,7 +31,7 @@ struct dat_index {
 	char clock[DAT_CLOCK_SIZE], kernel[80];
 	char *cmdlines; /* lines of "TID NAME", or NULL */
 	bool has_clock_option, has_latency_text;
-	bool ours, unclosed;
+	bool ours, unclosed; /* vgpumon wrote it; and did not get to close it */
 	uint64_t kernel_lost; /* by the kernel's statistics, over all buffers */
 	uint64_t *lost_after; /* in our own recordings: for each of CPUS_MAX, or NULL */
 	uint64_t sections[DAT_IDS]; /* version 7: where each is, or 0 */
@@ -43,13 +43,12 @@ struct dat_index {
 	struct problem why_refused;
 };
 
-/* Fails only if no event can be read; lesser damage is noted in @input. Always call exit. */
-int dat_index_init(struct dat_index *index, struct dat_input *input, struct problem *problem);
+/*
+ * Checks an index that v6.c or v7.c has filled, starting from zeros and @input, with the functions
+ * below. Fails only if no event can be read; lesser damage is noted in @input.
+ */
+int dat_index_finish(struct dat_index *index, struct problem *problem);
 void dat_index_exit(struct dat_index *index);
-
-/* The rest is for the files that read each version's own arrangement of the same parts. */
-void dat_v6_read(struct dat_index *index, struct dat_cursor *cursor);
-void dat_v7_read(struct dat_index *index, struct dat_cursor *cursor);
 
 void dat_index_read_header_info(struct dat_index *index, struct dat_cursor *cursor);
 void dat_index_read_formats(struct dat_index *index, struct dat_cursor *cursor);
@@ -58,9 +57,9 @@ void dat_index_read_cmdlines(struct dat_index *index, struct dat_cursor *cursor)
 void dat_index_read_option(struct dat_index *index, unsigned int id, struct dat_cursor *option);
 /* Takes the name in brackets out of the text of trace_clock, if there is one. */
 void dat_index_parse_clock(const char *text, char clock[DAT_CLOCK_SIZE]);
-/* These three refuse the file past a limit, and then return false. */
+/* If the file is past a limit, these three set the index's refusal and return false. */
 bool dat_index_check_limit(struct dat_index *index, uint64_t count, uint64_t limit,
 			   const char *what);
 bool dat_index_add_buffer(struct dat_index *index, const struct dat_buffer *buffer);
-/* To the buffer added last. */
+/* Adds @extent to the buffer that was added last. */
 bool dat_index_add_extent(struct dat_index *index, struct dat_extent extent);

@@ -36,9 +36,9 @@ struct dat_cursor {
 };
 
 void dat_input_exit(struct dat_input *input);
-/* Keeps the first description only. Returns -EBADMSG. */
+/* Notes damage. Only the first description is kept. Returns -EBADMSG. */
 int dat_input_damage(struct dat_input *input, const char *format, ...) PRINTF_LIKE(2);
-/* The same, for @what at @offset, which the file may simply be too short to hold. */
+/* Notes that @what is damaged at @offset or, with @cut, that the file ends inside it. */
 int dat_input_broken(struct dat_input *input, const char *what, uint64_t offset, bool cut);
 bool dat_input_read(struct dat_input *input, uint64_t offset, void *to, size_t size);
 /* True if the @packed_size bytes at @offset unpack to exactly @size. */

@@ -9,7 +9,7 @@
 /* How much of a plain file is read at a time: for one CPU, and for all. */
 #define PLAIN_READ_MAX (64 * KIB)
 #define PLAIN_READS_MAX (4 * MIB)
-/* One CPU's clock may wobble, but not by this much. */
+/* A CPU's clock may step back a little. A longer step is damage. */
 #define BACKWARD_MAX_NS NS_PER_S
 
 struct dat_stream {
@@ -115,7 +115,7 @@ static bool runs_ahead(const struct dat_stream *stream, struct page_walk walk)
 	uint64_t start_ns = walk.time_ns, next_ns = time_ahead(stream, 0), third_ns;
 	struct page_record record;
 
-	/* Only an entry for a long silence can hold a great leap, so busy pages need no walk. */
+	/* Time can leap inside a page only at a time-extend entry, which busy pages lack. */
 	if (excess(next_ns, start_ns) >> PAGE_DELTA_BITS) {
 		while (page_walk_next(&walk, &record) > 0)
 			continue;

@@ -9,7 +9,7 @@ struct dat_pages {
 	struct merge *merge;
 	struct dat_stream *streams;
 	unsigned int count;
-	size_t held; /* the streams' memory */
+	size_t held; /* bytes allocated for all streams */
 	uint64_t bytes_read, bytes;
 };
 

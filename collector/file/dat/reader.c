@@ -1,87 +1,70 @@
 /* A trace.dat as a stream of events. */
 #include <errno.h>
-#include <fcntl.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "collector/file/dat/choice.h"
 #include "collector/file/dat/pages.h"
+#include "collector/file/dat/v6.h"
+#include "collector/file/dat/v7.h"
 #include "collector/file/reader.h"
 #include "collector/schema.h"
-#include "shared/descriptor.h"
 #include "shared/memory.h"
 
 struct dat_file {
 	struct trace_file_info *info;
-	FILE *spool;
 	struct dat_input input;
 	struct dat_index index;
 	struct dat_choice choice;
 	struct dat_pages pages;
 	const char *names; /* the saved task names that are still to be given */
-	struct event first; /* held back until they have been */
+	struct event first; /* the first event, which is given after those names */
 	bool holding, ended;
 };
 
-/* The tables of a trace.dat point backwards and forwards, so one on a pipe has to be kept. */
-static int spool(struct dat_file *file, int fd, const void *head, size_t head_size)
+static void read_index(struct dat_index *index)
 {
-	const char *directory = secure_getenv("TMPDIR");
-	char block[64 * KIB], path[PATH_MAX];
-	ssize_t got;
-	int kept;
+	struct dat_cursor cursor = dat_cursor_at(index->input, DAT_MAGIC_SIZE);
+	uint64_t order;
+	char version[16];
 
-	snprintf(path, sizeof(path), "%s/vgpumon-XXXXXX",
-		 directory && *directory ? directory : P_tmpdir);
-	kept = mkostemp(path, O_CLOEXEC);
-	if (kept < 0)
-		return -errno;
-	unlink(path);
-	file->spool = memory_check(fdopen(kept, "w+"));
-	file->input.fd = kept;
-	file->input.size = fwrite(head, 1, head_size, file->spool);
-	while ((got = descriptor_read(fd, block, sizeof(block))) > 0) {
-		if (fwrite(block, 1, (size_t)got, file->spool) != (size_t)got)
-			return -errno;
-		file->input.size += (size_t)got;
-	}
-	return fflush(file->spool) ? -errno : (int)got;
+	dat_cursor_string(&cursor, version, sizeof(version));
+	order = dat_cursor_number(&cursor, 1);
+	index->input->big_endian = order;
+	/* The size of a long in trace-cmd itself. The kernel's comes from header_page. */
+	dat_cursor_take(&cursor, 1);
+	index->page_size = (uint32_t)dat_cursor_number(&cursor, 4);
+	if (cursor.failed || order > 1)
+		dat_input_broken(index->input, "its header", DAT_MAGIC_SIZE,
+				 index->input->size < 32);
+	else if (!strcmp(version, "6"))
+		dat_v6_read(index, &cursor);
+	else if (!strcmp(version, "7"))
+		dat_v7_read(index, &cursor);
+	else
+		index->refusal =
+			problem_set(&index->why_refused, -ENOTSUP,
+				    "this is a trace.dat of version %s, and vgpumon reads 6 and 7; "
+				    "use 'trace-cmd convert --file-version 7', or the output of "
+				    "'trace-cmd report'",
+				    version);
 }
 
-static int open_input(struct dat_file *file, int fd, const void *head, size_t head_size,
-		      struct problem *problem)
-{
-	off_t at = lseek(fd, 0, SEEK_CUR);
-	struct stat status;
-	int error;
-
-	if (at >= (off_t)head_size && !fstat(fd, &status) && S_ISREG(status.st_mode)) {
-		file->input.fd = fd;
-		file->input.base = (uint64_t)at - head_size;
-		file->input.size = excess((uint64_t)status.st_size, file->input.base);
-		return 0;
-	}
-	error = spool(file, fd, head, head_size);
-	if (error)
-		return problem_set(
-			problem, error,
-			"cannot copy the trace.dat from the pipe to a temporary file: %s; "
-			"name the file itself, or set TMPDIR to a directory with room",
-			strerror(-error));
-	return 0;
-}
-
-static int dat_open(void **state, int fd, const void *head, size_t head_size,
-		    struct trace_file_info *info, struct problem *problem)
+static int dat_open(void **state, struct input *input, struct trace_file_info *info,
+		    struct problem *problem)
 {
 	struct dat_file *file = *state = memory_zeroed(1, sizeof(*file));
-	int error = open_input(file, fd, head, head_size, problem);
+	/* The tables of a trace.dat point backwards and forwards, so it cannot be streamed. */
+	int error = input_spool(input, problem);
 
-	if (!error)
-		error = dat_index_init(&file->index, &file->input, problem);
+	if (error)
+		return error;
+	file->input =
+		(struct dat_input){ .fd = input->fd, .base = input->base, .size = input->size };
+	file->index.input = &file->input;
+	read_index(&file->index);
+	error = dat_index_finish(&file->index, problem);
 	if (!error)
 		error = dat_choose(&file->choice, &file->index, problem);
 	if (error)
@@ -116,7 +99,7 @@ static bool next_name(struct dat_file *file, struct event *event)
 	return false;
 }
 
-/* A page that is full has no room for its count, and with overwrite off no page says anything. */
+/* Pages can understate a loss: a full one has no room for the count, nor any with overwrite off. */
 static void compare_losses(struct dat_file *file)
 {
 	uint64_t placed = file->info->counters.lost_events;
@@ -151,7 +134,7 @@ static size_t dat_read(void *state, struct event *events, size_t room)
 	return count;
 }
 
-static int dat_verdict(const void *state, struct problem *problem)
+static int dat_status(const void *state, struct problem *problem)
 {
 	const struct dat_file *file = state;
 
@@ -176,9 +159,7 @@ static void dat_close(void *state)
 	dat_pages_exit(&file->pages);
 	dat_index_exit(&file->index);
 	dat_input_exit(&file->input);
-	if (file->spool)
-		fclose(file->spool);
 	free(file);
 }
 
-const struct trace_reader dat_reader = { dat_open, dat_read, dat_verdict, dat_close };
+const struct trace_reader dat_reader = { dat_open, dat_read, dat_status, dat_close };

@@ -45,13 +45,13 @@ static int copy(const struct dat_space *space, const struct dat_place *place, ui
 	return error;
 }
 
-/* A guest that misbehaves may well be reset: much data must not exist only in its page cache. */
-static int settle(const struct dat_space *space, const struct dat_place *place)
+/* A hanging guest may be reset, so a large region must not exist only in the page cache. */
+static int sync_if_large(const struct dat_space *space, const struct dat_place *place)
 {
 	return place->used >= LARGE && fdatasync(space->fd) ? -errno : 0;
 }
 
-static void give_back(const struct dat_space *space, uint64_t offset, uint64_t size)
+static void punch_hole(const struct dat_space *space, uint64_t offset, uint64_t size)
 {
 	fallocate(space->fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, (off_t)offset,
 		  (off_t)size);
@@ -64,19 +64,19 @@ static int move(struct dat_space *space, struct dat_place *place, uint64_t to, u
 	int error = copy(space, place, to);
 
 	if (!error)
-		error = settle(space, place);
+		error = sync_if_large(space, place);
 	if (!error) {
 		*place = (struct dat_place){ to, old.used, room };
 		error = old.used ? publisher.publish(publisher.context) : 0;
 	}
 	if (error) {
 		*place = old;
-		give_back(space, to, old.used);
+		punch_hole(space, to, old.used);
 		return error;
 	}
 	space->end = MAX(space->end, to + room);
-	if (old.used >= LARGE && !settle(space, place))
-		give_back(space, old.offset, old.used);
+	if (old.used >= LARGE && !sync_if_large(space, place))
+		punch_hole(space, old.offset, old.used);
 	return 0;
 }
 
@@ -101,7 +101,7 @@ static int by_offset(const void *left, const void *right)
 	return ((*a)->offset > (*b)->offset) - ((*a)->offset < (*b)->offset);
 }
 
-/* A move onto itself would leave neither copy whole for a while, so it goes by way of @spare. */
+/* An overlapping move would leave neither copy whole for a while, so it goes through @spare. */
 static int move_down(struct dat_space *space, struct dat_place *place, uint64_t to, uint64_t spare,
 		     struct dat_publisher publisher)
 {

@@ -1,5 +1,5 @@
 /*
- * Room in a file for things that grow. Nothing here writes over bytes that are in use, so a thing
+ * Allocates regions of a file that can grow. Bytes in use are never overwritten, so a region
  * can be read at its old place until its owner has recorded the new one.
  */
 #pragma once

@@ -1,8 +1,7 @@
-/* Version 6 of trace.dat: every part follows the one before, and nothing is compressed. */
+#include "collector/file/dat/v6.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
-
-#include "collector/file/dat/index.h"
 
 #define TAG_SIZE 10
 #define CLOCK_TEXT_MAX KIB

@@ -1,8 +1,8 @@
-/* Version 7 of trace.dat: a chain of option lists points to sections, which may be compressed. */
+#include "collector/file/dat/v7.h"
+
 #include <errno.h>
 #include <stdlib.h>
 
-#include "collector/file/dat/index.h"
 #include "shared/memory.h"
 
 /* Far more than any writer makes, and few enough to end a loop quickly. */

@@ -48,7 +48,7 @@ static int take_bytes(struct slice *text, uint8_t *bytes, size_t room)
 	return (int)count;
 }
 
-/* A name may hold anything, even the next key. The last such key in its reach is the real one. */
+/* A name may contain the next key. The real key is the last one within the name's greatest size. */
 static const char *find_text_end(struct slice text, const struct schema_field *field)
 {
 	size_t reach = field->size ? field->size - 1U : text_length(text);
@@ -108,8 +108,8 @@ static bool take_words(struct slice *text, struct event *event)
 }
 
 /*
- * A state as a number comes with no word of the kernel's version. Before 4.14, 64 was a dead task
- * and is now a parked one; the single bits on either side of it have occurred only since then.
+ * Text does not give the kernel's version, but the state 64 depends on it: it meant dead before
+ * 4.14, and means parked now. The states 16, 32, 128 and 256 show that the kernel is a newer one.
  */
 static enum end_state state_from_number(struct text_fields *seen, uint64_t state)
 {
@@ -118,8 +118,8 @@ static enum end_state state_from_number(struct text_fields *seen, uint64_t state
 							    [END_STOPPED] = 4 | 8,
 							    [END_DEAD] = 16 | 32 | 64 } };
 
-	seen->reported_states |= state == 16 || state == 32 || state == 128 || state == 256;
-	if (state == 128 || (state == 64 && seen->reported_states))
+	seen->since_4_14 |= state == 16 || state == 32 || state == 128 || state == 256;
+	if (state == 128 || (state == 64 && seen->since_4_14))
 		return END_IDLE;
 	/* An old kernel's idle thread is D with the bit for "no load". */
 	if (state == (2 | 1024))

@@ -6,7 +6,7 @@
 
 /* What one trace's earlier lines have shown. Starts zeroed. */
 struct text_fields {
-	bool reported_states; /* its kernel is 4.14 or later */
+	bool since_4_14; /* its task states are those of Linux 4.14 or later */
 	uint64_t complete_kinds; /* bit n: kind n has been seen with its optional fields */
 };
 

@@ -1,12 +1,11 @@
-/* What has been said of each task, so that a line's first columns are passed on only as news. */
+/* Each task's last known name and process, so that only changes become EVENT_THREADs. */
 #pragma once
 
-#include "collector/file/text/line.h"
-#include "shared/event.h"
+#include "collector/file/text/dialect.h"
 
 #define TEXT_NAMES 16384
 
-/* Starts zeroed. Tasks that share a slot push each other out, which only repeats some news. */
+/* Starts zeroed. Tasks that share a slot evict each other, which only repeats an event. */
 struct text_names {
 	struct text_name {
 		char name[TASK_NAME_SIZE];
@@ -15,6 +14,6 @@ struct text_names {
 	} slots[TEXT_NAMES];
 };
 
-/* Notes the names among @event's fields. Then true, with an EVENT_THREAD, if @line has news. */
+/* Notes the names in @event. Returns true and fills @thread if @line's columns show a change. */
 bool text_names_learn(struct text_names *names, const struct text_line *line,
 		      const struct event *event, struct event *thread);

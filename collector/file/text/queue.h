@@ -1,6 +1,6 @@
 /*
- * Text tells of a loss where it ends, and the analyzer must hear of it where it starts. So events
- * wait here for a while, and a loss can be put in among them.
+ * Text reports a loss where it ends, but the analyzer needs it where it starts. So the latest
+ * events are delayed in this queue, where a loss can still be inserted before them.
  */
 #pragma once
 
@@ -10,7 +10,7 @@
 
 #define TEXT_LOOK_AHEAD 32768
 
-/* Starts zeroed. A list through an array, in which 0 is no slot. The owner frees slots. */
+/* Starts zeroed. A linked list inside @slots, which the owner frees; index 0 means none. */
 struct text_queue {
 	struct text_slot {
 		struct event event;
@@ -21,7 +21,7 @@ struct text_queue {
 };
 
 void text_queue_push(struct text_queue *queue, const struct event *event);
-/* After its CPU's last event, and at that one's time; at the front if that has left already. */
+/* Puts @loss after its CPU's last event, with that time, or first if that event has left. */
 void text_queue_insert_loss(struct text_queue *queue, const struct event *loss);
 /* The queue must not be empty. */
 void text_queue_pop(struct text_queue *queue, struct event *event);

@@ -3,11 +3,10 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "collector/file/reader.h"
 #include "collector/file/text/fields.h"
-#include "collector/file/text/input.h"
+#include "collector/file/text/lines.h"
 #include "collector/file/text/names.h"
 #include "collector/file/text/queue.h"
 #include "shared/memory.h"
@@ -20,7 +19,7 @@
 #define JOINED_MAX 1024
 #define INSTANCE_SIZE 64
 
-/* Told of, and waiting for the event that ends it. */
+/* A loss that a line has reported. It ends at the next event of its CPU. */
 struct open_loss {
 	bool pending;
 	uint64_t count;
@@ -28,19 +27,18 @@ struct open_loss {
 
 struct text_file {
 	struct trace_file_info *info;
-	char *head;
 	bool ended, titled, has_events, has_ticks, has_broken_events, warned_of_instances;
 	bool unpadded; /* an event's line has started with something other than a space */
-	const char *given_up; /* why, if that was before any event */
+	const char *given_up; /* why reading stopped before any event, or NULL */
 	int error;
 	struct problem problem;
 	uint64_t last_ns;
 	struct open_loss losses[CPUS_MAX], loss_of_any_cpu;
-	unsigned int loss_cpus; /* none from this on has had one */
+	unsigned int loss_cpus; /* one more than the highest CPU that has had a loss */
 	struct {
 		bool taken;
 		char instance[INSTANCE_SIZE];
-	} owners[EVENT_KINDS];
+	} owners[EVENT_KINDS]; /* the instance that each kind of event is read from */
 	/* A line that made no sense alone, and those after it that may be its other pieces. */
 	struct {
 		char text[JOINED_MAX];
@@ -49,12 +47,12 @@ struct text_file {
 		bool has_columns;
 	} held;
 	struct text_fields fields;
-	struct text_input input;
+	struct text_lines lines;
 	struct text_names names;
 	struct text_queue queue;
 };
 
-static void note_break(struct text_file *file, uint64_t line, const char *what, const char *remedy)
+static void note_damage(struct text_file *file, uint64_t line, const char *what, const char *remedy)
 {
 	if (!file->error)
 		file->error = problem_set(&file->problem, -EBADMSG, "line %" PRIu64 " %s; %s", line,
@@ -63,8 +61,8 @@ static void note_break(struct text_file *file, uint64_t line, const char *what, 
 
 static void stop(struct text_file *file, const char *what)
 {
-	note_break(file, file->input.line_number, what,
-		   "only the lines before it were read, so take it out or split the file there");
+	note_damage(file, file->lines.number, what,
+		    "only the lines before it were read, so take it out or split the file there");
 	file->ended = true;
 }
 
@@ -76,7 +74,7 @@ static void start_loss(struct text_file *file, unsigned int cpu, uint64_t count)
 	file->loss_cpus = MAX(file->loss_cpus, cpu + 1);
 }
 
-/* Passed over in silence, a broken reply would make a hang, and a broken switch a long wait. */
+/* A broken event counts as lost. If it were only skipped, a broken reply would look like a hang. */
 static void note_broken_event(struct text_file *file, struct slice text, uint64_t number)
 {
 	const uint64_t measured = EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_WAKING) |
@@ -90,11 +88,11 @@ static void note_broken_event(struct text_file *file, struct slice text, uint64_
 	if (!schema || !(measured >> schema->kind & 1))
 		return;
 	file->has_broken_events = true;
-	note_break(
+	note_damage(
 		file, number,
 		"has only part of its event's fields, as when lines are wrapped or cut to a width",
 		"such events count as lost, so use the file as the tracer wrote it");
-	if (!file->input.unterminated || number != file->input.line_number)
+	if (!file->lines.unterminated || number != file->lines.number)
 		start_loss(file, line.cpu, 0);
 }
 
@@ -131,7 +129,7 @@ static bool hold(struct text_file *file, struct slice text)
 	if (file->held.lines++)
 		file->held.text[file->held.size++] = '\n';
 	else
-		file->held.first_line = file->input.line_number;
+		file->held.first_line = file->lines.number;
 	memcpy(file->held.text + file->held.size, text.at, text_length(text));
 	file->held.size += text_length(text);
 	return true;
@@ -203,6 +201,7 @@ static bool take_event(struct text_file *file, const struct text_line *line)
 
 	if (schema && !text_fields_parse(&file->fields, schema, line->fields, line->tid, &event))
 		return false;
+	event.irq = line->irq;
 	if (line->cpu >= CPUS_MAX && event_from_guest(&event))
 		stop(file, "is from a CPU past the limit of 4096");
 	else if (is_from_owner(file, line, event.kind))
@@ -210,7 +209,8 @@ static bool take_event(struct text_file *file, const struct text_line *line)
 	return true;
 }
 
-/* Whether what is held, and a newline, fill the padded name that @line has only the end of. */
+/* Is the held text the start of @line's task name? If so, the two fill the name's column exactly.
+ */
 static bool starts_name(const struct text_file *file, struct slice text,
 			const struct text_line *line)
 {
@@ -268,15 +268,15 @@ static bool take_line(struct text_file *file, const struct text_line *line)
 }
 
 /* Editors leave out the last line end, and a terminal adds its prompt, so neither shows a cut. */
-static void judge_ending(struct text_file *file, struct slice text, const struct text_line *line)
+static void check_last_line(struct text_file *file, struct slice text, const struct text_line *line)
 {
 	bool foreign = line->kind == LINE_UNKNOWN && !file->unpadded && text_length(text) &&
 		       *text.at != ' ' && !file->held.has_columns;
 
 	if (!foreign && (file->held.lines || line->kind == LINE_UNKNOWN ||
 			 (line->kind == LINE_EVENT && !text_length(line->event))))
-		note_break(file, file->input.line_number, "is cut short",
-			   "the lines before it were read, so copy the file again for the rest");
+		note_damage(file, file->lines.number, "is cut short",
+			    "the lines before it were read, so copy the file again for the rest");
 	else if (foreign || line->kind == LINE_EVENT || !text_length(text_trim(text)))
 		trace_reader_warn(
 			file->info,
@@ -288,8 +288,8 @@ static void read_line(struct text_file *file, struct slice text)
 	struct text_line line;
 
 	if (memchr(text.at, '\0', text_length(text))) {
-		note_break(file, file->input.line_number,
-			   "holds zero bytes, so the file is damaged there", "copy it again");
+		note_damage(file, file->lines.number,
+			    "holds zero bytes, so the file is damaged there", "copy it again");
 		file->loss_of_any_cpu.pending = true;
 	}
 	text_line_parse(&line, text);
@@ -298,16 +298,16 @@ static void read_line(struct text_file *file, struct slice text)
 		drop_held(file);
 		file->held.has_columns = line.kind == LINE_EVENT;
 		if (!take_line(file, &line) && !hold(file, text))
-			count_unread(file, text, file->input.line_number, 1);
+			count_unread(file, text, file->lines.number, 1);
 	}
-	if (file->input.unterminated)
-		judge_ending(file, text, &line);
+	if (file->lines.unterminated)
+		check_last_line(file, text, &line);
 }
 
 static void advance(struct text_file *file)
 {
 	struct slice text;
-	int result = text_input_next(&file->input, &text);
+	int result = text_lines_next(&file->lines, &text);
 
 	if (result > 0) {
 		read_line(file, text);
@@ -315,9 +315,9 @@ static void advance(struct text_file *file)
 		stop(file, "is longer than the limit of 64 KiB");
 		file->given_up = "it has a line of over 64 KiB before any event";
 	} else if (result) {
-		note_break(file, file->input.line_number, "cannot be read", strerror(-result));
+		note_damage(file, file->lines.number, "cannot be read", strerror(-result));
 	}
-	if (!file->has_events && file->input.bytes_read > PREAMBLE_MAX)
+	if (!file->has_events && file->lines.input->bytes_read > PREAMBLE_MAX)
 		file->given_up = "its first 8 MiB hold no event";
 	file->ended |= result <= 0 || file->given_up;
 	if (file->ended)
@@ -346,7 +346,7 @@ static size_t text_read(void *state, struct event *events, size_t room)
 			break;
 		text_queue_pop(&file->queue, &events[count]);
 	}
-	file->info->bytes_read = file->input.bytes_read;
+	file->info->bytes_read = file->lines.input->bytes_read;
 	return count;
 }
 
@@ -358,7 +358,7 @@ static int not_a_trace(struct problem *problem, const char *why)
 			   why);
 }
 
-static int text_verdict(const void *state, struct problem *problem)
+static int text_status(const void *state, struct problem *problem)
 {
 	const struct text_file *file = state;
 
@@ -371,29 +371,25 @@ static int text_verdict(const void *state, struct problem *problem)
 		return not_a_trace(problem, file->given_up);
 	if (!file->has_events && !file->has_broken_events &&
 	    (!file->titled || (file->info->unread_lines && !file->error)))
-		return not_a_trace(problem, file->input.bytes_read ? "no line in it is an event" :
-								     "it is empty");
+		return not_a_trace(problem, file->lines.input->bytes_read ?
+						    "no line in it is an event" :
+						    "it is empty");
 	*problem = file->problem;
 	return file->error;
 }
 
-static int text_open(void **state, int fd, const void *head, size_t head_size,
-		     struct trace_file_info *info, struct problem *problem)
+static int text_open(void **state, struct input *input, struct trace_file_info *info,
+		     struct problem *problem)
 {
 	struct text_file *file = *state = memory_zeroed(1, sizeof(*file));
-	struct stat status;
 
-	if (memchr(head, '\0', MIN(head_size, 64)))
+	if (memchr(input->head, '\0', MIN(input->head_size, 64)))
 		return not_a_trace(
 			problem,
 			"it is binary, or text in UTF-16, and does not start like a trace.dat");
 	file->info = info;
-	file->head = memcpy(memory_zeroed(head_size, 1), head, head_size);
-	file->input.fd = fd;
-	file->input.head = file->head;
-	file->input.head_size = head_size;
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode))
-		info->bytes = (uint64_t)status.st_size;
+	file->lines.input = input;
+	info->bytes = input->size;
 	return 0;
 }
 
@@ -402,8 +398,7 @@ static void text_close(void *state)
 	struct text_file *file = state;
 
 	free(file->queue.slots);
-	free(file->head);
 	free(file);
 }
 
-const struct trace_reader text_reader = { text_open, text_read, text_verdict, text_close };
+const struct trace_reader text_reader = { text_open, text_read, text_status, text_close };

@@ -1,7 +1,8 @@
-/* What one line of ftrace text is, and the columns that come before an event's own fields. */
+/* Tells what one line of a tracer's text is, and reads the columns before an event's fields. */
 #pragma once
 
 #include "collector/file/text/scan.h"
+#include "shared/event.h"
 
 /* Tracers pad a task's name to this many columns. */
 #define TEXT_NAME_COLUMNS 16
@@ -9,7 +10,7 @@
 enum text_line_kind {
 	LINE_UNKNOWN,
 	LINE_EVENT,
-	LINE_LOSS, /* lost events, before the next one of cpu */
+	LINE_LOSS, /* events of @cpu were lost before its next one */
 	LINE_OVERWRITTEN, /* the header's count of lost events, before the first of any CPU */
 	LINE_TITLE, /* says that this is a trace */
 	LINE_FILLER, /* the rest of what tracers write: comments, stack frames, blank lines */
@@ -25,6 +26,7 @@ struct text_line {
 	uint64_t time_ns, lost;
 	int32_t tid, pid; /* pid is 0 with no TGID column */
 	unsigned int cpu; /* may be past CPUS_MAX */
+	enum irq_context irq;
 };
 
 void text_line_parse(struct text_line *line, struct slice text);

@@ -1,9 +1,8 @@
-#include "collector/file/text/line.h"
+#include "collector/file/text/dialect.h"
 
 #include <ctype.h>
 #include <stddef.h>
 
-#include "shared/event.h"
 #include "shared/util.h"
 
 /* Room for an instance's name and a task's. */
@@ -42,16 +41,20 @@ static bool take_tgid(struct slice *text, struct text_line *line)
 	return text_take(text, ")") && text_take_spaces(text);
 }
 
-/* Such as "d..2.", if they are there. The first is never a digit, as that of a time is. */
-static void take_flags(struct slice *text)
+/* Takes flags such as "d.h2.", if there are any. Unlike a time, they never start with a digit. */
+static void take_flags(struct slice *text, struct text_line *line)
 {
-	if (text->at < text->end && text_digit(*text->at) >= 10)
-		while (text->at < text->end && !text_is_space(*text->at))
-			text->at++;
+	if (text->at == text->end || text_digit(*text->at) < 10)
+		return;
+	for (line->irq = IRQ_NONE; text->at < text->end && !text_is_space(*text->at); text->at++)
+		if ((*text->at | 0x20) == 'h' || (*text->at | 0x20) == 'z') /* z is an NMI */
+			line->irq = IRQ_HARD;
+		else if (*text->at == 's')
+			line->irq = IRQ_SOFT;
 	text_take_spaces(text);
 }
 
-/* Six decimals at least: with fewer, a task's 15-byte name could pass for these columns. */
+/* Needs six decimals or more. With fewer, a 15-byte task name could imitate all the columns. */
 static bool take_decimals(struct slice *text, uint64_t *ns)
 {
 	const char *start = text->at;
@@ -99,7 +102,7 @@ static void take_event(struct slice text, struct text_line *line)
 	line->fields = text_trim(text);
 }
 
-/* Its last word, unless that is a number: grep -n and the journal put things there too. */
+/* The instance is the last word of @prefix, unless that is a number from grep -n or a date. */
 static struct slice instance_in(struct slice prefix)
 {
 	struct slice word = { prefix.end, prefix.end }, rest;
@@ -112,7 +115,7 @@ static struct slice instance_in(struct slice prefix)
 	return text_length(rest) ? word : rest;
 }
 
-/* A name cannot fill its columns, so whatever makes it seem to is in front of it. */
+/* A task name is shorter than its column, so a @head that is longer starts with a prefix. */
 static void split_task(struct slice head, bool latency, struct text_line *line)
 {
 	size_t most = latency ? LATENCY_NAME_COLUMNS : TEXT_NAME_COLUMNS - 1;
@@ -132,7 +135,7 @@ static void split_task(struct slice head, bool latency, struct text_line *line)
 		line->task = head;
 }
 
-/* @dash may be the one between the task's name and its id. */
+/* Reads the columns, on the guess that @dash is the one between the task's name and its id. */
 static bool parse_columns(struct text_line *line, struct slice text, const char *dash)
 {
 	struct slice rest = { dash + 1, text.end };
@@ -145,7 +148,7 @@ static bool parse_columns(struct text_line *line, struct slice text, const char 
 	if (!take_cpu(&rest, line) || (!latency && !text_take(&rest, "]")))
 		return false;
 	text_take_spaces(&rest);
-	take_flags(&rest);
+	take_flags(&rest, line);
 	line->kind = take_time(&rest, &line->time_ns);
 	if (line->kind != LINE_EVENT)
 		return false;
@@ -169,7 +172,7 @@ static enum text_line_kind parse_event(struct text_line *line, struct slice text
 	return kind;
 }
 
-/* The kernel's "CPU:1 [LOST 5 EVENTS]" and trace-cmd's "CPU:1 [5 EVENTS DROPPED]", count or no. */
+/* The kernel's "CPU:1 [LOST 5 EVENTS]" or trace-cmd's "CPU:1 [5 EVENTS DROPPED]"; 5 is optional. */
 static bool parse_loss(struct text_line *line, struct slice text)
 {
 	if (!text_take_through(&text, "CPU:") || !take_cpu(&text, line) || !text_take(&text, " ["))

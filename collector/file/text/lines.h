@@ -1,0 +1,23 @@
+/* Splits an input into lines, in fixed memory, and undoes what editors and web pages do to them. */
+#pragma once
+
+#include "collector/file/text/scan.h"
+#include "shared/input.h"
+
+#define TEXT_LINE_MAX (64 * KIB)
+
+/* Starts zeroed, apart from @input. */
+struct text_lines {
+	struct input *input;
+	uint64_t number; /* of the line just given, from 1 */
+	bool unterminated; /* that line ran into the end of the file */
+	bool ended, after_cr;
+	size_t start, end; /* the part of the buffer that is still to be given */
+	char buffer[2 * TEXT_LINE_MAX + 2]; /* the text is followed by a line end and a zero */
+};
+
+/*
+ * Returns 1 with a line, which is valid until the next call and lacks its LF, CRLF or CR; 0 at the
+ * end; -E2BIG if the line is too long; or -errno.
+ */
+int text_lines_next(struct text_lines *lines, struct slice *line);
