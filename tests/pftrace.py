@@ -97,10 +97,11 @@ class Trace:
             if bundle.one(3):
                 self.lossy_cpus.add(cpu)
             for event in bundle.messages(2):
-                field, = set(event) - {1, 2}
+                field, = set(event) - {1, 2, 5}
                 (kind, names), (body,) = FTRACE[field], event.messages(field)
                 values = {name: body.one(i) for i, name in enumerate(names.split(), 1)}
-                self.ftrace[kind].append({"time_ns": event.one(1), "cpu": cpu, **values})
+                self.ftrace[kind].append(
+                    {"time_ns": event.one(1), "cpu": cpu, "flags": event.one(5), **values})
 
     def read_track_events(self, events):
         """As Perfetto does: by time, and else in the file's order."""

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 struct queue_tracks {
-	struct row answered, unanswered;
+	struct slice_row answered, unanswered;
 	struct track free, in_flight, latency, fenced_latency;
 };
 
@@ -13,7 +13,7 @@ struct device_tracks {
 	int32_t number;
 	struct track group;
 	struct queue_tracks queues[GPU_QUEUES];
-	struct row frames[GPU_SCANOUTS];
+	struct slice_row frames[GPU_SCANOUTS];
 };
 
 static void name_queue(struct device_tracks *device, unsigned int index)
@@ -55,11 +55,11 @@ void device_tracks_free(struct device_tracks *device)
 	if (!device)
 		return;
 	for (unsigned int queue = 0; queue < GPU_QUEUES; queue++) {
-		row_exit(&device->queues[queue].answered);
-		row_exit(&device->queues[queue].unanswered);
+		slice_row_exit(&device->queues[queue].answered);
+		slice_row_exit(&device->queues[queue].unanswered);
 	}
 	for (unsigned int i = 0; i < GPU_SCANOUTS; i++)
-		row_exit(&device->frames[i]);
+		slice_row_exit(&device->frames[i]);
 	free(device);
 }
 

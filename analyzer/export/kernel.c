@@ -16,6 +16,9 @@ static const uint32_t state_bits[END_STATES] = {
 	[END_DEAD] = 0x10,  [END_IDLE] = 0x80,	  [END_PREEMPTED] = 0x100,
 };
 
+/* TRACE_FLAG_SOFTIRQ and _HARDIRQ. Without them, an interrupted task would look like the waker. */
+static const uint32_t irq_flags[] = { [IRQ_SOFT] = 0x10, [IRQ_HARD] = 0x08 };
+
 static void write_packet(struct kernel_packets *packets, size_t packet)
 {
 	protobuf_end(&packets->out, packet);
@@ -129,6 +132,8 @@ static void add_ftrace(struct kernel_packets *packets, const struct event *event
 	outer = protobuf_begin(out, BUNDLE_EVENT);
 	protobuf_uint(out, FTRACE_TIMESTAMP, event->time_ns);
 	protobuf_uint(out, FTRACE_PID, (uint32_t)event->tid);
+	if (irq_flags[event->irq])
+		protobuf_uint(out, FTRACE_COMMON_FLAGS, irq_flags[event->irq]);
 	inner = protobuf_begin(out, field);
 	put(out, event);
 	protobuf_end(out, inner);

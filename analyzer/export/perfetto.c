@@ -13,9 +13,9 @@ struct perfetto {
 	struct kernel_packets kernel;
 	struct tracks tracks;
 	struct device_tracks *devices[GPU_DEVICES_MAX]; /* as in trackers->gpu.devices */
-	struct row findings, losses;
+	struct slice_row findings, losses;
 	struct track self;
-	struct row points[META_IDS]; /* a counter uses only its row's track */
+	struct slice_row points[META_IDS]; /* a counter uses only its row's track */
 };
 
 struct perfetto *perfetto_new(struct sink sink, const struct trackers *trackers, const char *kernel)
@@ -46,9 +46,9 @@ void perfetto_finish(struct perfetto *perfetto)
 	for (unsigned int i = 0; i < GPU_DEVICES_MAX; i++)
 		device_tracks_free(perfetto->devices[i]);
 	for (int id = 0; id < META_IDS; id++)
-		row_exit(&perfetto->points[id]);
-	row_exit(&perfetto->findings);
-	row_exit(&perfetto->losses);
+		slice_row_exit(&perfetto->points[id]);
+	slice_row_exit(&perfetto->findings);
+	slice_row_exit(&perfetto->losses);
 	tracks_exit(&perfetto->tracks);
 	kernel_packets_exit(&perfetto->kernel);
 	free(perfetto);
@@ -130,7 +130,7 @@ static void write_record(struct perfetto *perfetto, const struct metatrace_recor
 {
 	const struct metatrace_point *point = &metatrace_points[record->id];
 	uint64_t time_ns = record->time_ns + (uint64_t)offset_ns;
-	struct row *row = &perfetto->points[record->id];
+	struct slice_row *row = &perfetto->points[record->id];
 
 	if (point->counter) {
 		tracks_count(&perfetto->tracks, &row->track, time_ns, record->value);

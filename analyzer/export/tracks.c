@@ -36,7 +36,7 @@ void track_init(struct track *track, struct track *parent, enum counter_unit uni
 	va_end(args);
 }
 
-void row_exit(struct row *row)
+void slice_row_exit(struct slice_row *row)
 {
 	free(row->lanes);
 }
@@ -141,7 +141,7 @@ static void write_out(struct tracks *tracks)
 	tracks->out.size = 0;
 }
 
-static size_t lanes_free_at(const struct row *row, uint64_t time_ns)
+static size_t lanes_free_at(const struct slice_row *row, uint64_t time_ns)
 {
 	size_t low = 0, high = row->lane_count;
 
@@ -157,7 +157,7 @@ static size_t lanes_free_at(const struct row *row, uint64_t time_ns)
 }
 
 /* Takes the free lane that ended last, leaving the others for earlier slices. 0 if all are busy. */
-static uint64_t take_lane(struct tracks *tracks, struct row *row, uint64_t begin_ns,
+static uint64_t take_lane(struct tracks *tracks, struct slice_row *row, uint64_t begin_ns,
 			  uint64_t end_ns)
 {
 	size_t from = lanes_free_at(row, begin_ns), to = lanes_free_at(row, end_ns);
@@ -177,7 +177,7 @@ static uint64_t take_lane(struct tracks *tracks, struct row *row, uint64_t begin
 	return lane.uuid;
 }
 
-void tracks_slice(struct tracks *tracks, struct row *row, const char *name, uint64_t begin_ns,
+void tracks_slice(struct tracks *tracks, struct slice_row *row, const char *name, uint64_t begin_ns,
 		  uint64_t length_ns)
 {
 	bool instant = length_ns == UNKNOWN;

@@ -25,7 +25,7 @@ struct track {
  * Slices that may overlap. Those on one Perfetto track must nest, so a row has as many tracks as
  * it needs, all with its name, and Perfetto draws them as one.
  */
-struct row {
+struct slice_row {
 	struct track track;
 	struct lane *lanes; /* by the end of their last slice */
 	size_t lane_count;
@@ -34,7 +34,7 @@ struct row {
 void tracks_exit(struct tracks *tracks);
 void track_init(struct track *track, struct track *parent, enum counter_unit unit,
 		const char *format, ...) PRINTF_LIKE(4);
-void row_exit(struct row *row);
+void slice_row_exit(struct slice_row *row);
 
 /* Each adds an argument to the next slice. A NULL, empty or UNKNOWN one is left out. */
 void tracks_add_text(struct tracks *tracks, const char *name, const char *bytes);
@@ -42,6 +42,6 @@ void tracks_add_count(struct tracks *tracks, const char *name, uint64_t value);
 void tracks_add_real(struct tracks *tracks, const char *name, double value);
 
 /* With a @length_ns of UNKNOWN it is an instant. Slices pack best in the order of their ends. */
-void tracks_slice(struct tracks *tracks, struct row *row, const char *name, uint64_t begin_ns,
+void tracks_slice(struct tracks *tracks, struct slice_row *row, const char *name, uint64_t begin_ns,
 		  uint64_t length_ns);
 void tracks_count(struct tracks *tracks, struct track *counter, uint64_t time_ns, uint64_t value);

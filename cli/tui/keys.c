@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/tui/listing.h"
 #include "cli/tui/terminal.h"
 
 #define FARTHEST 1000000L

@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "cli/tui/listing.h"
 #include "cli/tui/overview.h"
 #include "cli/tui/pages.h"
 

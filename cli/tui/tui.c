@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "cli/tui/keys.h"
 #include "cli/tui/terminal.h"
 #include "shared/clock.h"
 #include "shared/memory.h"

@@ -4,16 +4,9 @@
  */
 #pragma once
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "cli/tui/keys.h"
 
 struct tui;
-
-enum tui_request {
-	TUI_NOTHING,
-	TUI_SAVE, /* a snapshot */
-	TUI_QUIT, /* also when the terminal has gone */
-};
 
 /* Only after terminal_is_usable() has returned true. */
 struct tui *tui_open(bool live);

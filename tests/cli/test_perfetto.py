@@ -83,6 +83,23 @@ def test_task_events_are_there(vgpumon, kind, names):
                   for event in exported(vgpumon, "flip-6.12").ftrace[kind]) == sorted(expected)
 
 
+def test_a_waking_says_if_it_came_from_an_interrupt(vgpumon):
+    """The third flag in the kernel's text of the same run is h or H for hard, and s for soft."""
+    letters = re.findall(r"\] ..(.)\S* +[\d.]+: sched_wak(?:ing|eup_new):",
+                         (FIXTURES / "flip-6.12.txt").read_text())
+    expected = Counter({"h": 0x08, "H": 0x08, "s": 0x10, ".": None}[letter] for letter in letters)
+    assert len(expected) == 3
+    assert Counter(waking["flags"]
+                   for waking in exported(vgpumon, "flip-6.12").ftrace["waking"]) == expected
+
+
+def test_sched_wakeup_does_not_double_a_waking(vgpumon):
+    text = "".join(f"a-7 [000] d..2. 1.00000{i}: {name}: comm=b pid=8 prio=120 target_cpu=000\n"
+                   for i, name in enumerate(["sched_waking", "sched_wakeup"]))
+    wakings = export(vgpumon, "-", text=text.encode()).ftrace["waking"]
+    assert [waking["time_ns"] for waking in wakings] == [10**9]
+
+
 def test_states_are_the_kernels_own(vgpumon):
     trace = exported(vgpumon, "flip-6.12")
     letters = re.findall(r"prev_state=(\S+)", (FIXTURES / "flip-6.12.txt").read_text())

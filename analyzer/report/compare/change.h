@@ -3,7 +3,7 @@
 
 #include "analyzer/report/model/value.h"
 
-enum side {
+enum {
 	OLD,
 	NEW
 };
@@ -21,7 +21,7 @@ enum movement {
 };
 
 struct change {
-	double values[2]; /* by side; NAN where unknown */
+	double values[2]; /* OLD and NEW; NAN where unknown */
 	enum movement movement;
 };
 
