@@ -38,8 +38,8 @@ static unsigned int begin(struct sheet *sheet, unsigned int lines)
 	return (unsigned int)excess(lines, sheet->count);
 }
 
-void details_command_type(struct sheet *sheet, const struct scope *scope, const struct row *row,
-			  unsigned int lines)
+void details_command_type(struct sheet *sheet, const struct scope *scope,
+			  const struct table_row *row, unsigned int lines)
 {
 	const char *fencing = value_flag(row->item, "fenced") ? "fenced" : "unfenced";
 	struct graph graph = heat_graph(sheet, scope);
@@ -52,7 +52,7 @@ void details_command_type(struct sheet *sheet, const struct scope *scope, const 
 		value_at(history_queue(graph.history, row->parent), fencing), lines);
 }
 
-void details_frames(struct sheet *sheet, const struct scope *scope, const struct row *row,
+void details_frames(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 		    unsigned int lines)
 {
 	struct graph graph = heat_graph(sheet, scope);
@@ -63,7 +63,7 @@ void details_frames(struct sheet *sheet, const struct scope *scope, const struct
 		 value_at(history_scanout(graph.history, row->item), "frames"), lines);
 }
 
-void details_command(struct sheet *sheet, const struct scope *scope, const struct row *row,
+void details_command(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 		     unsigned int lines)
 {
 	const json_t *command = row->item;
@@ -72,10 +72,9 @@ void details_command(struct sheet *sheet, const struct scope *scope, const struc
 
 	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
 		if (!isnan(value_number(command, ids[i])))
-			words_append(&identity,
-				     label_printf("%s %s", ids[i],
-						  value_label(command, ids[i], UNIT_ID).s)
-					     .s);
+			words_append(
+				&identity,
+				label_printf("%s %s", ids[i], value_label(command, ids[i]).s).s);
 	draw_section(sheet, value_string(command, "type", "-"), NULL);
 	section_field(sheet, "Command", TONE_PLAIN, identity.s);
 	section_field(sheet, "Owner", TONE_PLAIN,
@@ -85,13 +84,13 @@ void details_command(struct sheet *sheet, const struct scope *scope, const struc
 			      .s);
 	section_field(sheet, "Reply", TONE_PLAIN,
 		      label_printf("%s after %s", value_string(command, "reply", "-"),
-				   value_label(command, "latency_ns", UNIT_NS).s)
+				   value_label(command, "latency_ns").s)
 			      .s);
 	section_field(sheet, "Time", TONE_PLAIN, words_split(scope, command).s);
-	section_field(sheet, "Held up", TONE_YELLOW, words_cause(scope, command).s);
+	section_field(sheet, "Held up", TONE_YELLOW, words_held_up(scope, command).s);
 }
 
-void details_tally(struct sheet *sheet, const struct scope *scope, const struct row *row,
+void details_tally(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 		   unsigned int lines)
 {
 	begin(sheet, lines);
@@ -104,7 +103,7 @@ void details_tally(struct sheet *sheet, const struct scope *scope, const struct 
 	add_histogram(sheet, scope, "Fenced", value_at(row->item, "fenced_ns"), lines);
 }
 
-void details_process(struct sheet *sheet, const struct scope *scope, const struct row *row,
+void details_process(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 		     unsigned int lines)
 {
 	struct rows threads = rows_gather(scope, &table_tasks);
@@ -127,7 +126,7 @@ void details_process(struct sheet *sheet, const struct scope *scope, const struc
 	rows_free(&threads);
 }
 
-void details_task(struct sheet *sheet, const struct scope *scope, const struct row *row,
+void details_task(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 		  unsigned int lines)
 {
 	json_t *states = (json_t *)value_at(row->item, "end_states"), *count;

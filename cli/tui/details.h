@@ -4,7 +4,7 @@
 #include "analyzer/report/term/sections.h"
 
 /* Each fills an empty sheet, and keeps to @lines where it can. */
-typedef void details_fn(struct sheet *sheet, const struct scope *scope, const struct row *row,
+typedef void details_fn(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 			unsigned int lines);
 
 details_fn details_command_type;

@@ -73,9 +73,7 @@ static struct label identity_of(const struct rows *rows, size_t index)
 	struct label identity = { "" };
 
 	for (size_t i = 0; i < table_width(rows->table); i++)
-		if (column_is_text(&rows->table->columns[i]) ||
-		    rows->table->columns[i].unit == UNIT_ID ||
-		    rows->table->columns[i].unit == UNIT_MOMENT)
+		if (column_is_name(&rows->table->columns[i]))
 			words_append(&identity, rows_cell(rows, &rows->at[index], i).s);
 	return identity;
 }

@@ -67,8 +67,8 @@ static void durations_row(const struct overview *overview, const char *name, con
 	if (value_amount(dist, "count") > 0 ||
 	    graph_peak(&overview->graph, value_at(series, "max_ns")) > 0)
 		graph_row(overview, name,
-			  label_printf("p50 %-7s  p99 %s", value_label(dist, "p50", UNIT_NS).s,
-				       value_label(dist, "p99", UNIT_NS).s)
+			  label_printf("p50 %-7s  p99 %s", value_label(dist, "p50").s,
+				       value_label(dist, "p99").s)
 				  .s,
 			  value_at(series, "max_ns"), UNIT_NS);
 }
@@ -105,21 +105,20 @@ static void put_trouble(struct sheet *sheet, unsigned int tone, const json_t *it
 			const char *path)
 {
 	if (value_amount(item, path) > 0)
-		sheet_put(sheet, tone,
-			  label_printf("  %s %s", path, value_label(item, path, UNIT_COUNT).s).s);
+		sheet_put(sheet, tone, label_printf("  %s %s", path, value_label(item, path).s).s);
 }
 
 static void draw_queue(const struct overview *overview, const json_t *queue)
 {
 	const json_t *past = history_queue(overview->graph.history, queue);
-	struct label rate = value_label(queue, "rate", UNIT_RATE);
-	struct label depth = value_label(queue, "in_flight", UNIT_COUNT);
+	struct label rate = value_label(queue, "rate");
+	struct label depth = value_label(queue, "in_flight");
 	struct sheet *sheet = overview->sheet;
 	bool idle = value_amount(queue, "queued") + value_amount(queue, "in_flight") == 0 &&
 		    !(graph_peak(&overview->graph, value_at(past, "queued")) > 0);
 
 	sheet_left(sheet, TONE_BOLD, words_queue(overview->scope, queue).s, 16);
-	if (!isnan(value_number(queue, "blame.host_share"))) {
+	if (!isnan(value_number(queue, SPLIT_HOST_SHARE))) {
 		sheet_put(sheet, TONE_PLAIN, " ");
 		draw_split(sheet, queue, sheet->columns / 4);
 	} else if (idle) {
@@ -137,7 +136,7 @@ static void draw_queue(const struct overview *overview, const json_t *queue)
 	if (!overview->layout->brief && !value_is(queue, "pairing", "none"))
 		graph_row(overview, "depth",
 			  label_printf("%s now, %s at most", depth.s,
-				       value_label(queue, "depth_max", UNIT_COUNT).s)
+				       value_label(queue, "depth_max").s)
 				  .s,
 			  value_at(past, "depth_max"), UNIT_COUNT);
 	durations_row(overview, "unfenced", value_at(queue, "unfenced_ns"),
@@ -153,7 +152,7 @@ static void draw_scanout(const struct overview *overview, const json_t *scanout)
 
 	sheet_put(sheet, TONE_BOLD, words_scanout(overview->scope, scanout).s);
 	sheet_put(sheet, TONE_PLAIN,
-		  label_printf("  %s frames/s", value_label(scanout, "rate", UNIT_COUNT).s).s);
+		  label_printf("  %s frames/s", value_label(scanout, "rate").s).s);
 	if (value_string(scanout, "process", NULL))
 		sheet_put(sheet, TONE_PLAIN,
 			  label_printf(" from %s", words_owner(overview->scope, scanout).s).s);
@@ -223,14 +222,13 @@ static void draw_processes(const struct overview *overview)
 	static const struct table on_gpu = {
 		.list = "queues",
 		.sublist = "processes",
-		.columns = { { "", "", UNIT_TEXT, 0, words_owner },
-			     { "", "^", UNIT_TEXT, 1, words_queue_brief },
-			     { "", "rate", UNIT_RATE, 0, NULL } },
+		.columns = { { "", "", 0, words_owner },
+			     { "", "^", 1, words_queue_brief },
+			     { "", "rate", 0, NULL } },
 	};
 	static const struct table on_cpu = {
 		.list = "sched.processes",
-		.columns = { { "", "", UNIT_TEXT, 0, words_owner },
-			     { "", "cpu_share", UNIT_SHARE, 0, NULL } },
+		.columns = { { "", "", 0, words_owner }, { "", "cpu_share", 0, NULL } },
 	};
 	struct sheet *sheet = overview->sheet;
 	unsigned int half = sheet->columns / 2, lines = overview->layout->list_lines;

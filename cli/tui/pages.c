@@ -69,15 +69,14 @@ static void add_own_cost(struct sheet *sheet, const json_t *self)
 	draw_section(sheet, "What vgpumon costs", NULL);
 	section_field(sheet, "CPU", TONE_PLAIN,
 		      label_printf("%s of one CPU, %s in all, woken %s",
-				   value_label(self, "cpu_share", UNIT_SHARE).s,
-				   value_label(self, "cpu_ns", UNIT_NS).s,
-				   value_label(self, "wakeup_rate", UNIT_RATE).s)
+				   value_label(self, "cpu_share").s, value_label(self, "cpu_ns").s,
+				   value_label(self, "wakeup_rate").s)
 			      .s);
 	section_field(sheet, "Memory", TONE_PLAIN,
 		      label_printf("%s now, %s at most, and %s of kernel buffers",
-				   value_label(self, "rss_bytes", UNIT_BYTES).s,
-				   value_label(self, "peak_rss_bytes", UNIT_BYTES).s,
-				   value_label(self, "buffer_bytes", UNIT_BYTES).s)
+				   value_label(self, "rss_bytes").s,
+				   value_label(self, "peak_rss_bytes").s,
+				   value_label(self, "buffer_bytes").s)
 			      .s);
 	figures_field(sheet, "Reading", self,
 		      KEYS("reader", "read_calls", "lag_ns", "lag_max_ns", "repairs"));
@@ -89,10 +88,9 @@ void page_health(struct sheet *sheet, const struct scope *scope)
 
 	draw_section(sheet, "The trace", NULL);
 	section_field(sheet, "Source", TONE_PLAIN, words_source(scope).s);
-	section_field(sheet, "Probe", TONE_PLAIN,
-		      value_label(scope->snapshot, "source.probe", UNIT_FLAG).s);
+	section_field(sheet, "Probe", TONE_PLAIN, value_label(scope->snapshot, "source.probe").s);
 	section_field(sheet, "Scheduler", TONE_PLAIN,
-		      value_label(scope->snapshot, "source.sched", UNIT_FLAG).s);
+		      value_label(scope->snapshot, "source.sched").s);
 	figures_field(sheet, "Read", health, KEYS("events", "pages"));
 	section_notes(sheet, scope);
 	if (!*words_losses(scope).s)

@@ -16,7 +16,7 @@ bool scene_can_filter(const struct scene *scene)
 static void draw_tabs(const struct scene *scene, struct sheet *sheet, const struct scope *scope)
 {
 	struct label span = label_printf("%s %s", scene->window ? "last" : "all",
-					 value_label(scope->view, "duration_ns", UNIT_NS).s);
+					 value_label(scope->view, "duration_ns").s);
 	const char *kernel = value_string(scope->snapshot, "source.kernel", NULL);
 	struct label longer =
 		label_printf("vgpumon on Linux %s, %s", kernel ? kernel : "-", span.s);

@@ -47,7 +47,7 @@ def seconds(text):
 def test_a_hang_opens_with_its_verdict_and_findings(show, browser):
     show(recording("gpu-hang-6.12"))
     assert browser.each("#verdict .badge") == ["ERROR"]
-    assert browser.each("section h2")[:4] == ["Findings", "Latency", "Host or guest", "Frames"]
+    assert browser.each("section h2")[:4] == ["Findings", "Frames", "Queues", "Host or guest"]
     assert browser.each(".finding b")[0] == "host-stall"
     assert len(browser.each(".finding .try")) == len(browser.each(".finding"))
 
@@ -55,7 +55,7 @@ def test_a_hang_opens_with_its_verdict_and_findings(show, browser):
 @pytest.mark.parametrize("script", [True, False])
 def test_charts_are_drawn_with_axes_and_units(show, browser, script):
     show(recording("flip-6.12"), script=script)
-    for chart in ("#section-latency .durations", "#section-latency .histogram", ".blame",
+    for chart in ("#section-latency .durations", "#section-latency .histogram",
                   "#section-frames .durations", "#section-frames .histogram"):
         areas = browser.each(f"{chart} rect", "e.getBoundingClientRect().width"
                                               " * e.getBoundingClientRect().height")
@@ -73,6 +73,14 @@ def test_a_long_run_has_round_times_on_its_axis(vgpumon, show, browser, tmp_path
     snapshot["history"]["whole"].update(step_ns=step_s * 10**9, steps=200)
     show(save(snapshot, tmp_path / "long.json"))
     assert browser.each("#section-frames .durations .tick.middle") == ticks
+
+
+def test_the_latency_bar_is_divided_as_the_latency_is(vgpumon, show, browser, tmp_path):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    control_queue(snapshot)["blame"].update(host_ns=600, worker_ns=300, handling_ns=100)
+    show(save(snapshot, tmp_path / "saved.json"))
+    shares = browser.each(".split i", "e.offsetWidth / e.parentNode.offsetWidth")
+    assert shares[:3] == pytest.approx([0.6, 0.3, 0.1], abs=0.01)
 
 
 def test_a_histogram_holds_every_command(vgpumon, show, browser):

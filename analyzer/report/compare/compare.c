@@ -228,8 +228,8 @@ static void compare_queue(struct comparison *comparison, struct pair queues, con
 	count_figure(comparison, "peak depth", queues, "depth_max");
 	latency_figures(comparison, queues, "unfenced");
 	latency_figures(comparison, queues, "fenced");
-	blame_figure(comparison, "host's share", queues, "blame.host_share");
-	blame_figure(comparison, "guest's share", queues, "blame.guest_share");
+	blame_figure(comparison, "host's share", queues, SPLIT_HOST_SHARE);
+	blame_figure(comparison, "guest's share", queues, SPLIT_GUEST_SHARE);
 	join(comparison, pair_at(queues, "commands"), command_key, compare_command);
 }
 

@@ -12,8 +12,6 @@
 #define RIGHT (WIDTH - 20)
 #define TOP 14.0
 #define BOTTOM (HEIGHT - 40)
-#define BAR_PITCH 34.0
-#define BAR_LEFT 110.0
 
 struct axis {
 	double low, high;
@@ -41,16 +39,12 @@ static double y_at(const struct axis *axis, double value)
 	return BOTTOM - axis_share(axis, value) * (BOTTOM - TOP);
 }
 
-static void begin_figure(FILE *out, const char *class, const char *title, const char *remark,
-			 double height)
+static void begin_figure(FILE *out, const char *class, const char *title, const char *remark)
 {
 	fprintf(out, "<figure class=\"%s\"><figcaption>", class);
 	markup_element(out, "b", NULL, title);
 	markup_element(out, "span", NULL, remark);
-	fprintf(out, "</figcaption>\n<svg viewBox=\"0 0 %g %g\" role=\"img\" aria-label=\"", WIDTH,
-		height);
-	markup_text(out, title);
-	fputs("\">\n", out);
+	fputs("</figcaption>\n", out);
 }
 
 static void write_text(FILE *out, const char *class, double x, double y, const char *text)
@@ -74,11 +68,12 @@ static void write_box(FILE *out, const char *class, double left, double top, dou
 	fputs("</rect>", out);
 }
 
-static void write_y_axis(FILE *out, const struct axis *axis)
+static void begin_plot(FILE *out, const struct axis *axis)
 {
 	struct ticks ticks =
 		(axis->logarithmic ? ticks_logarithmic : ticks_linear)(axis->low, axis->high, 6);
 
+	fprintf(out, "<svg viewBox=\"0 0 %g %g\">\n", WIDTH, HEIGHT);
 	for (unsigned int i = 0; i < ticks.count; i++) {
 		double y = y_at(axis, ticks.at[i]);
 
@@ -91,10 +86,10 @@ static void write_y_axis(FILE *out, const struct axis *axis)
 	fputs("</g>", out);
 }
 
-static void write_x_tick(FILE *out, double x, double y, const char *text)
+static void write_x_tick(FILE *out, double x, const char *text)
 {
-	write_line(out, "axis", x, y, x, y + 4);
-	write_text(out, "tick middle", x, y + 17, text);
+	write_line(out, "axis", x, BOTTOM, x, BOTTOM + 4);
+	write_text(out, "tick middle", x, BOTTOM + 17, text);
 }
 
 static void write_x_title(FILE *out, const char *title)
@@ -104,31 +99,31 @@ static void write_x_title(FILE *out, const char *title)
 }
 
 /* The time across a chart of the whole history. */
-struct timeline {
+struct time_scale {
 	struct axis axis;
 	double step_ns;
 	size_t steps;
 };
 
-static struct timeline timeline_of(const struct scope *scope)
+static struct time_scale time_scale_of(const struct scope *scope)
 {
 	const json_t *history = value_at(scope->snapshot, "history.whole");
-	struct timeline time = { .step_ns = value_amount(history, "step_ns"),
-				 .steps = history_steps(history) };
+	struct time_scale time = { .step_ns = value_amount(history, "step_ns"),
+				   .steps = history_steps(history) };
 
 	time.axis.low = fmax(scope_moment_ns(scope, history, "start_ns"), 0);
 	time.axis.high = time.axis.low + time.step_ns * (double)time.steps;
 	return time;
 }
 
-static double step_x(const struct timeline *time, double step)
+static double step_x(const struct time_scale *time, double step)
 {
 	return x_at(step / (double)time->steps);
 }
 
-static struct label step_moment(const struct timeline *time, size_t step)
+static struct label step_moment(const struct time_scale *time, size_t step)
 {
-	return value_format(time->axis.low + time->step_ns * (double)step, UNIT_MOMENT);
+	return label_printf("%.3f s", (time->axis.low + time->step_ns * (double)step) / 1e9);
 }
 
 static double step_value(const json_t *values, size_t step)
@@ -136,7 +131,7 @@ static double step_value(const json_t *values, size_t step)
 	return value_number(json_array_get(values, step), "");
 }
 
-/* A round number of seconds is not one of minutes, so the unit is chosen first. */
+/* The unit is chosen first, so that the ticks are round numbers in that unit. */
 static void write_time_ticks(FILE *out, const struct axis *axis)
 {
 	static const struct {
@@ -150,12 +145,12 @@ static void write_time_ticks(FILE *out, const struct axis *axis)
 		u++;
 	ticks = ticks_linear(axis->low / units[u].ns, axis->high / units[u].ns, 8);
 	for (unsigned int i = 0; i < ticks.count; i++)
-		write_x_tick(out, x_at(axis_share(axis, ticks.at[i] * units[u].ns)), BOTTOM,
+		write_x_tick(out, x_at(axis_share(axis, ticks.at[i] * units[u].ns)),
 			     label_printf("%g %s", ticks.at[i], units[u].name).s);
 }
 
 /* The axis, and a mark above the chart for the span of each error and warning. */
-static void write_time(FILE *out, const struct scope *scope, const struct timeline *time)
+static void write_time(FILE *out, const struct scope *scope, const struct time_scale *time)
 {
 	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
 	size_t i;
@@ -177,7 +172,7 @@ static void write_time(FILE *out, const struct scope *scope, const struct timeli
 }
 
 /* The legend names the rules behind each colour of mark. */
-static void end_timeline(FILE *out, const struct scope *scope, const char *legend)
+static void end_time_chart(FILE *out, const struct scope *scope, const char *legend)
 {
 	static const char *const severities[] = { "error", "warning" };
 	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
@@ -196,8 +191,8 @@ static void end_timeline(FILE *out, const struct scope *scope, const char *legen
 	fputs("</p></figure>\n", out);
 }
 
-/* Broken at the empty steps; a lone step shows as a dot. */
-static void write_curve(FILE *out, const char *class, const struct timeline *time,
+/* The line has a gap at each empty step. A step with no neighbours shows as a dot. */
+static void write_curve(FILE *out, const char *class, const struct time_scale *time,
 			const struct axis *axis, const json_t *values)
 {
 	bool joined = false;
@@ -215,7 +210,7 @@ static void write_curve(FILE *out, const char *class, const struct timeline *tim
 	fputs("\"/>\n", out);
 }
 
-static void write_step_tips(FILE *out, const struct timeline *time, const struct axis *axis,
+static void write_step_tips(FILE *out, const struct time_scale *time, const struct axis *axis,
 			    const json_t *series)
 {
 	for (size_t i = 0; i < time->steps; i++) {
@@ -239,7 +234,7 @@ void chart_durations(FILE *out, const struct scope *scope, const char *title, co
 		     const json_t *series)
 {
 	struct axis axis = { INFINITY, 0, true, UNIT_NS, quantity };
-	struct timeline time = timeline_of(scope);
+	struct time_scale time = time_scale_of(scope);
 
 	for (size_t i = 0; i < time.steps; i++) {
 		axis.low = fmin(axis.low, step_value(value_at(series, "mean_ns"), i));
@@ -251,30 +246,29 @@ void chart_durations(FILE *out, const struct scope *scope, const char *title, co
 	axis.high = fmax(axis.high * 1.5, axis.low * 4);
 	begin_figure(
 		out, "durations", title,
-		label_printf("steps of %s, logarithmic", value_format(time.step_ns, UNIT_NS).s).s,
-		HEIGHT);
-	write_y_axis(out, &axis);
+		label_printf("steps of %s, logarithmic", value_format(time.step_ns, UNIT_NS).s).s);
+	begin_plot(out, &axis);
 	write_step_tips(out, &time, &axis, series);
 	write_curve(out, "longest", &time, &axis, value_at(series, "max_ns"));
 	write_curve(out, "mean", &time, &axis, value_at(series, "mean_ns"));
 	write_time(out, scope, &time);
-	end_timeline(out, scope,
-		     "<span class=\"mean\">mean</span><span class=\"longest\">longest</span>");
+	end_time_chart(out, scope,
+		       "<span class=\"mean\">mean</span><span class=\"longest\">longest</span>");
 }
 
 void chart_counts(FILE *out, const struct scope *scope, const char *title, const char *quantity,
 		  const json_t *counts)
 {
 	struct axis axis = { 0, 0, false, UNIT_COUNT, quantity };
-	struct timeline time = timeline_of(scope);
+	struct time_scale time = time_scale_of(scope);
 
 	for (size_t i = 0; i < time.steps; i++)
 		axis.high = fmax(axis.high, step_value(counts, i));
 	if (axis.high == 0)
 		return;
 	begin_figure(out, "counts", title,
-		     label_printf("steps of %s", value_format(time.step_ns, UNIT_NS).s).s, HEIGHT);
-	write_y_axis(out, &axis);
+		     label_printf("steps of %s", value_format(time.step_ns, UNIT_NS).s).s);
+	begin_plot(out, &axis);
 	for (size_t i = 0; i < time.steps; i++)
 		if (step_value(counts, i) > 0)
 			write_box(out, "bar step", step_x(&time, (double)i),
@@ -284,7 +278,7 @@ void chart_counts(FILE *out, const struct scope *scope, const char *title, const
 					       value_format(step_value(counts, i), UNIT_COUNT).s)
 					  .s);
 	write_time(out, scope, &time);
-	end_timeline(out, scope, "");
+	end_time_chart(out, scope, "");
 }
 
 static void write_bins(FILE *out, const struct bins *bins, const struct axis *axis)
@@ -322,8 +316,8 @@ void chart_histogram(FILE *out, const struct scope *scope, const char *title, co
 	if (!bins.count)
 		return;
 	axis.high = bins.peak;
-	begin_figure(out, "histogram", title, words_percentiles(scope, dist).s, HEIGHT);
-	write_y_axis(out, &axis);
+	begin_figure(out, "histogram", title, words_percentiles(scope, dist).s);
+	begin_plot(out, &axis);
 	write_bins(out, &bins, &axis);
 	p50_x = bins_x(&bins, value_number(dist, "p50"));
 	p99_x = bins_x(&bins, value_number(dist, "p99"));
@@ -333,74 +327,47 @@ void chart_histogram(FILE *out, const struct scope *scope, const char *title, co
 	write_text(out, "tick", p99_x + 2, TOP - 5, "p99");
 	ticks = ticks_logarithmic(bins_edge_ns(&bins, 0), bins_edge_ns(&bins, bins.count), 8);
 	for (unsigned int i = 0; i < ticks.count; i++)
-		write_x_tick(out, bins_x(&bins, ticks.at[i]), BOTTOM,
+		write_x_tick(out, bins_x(&bins, ticks.at[i]),
 			     value_format_round(ticks.at[i], UNIT_NS).s);
 	write_x_title(out, label_printf("%s, logarithmic", quantity).s);
 	fputs("</svg></figure>\n", out);
 }
 
-static const struct {
-	const char *path, *class, *name;
-} parts[] = {
-	{ "blame.host_ns", "host", "with the host" },
-	{ "blame.worker_ns", "worker", "guest: reply worker waiting for a CPU" },
-	{ "blame.handling_ns", "handling", "guest: reply handling" },
-};
-
-static double split_total_ns(const json_t *queue)
-{
-	double total_ns = 0;
-
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++)
-		total_ns += value_amount(queue, parts[i].path);
-	return total_ns;
-}
-
-static void write_split(FILE *out, const struct scope *scope, const json_t *queue, double top)
-{
-	double left = BAR_LEFT;
-
-	write_text(out, "name end", BAR_LEFT - 8, top + 16, words_queue(scope, queue).s);
-	for (size_t i = 0; i < ARRAY_SIZE(parts); i++) {
-		double share = value_amount(queue, parts[i].path) / split_total_ns(queue);
-		double right = left + share * (RIGHT - BAR_LEFT);
-
-		write_box(out, parts[i].class, left, top, right, top + 24,
-			  label_printf("%s: %s", parts[i].name,
-				       value_label(queue, parts[i].path, UNIT_NS).s)
-				  .s);
-		if (share > 0.09)
-			write_text(out, "inside middle", (left + right) / 2, top + 16,
-				   value_format(share, UNIT_SHARE).s);
-		left = right;
-	}
-}
-
 void chart_blame(FILE *out, const struct scope *scope)
 {
+	static const struct {
+		const char *path, *class, *name;
+	} parts[] = {
+		{ SPLIT_HOST, "host", "host" },
+		{ SPLIT_WORKER, "worker", "guest: reply worker waiting for a CPU" },
+		{ SPLIT_HANDLING, "handling", "guest: reply handling" },
+	};
 	const json_t *queues = value_at(scope->view, "queues"), *queue;
-	double bottom = 0, top = 4;
 	size_t i;
 
-	value_foreach_drawn(queues, i, queue)
-		bottom += split_total_ns(queue) > 0 ? BAR_PITCH : 0;
-	if (bottom == 0)
-		return;
-	begin_figure(out, "blame", "Where the latency went", "", bottom + 40);
 	value_foreach_drawn(queues, i, queue) {
-		if (split_total_ns(queue) == 0)
+		double total_ns = 0;
+
+		for (size_t p = 0; p < ARRAY_SIZE(parts); p++)
+			total_ns += value_amount(queue, parts[p].path);
+		if (total_ns == 0)
 			continue;
-		write_split(out, scope, queue, top);
-		top += BAR_PITCH;
+		begin_figure(out, "blame", words_queue(scope, queue).s,
+			     "shares of the summed latency");
+		fputs("<p class=\"split\">", out);
+		for (size_t p = 0; p < ARRAY_SIZE(parts); p++)
+			fprintf(out, "<i class=\"%s\" style=\"width:%.2f%%\"></i>", parts[p].class,
+				100 * value_amount(queue, parts[p].path) / total_ns);
+		fputs("</p><p class=\"legend\">", out);
+		for (size_t p = 0; p < ARRAY_SIZE(parts); p++)
+			markup_element(
+				out, "span", parts[p].class,
+				label_printf(
+					"%s %s", parts[p].name,
+					value_format(value_number(queue, parts[p].path) / total_ns,
+						     UNIT_SHARE)
+						.s)
+					.s);
+		fputs("</p></figure>\n", out);
 	}
-	write_line(out, "axis", BAR_LEFT, bottom, RIGHT, bottom);
-	for (int quarter = 0; quarter <= 4; quarter++)
-		write_x_tick(out, BAR_LEFT + quarter * (RIGHT - BAR_LEFT) / 4, bottom,
-			     value_format_round(quarter / 4.0, UNIT_SHARE).s);
-	write_text(out, "axis-title middle", (BAR_LEFT + RIGHT) / 2, bottom + 36,
-		   "share of the summed latency");
-	fputs("</svg><p class=\"legend\">", out);
-	for (i = 0; i < ARRAY_SIZE(parts); i++)
-		markup_element(out, "span", parts[i].class, parts[i].name);
-	fputs("</p></figure>\n", out);
 }

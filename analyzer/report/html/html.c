@@ -5,6 +5,7 @@
 
 #include "analyzer/report/html/charts.h"
 #include "analyzer/report/html/markup.h"
+#include "analyzer/report/model/outline.h"
 #include "analyzer/report/model/plot.h"
 #include "shared/memory.h"
 
@@ -60,7 +61,7 @@ static void write_latency(FILE *out, const struct scope *scope)
 				label_printf("%s, %s", words_queue(scope, queue).s, fencings[f]);
 			const json_t *dist = value_at(queue, label_printf("%s_ns", fencings[f]).s);
 
-			/* A lone sample has no shape, and the tables have its value. */
+			/* One sample makes no chart, and the tables show its value. */
 			if (value_amount(dist, "count") < 2)
 				continue;
 			chart_durations(out, scope, title.s, "latency",
@@ -68,12 +69,6 @@ static void write_latency(FILE *out, const struct scope *scope)
 			chart_histogram(out, scope, title.s, "latency", "commands", dist);
 		}
 	}
-}
-
-static void write_blame(FILE *out, const struct scope *scope)
-{
-	chart_blame(out, scope);
-	markup_table(out, scope, &table_blame);
 }
 
 static void write_frames(FILE *out, const struct scope *scope)
@@ -90,7 +85,6 @@ static void write_frames(FILE *out, const struct scope *scope)
 		chart_histogram(out, scope, title.s, "frame time", "frames",
 				value_at(scanout, "frame_ns"));
 	}
-	markup_table(out, scope, &table_frames);
 }
 
 static void write_queues(FILE *out, const struct scope *scope)
@@ -110,21 +104,6 @@ static void write_queues(FILE *out, const struct scope *scope)
 	}
 }
 
-static void write_list(FILE *out, const char *name, const json_t *items, const char *separator)
-{
-	const json_t *item;
-	size_t i;
-
-	if (!json_array_size(items))
-		return;
-	fprintf(out, "<dt>%s</dt><dd>", name);
-	json_array_foreach(items, i, item) {
-		fputs(i ? separator : "", out);
-		markup_text(out, value_string(item, "", "-"));
-	}
-	fputs("</dd>\n", out);
-}
-
 static void write_term(FILE *out, const char *name, const char *text)
 {
 	markup_element(out, "dt", NULL, *text ? name : "");
@@ -133,52 +112,37 @@ static void write_term(FILE *out, const char *name, const char *text)
 
 static void write_about(FILE *out, const struct scope *scope)
 {
+	const json_t *notes = value_at(scope->snapshot, "source.notes"), *note;
+	size_t i;
+
 	fputs("<dl>", out);
-	write_list(out, "Checked", value_at(scope->view, "verdict.checked"), ", ");
-	write_list(out, "Not checked", value_at(scope->view, "verdict.unchecked"), ", ");
-	write_list(out, "Notes", value_at(scope->snapshot, "source.notes"), "<br>");
-	write_term(out, "Events", value_label(scope->snapshot, "health.events", UNIT_COUNT).s);
+	write_term(out, "Checked", words_list(scope->view, "verdict.checked").s);
+	write_term(out, "Not checked", words_list(scope->view, "verdict.unchecked").s);
+	value_foreach_drawn(notes, i, note)
+		write_term(out, "Note", value_string(note, "", ""));
+	write_term(out, "Events", value_label(scope->snapshot, "health.events").s);
 	write_term(out, "Losses", words_losses(scope).s);
 	write_term(out, "Written by", value_string(scope->snapshot, "generator", ""));
 	fputs("</dl>\n", out);
 }
 
-static const struct section {
-	const char *id, *title;
-	write_fn *write;
-	const struct table *tables[5];
-} sections[] = {
-	{ "findings", "Findings", write_findings, { NULL } },
-	{ "latency", "Latency", write_latency, { NULL } },
-	{ "blame", "Host or guest", write_blame, { NULL } },
-	{ "frames", "Frames", write_frames, { NULL } },
-	{ "queues", "Queues", write_queues, { &table_queues, &table_replies } },
-	{ "commands",
-	  "Commands",
-	  NULL,
-	  { &table_commands, &table_slowest, &table_gpu_processes, &table_gpu_contexts } },
-	{ "transfers",
-	  "Transfers",
-	  NULL,
-	  { &table_top_transfers, &table_transfers, &table_transfer_processes } },
-	{ "objects",
-	  "Objects",
-	  NULL,
-	  { &table_object_processes, &table_contexts, &table_resources, &table_creations } },
-	{ "scheduler", "Scheduler", NULL, { &table_cpus, &table_processes, &table_tasks } },
-	{ "about", "About", write_about, { &table_buffers, &table_metatrace } },
+/* What each section has above its tables. */
+static write_fn *const section_writers[SECTION_COUNT] = {
+	[SECTION_FINDINGS] = write_findings, [SECTION_FRAMES] = write_frames,
+	[SECTION_QUEUES] = write_queues,     [SECTION_BLAME] = chart_blame,
+	[SECTION_LATENCY] = write_latency,   [SECTION_ABOUT] = write_about,
 };
 
 /* The caller frees the result, which is empty if the section has nothing to show. */
-static char *section_body(const struct section *section, const struct scope *scope)
+static char *section_body(enum section_id id, const struct scope *scope)
 {
 	char *body = NULL;
 	size_t size;
 	FILE *out = memory_check(open_memstream(&body, &size));
 
-	if (section->write)
-		section->write(out, scope);
-	for (const struct table *const *table = section->tables; *table; table++)
+	if (section_writers[id])
+		section_writers[id](out, scope);
+	for (const struct table *const *table = report_sections[id].tables; *table; table++)
 		markup_table(out, scope, *table);
 	fclose(out);
 	return memory_check(body);
@@ -186,20 +150,20 @@ static char *section_body(const struct section *section, const struct scope *sco
 
 static void write_sections(FILE *out, const struct scope *scope)
 {
-	char *bodies[ARRAY_SIZE(sections)];
+	char *bodies[SECTION_COUNT];
 
 	fputs("<nav>", out);
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
-		bodies[i] = section_body(&sections[i], scope);
+	for (size_t i = 0; i < SECTION_COUNT; i++) {
+		bodies[i] = section_body(i, scope);
 		if (*bodies[i])
-			fprintf(out, "<a href=\"#section-%s\">%s</a>\n", sections[i].id,
-				sections[i].title);
+			fprintf(out, "<a href=\"#section-%s\">%s</a>\n", report_sections[i].id,
+				report_sections[i].title);
 	}
 	fputs("</nav>\n", out);
-	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		if (*bodies[i])
 			fprintf(out, "<section id=\"section-%s\">\n<h2>%s</h2>\n%s</section>\n",
-				sections[i].id, sections[i].title, bodies[i]);
+				report_sections[i].id, report_sections[i].title, bodies[i]);
 		free(bodies[i]);
 	}
 }

@@ -27,7 +27,8 @@ void markup_element(FILE *out, const char *tag, const char *class, const char *t
 	fprintf(out, "</%s>\n", tag);
 }
 
-static void write_cell(FILE *out, const struct rows *rows, const struct row *row, size_t index)
+static void write_cell(FILE *out, const struct rows *rows, const struct table_row *row,
+		       size_t index)
 {
 	const struct column *column = &rows->table->columns[index];
 	double number = rows_number(rows, row, index);

@@ -50,11 +50,11 @@ static const struct metric metrics[] = {
 	{ "command_latency_seconds", "histogram", PER_QUEUE, "unfenced_ns", "fenced=\"false\"",
 	  "Time from queueing a command to its reply." },
 	MORE("fenced_ns", "fenced=\"true\""),
-	{ "command_phase_seconds_total", "counter", PER_QUEUE, "blame.ring_ns", "phase=\"ring\"",
+	{ "command_phase_seconds_total", "counter", PER_QUEUE, SPLIT_RING, "phase=\"ring\"",
 	  "Time of the answered commands, by where it went." },
-	MORE("blame.host_ns", "phase=\"host\""),
-	MORE("blame.worker_ns", "phase=\"worker\""),
-	MORE("blame.handling_ns", "phase=\"handling\""),
+	MORE(SPLIT_HOST, "phase=\"host\""),
+	MORE(SPLIT_WORKER, "phase=\"worker\""),
+	MORE(SPLIT_HANDLING, "phase=\"handling\""),
 	{ "frames_total", "counter", PER_SCANOUT, "frames", NULL, "Frames shown." },
 	{ "late_frames_total", "counter", PER_SCANOUT, "late", NULL, "Frames that came late." },
 	{ "frame_interval_seconds", "histogram", PER_SCANOUT, "frame_ns", NULL,
@@ -115,11 +115,10 @@ static struct label labels_of(enum subject subject, const json_t *item)
 		add_label(&labels, "queue", value_string(item, "queue", "unknown"));
 	if (subject == PER_SCANOUT)
 		add_label(&labels, "scanout",
-			  isnan(value_number(item, "scanout")) ?
-				  "unknown" :
-				  value_label(item, "scanout", UNIT_ID).s);
+			  isnan(value_number(item, "scanout")) ? "unknown" :
+								 value_label(item, "scanout").s);
 	if (subject == PER_CPU)
-		add_label(&labels, "cpu", value_label(item, "cpu", UNIT_ID).s);
+		add_label(&labels, "cpu", value_label(item, "cpu").s);
 	return labels;
 }
 

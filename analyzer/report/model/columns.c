@@ -1,339 +1,305 @@
-/* Every table's columns. */
+/* Every table of the reports. The first line of each gives the members of struct table in order. */
 #include "analyzer/report/model/table.h"
 
-/* A stage is either timed or a counter. */
+/* A metatrace stage measures either time or a count, so its key does not give the unit. */
 static struct label words_stage_sum(const struct scope *scope, const json_t *stage)
 {
-	return value_label(stage, "sum", value_flag(stage, "counter") ? UNIT_COUNT : UNIT_NS);
+	return value_format(value_number(stage, "sum"),
+			    value_flag(stage, "counter") ? UNIT_COUNT : UNIT_NS);
 }
 
 static struct label words_stage_max(const struct scope *scope, const json_t *stage)
 {
-	return value_label(stage, "max", value_flag(stage, "counter") ? UNIT_COUNT : UNIT_NS);
+	return value_format(value_number(stage, "max"),
+			    value_flag(stage, "counter") ? UNIT_COUNT : UNIT_NS);
 }
 
 const struct table table_queues = {
-	.id = "queues",
-	.title = "Queues",
-	.list = "queues",
+	"queues", "Queues", "Queues", "Queued", ROWS_LONG, "queues",
 	.columns = {
-		{ "Queue", "", UNIT_TEXT, 0, words_queue },
-		{ "Queued", "queued", UNIT_COUNT, 0, NULL },
-		{ "Rate", "rate", UNIT_RATE, 0, NULL },
-		{ "Answered", "answered", UNIT_COUNT, 1, NULL },
-		{ "Errors", "errors", UNIT_COUNT, 0, NULL },
-		{ "In flight", "in_flight", UNIT_COUNT, 0, NULL },
-		{ "Peak", "depth_max", UNIT_COUNT, 0, NULL },
-		{ "Free", "free.now", UNIT_COUNT, 4, NULL },
-		{ "Min free", "free.lowest", UNIT_COUNT, 2, NULL },
-		{ "Unpaired", "unpaired", UNIT_COUNT, 5, NULL },
-		{ "Pairing", "pairing", UNIT_TEXT, 3, NULL },
+		{ "Queue", "", 0, words_queue },
+		{ "Queued", "queued", 0, NULL },
+		{ "Rate", "rate", 0, NULL },
+		{ "Answered", "answered", 1, NULL },
+		{ "Errors", "errors", 0, NULL },
+		{ "In flight", "in_flight", 0, NULL },
+		{ "Peak", "depth_max", 0, NULL },
+		{ "Free", "free.now", 4, NULL },
+		{ "Min free", "free.lowest", 2, NULL },
+		{ "Unpaired", "unpaired", 5, NULL },
+		{ "Pairing", "pairing", 3, NULL },
 	},
 };
 
 const struct table table_blame = {
-	.id = "blame",
-	.title = "Host or guest",
-	.list = "queues",
+	"blame", "Host or guest", NULL, NULL, ROWS_NONE, "queues",
 	.note = "The guest's part is the reply worker's wait for a CPU, and its handling of the replies. The wait for ring space comes before the latency starts.",
 	.columns = {
-		{ "Queue", "", UNIT_TEXT, 0, words_queue },
-		{ "Host", "blame.host_share", UNIT_SHARE, 1, NULL },
-		{ "Guest", "blame.guest_share", UNIT_SHARE, 1, NULL },
-		{ "With the host", "blame.host_ns", UNIT_NS, 0, NULL },
-		{ "Worker wait", "blame.worker_ns", UNIT_NS, 0, NULL },
-		{ "Handling", "blame.handling_ns", UNIT_NS, 0, NULL },
-		{ "Ring wait", "blame.ring_ns", UNIT_NS, 0, NULL },
+		{ "Queue", "", 0, words_queue },
+		{ "Host", SPLIT_HOST_SHARE, 1, NULL },
+		{ "Guest", SPLIT_GUEST_SHARE, 1, NULL },
+		{ "With the host", SPLIT_HOST, 0, NULL },
+		{ "Worker wait", SPLIT_WORKER, 0, NULL },
+		{ "Handling", SPLIT_HANDLING, 0, NULL },
+		{ "Ring wait", SPLIT_RING, 0, NULL },
 	},
 };
 
 const struct table table_commands = {
-	.id = "commands",
-	.title = "Command summary",
-	.list = "queues",
-	.sublist = "commands",
+	"commands", "Command summary", "Types", "Total", ROWS_LONG, "queues", "commands",
 	.columns = {
-		{ "Queue", "^", UNIT_TEXT, 1, words_queue_brief },
-		{ "Command", "type", UNIT_TEXT, 0, NULL },
-		{ "Fenced", "fenced", UNIT_FLAG, 0, NULL },
-		{ "Count", "latency_ns.count", UNIT_COUNT, 0, NULL },
-		{ "Errors", "errors", UNIT_COUNT, 5, NULL },
-		{ "Total", "latency_ns.sum", UNIT_NS, 3, NULL },
-		{ "Share", "time_share", UNIT_SHARE, 2, NULL },
-		{ "Mean", "latency_ns.mean", UNIT_NS, 4, NULL },
-		{ "p50", "latency_ns.p50", UNIT_NS, 0, NULL },
-		{ "p90", "latency_ns.p90", UNIT_NS, 6, NULL },
-		{ "p99", "latency_ns.p99", UNIT_NS, 0, NULL },
-		{ "p99.9", "latency_ns.p999", UNIT_NS, 7, NULL },
-		{ "Max", "latency_ns.max", UNIT_NS, 0, NULL },
+		{ "Queue", "^", 1, words_queue_brief },
+		{ "Command", "type", 0, NULL },
+		{ "Fenced", "fenced", 0, NULL },
+		{ "Count", "latency_ns.count", 0, NULL },
+		{ "Errors", "errors", 5, NULL },
+		{ "Total", "latency_ns.sum", 3, NULL },
+		{ "Share", "time_share", 2, NULL },
+		{ "Mean", "latency_ns.mean", 4, NULL },
+		{ "p50", "latency_ns.p50", 0, NULL },
+		{ "p90", "latency_ns.p90", 6, NULL },
+		{ "p99", "latency_ns.p99", 0, NULL },
+		{ "p99.9", "latency_ns.p999", 7, NULL },
+		{ "Max", "latency_ns.max", 0, NULL },
 	},
 };
 
 const struct table table_slowest = {
-	.id = "slowest",
-	.title = "Slowest commands",
-	.list = "slowest",
+	"slowest", "Slowest commands", "Slowest", "Latency", ROWS_ALL, "slowest",
 	.columns = {
-		{ "At", "time_ns", UNIT_MOMENT, 0, NULL },
-		{ "Queue", "", UNIT_TEXT, 5, words_queue_brief },
-		{ "Command", "type", UNIT_TEXT, 0, NULL },
-		{ "Seqno", "seqno", UNIT_ID, 2, NULL },
-		{ "Owner", "owner", UNIT_TEXT, 0, words_owner },
-		{ "Latency", "latency_ns", UNIT_NS, 0, NULL },
-		{ "Host", "blame.host_ns", UNIT_NS, 0, NULL },
-		{ "Worker", "blame.worker_ns", UNIT_NS, 1, NULL },
-		{ "Handling", "blame.handling_ns", UNIT_NS, 1, NULL },
-		{ "Ring wait", "blame.ring_ns", UNIT_NS, 4, NULL },
-		{ "Held up", "", UNIT_TEXT, 6, words_cause },
+		{ "At", "time_ns", 0, words_moment },
+		{ "Queue", "", 5, words_queue_brief },
+		{ "Command", "type", 0, NULL },
+		{ "Seqno", "seqno", 2, NULL },
+		{ "Owner", "owner", 0, words_owner },
+		{ "Latency", "latency_ns", 0, NULL },
+		{ "Host", SPLIT_HOST, 0, NULL },
+		{ "Worker", SPLIT_WORKER, 1, NULL },
+		{ "Handling", SPLIT_HANDLING, 1, NULL },
+		{ "Ring wait", SPLIT_RING, 4, NULL },
+		{ "Held up", "", 6, words_held_up },
 	},
 };
 
 /* clang-format off */
 #define TALLY_COLUMNS \
-	{ "Queued", "queued", UNIT_COUNT, 2, NULL }, \
-	{ "Rate", "rate", UNIT_RATE, 0, NULL }, \
-	{ "Errors", "errors", UNIT_COUNT, 3, NULL }, \
-	{ "In flight", "in_flight", UNIT_COUNT, 5, NULL }, \
-	{ "Unfenced p50", "unfenced_ns.p50", UNIT_NS, 6, NULL }, \
-	{ "Unfenced p99", "unfenced_ns.p99", UNIT_NS, 1, NULL }, \
-	{ "Fenced p50", "fenced_ns.p50", UNIT_NS, 6, NULL }, \
-	{ "Fenced p99", "fenced_ns.p99", UNIT_NS, 1, NULL }, \
-	{ "Host", "blame.host_share", UNIT_SHARE, 4, NULL }
+	{ "Queued", "queued", 2, NULL }, \
+	{ "Rate", "rate", 0, NULL }, \
+	{ "Errors", "errors", 3, NULL }, \
+	{ "In flight", "in_flight", 5, NULL }, \
+	{ "Unfenced p50", "unfenced_ns.p50", 6, NULL }, \
+	{ "Unfenced p99", "unfenced_ns.p99", 1, NULL }, \
+	{ "Fenced p50", "fenced_ns.p50", 6, NULL }, \
+	{ "Fenced p99", "fenced_ns.p99", 1, NULL }, \
+	{ "Host", SPLIT_HOST_SHARE, 4, NULL }
 /* clang-format on */
 
 const struct table table_gpu_processes = {
-	.id = "gpu-processes",
-	.title = "Commands by process",
+	"gpu-processes", "Commands by process", "Processes", "Queued", ROWS_SHORT,
 	.list = "queues",
 	.sublist = "processes",
 	.columns = {
-		{ "Process", "", UNIT_TEXT, 0, words_owner },
-		{ "Queue", "^", UNIT_TEXT, 0, words_queue_brief },
+		{ "Process", "", 0, words_owner },
+		{ "Queue", "^", 0, words_queue_brief },
 		TALLY_COLUMNS,
 	},
 };
 
 const struct table table_gpu_contexts = {
-	.id = "gpu-contexts",
-	.title = "Commands by context",
+	"gpu-contexts", "Commands by context", "Contexts", "Queued", ROWS_SHORT,
 	.list = "queues",
 	.sublist = "contexts",
 	.columns = {
-		{ "Context", "id", UNIT_ID, 0, NULL },
-		{ "Name", "name", UNIT_TEXT, 0, NULL },
-		{ "Process", "", UNIT_TEXT, 3, words_owner },
-		{ "Device", "^", UNIT_TEXT, 7, words_device },
+		{ "Context", "id", 0, NULL },
+		{ "Name", "name", 0, NULL },
+		{ "Process", "", 3, words_owner },
+		{ "Device", "^", 7, words_device },
 		TALLY_COLUMNS,
 	},
 };
 
 const struct table table_replies = {
-	.id = "replies",
-	.title = "Replies",
-	.list = "queues",
-	.sublist = "replies",
+	"replies", "Replies", "Replies", "Count", ROWS_NONE, "queues", "replies",
 	.columns = {
-		{ "Queue", "^", UNIT_TEXT, 0, words_queue },
-		{ "Reply", "reply", UNIT_TEXT, 0, NULL },
-		{ "Count", "count", UNIT_COUNT, 0, NULL },
+		{ "Queue", "^", 0, words_queue },
+		{ "Reply", "reply", 0, NULL },
+		{ "Count", "count", 0, NULL },
 	},
 };
 
 const struct table table_frames = {
-	.id = "frames",
-	.title = "Frames",
-	.list = "scanouts",
+	"frames", "Frames", "Frames", "Frames", ROWS_LONG, "scanouts",
 	.columns = {
-		{ "Display", "", UNIT_TEXT, 0, words_scanout },
-		{ "Process", "", UNIT_TEXT, 1, words_owner },
-		{ "Frames", "frames", UNIT_COUNT, 0, NULL },
-		{ "Rate", "rate", UNIT_RATE, 0, NULL },
-		{ "Late", "late", UNIT_COUNT, 0, NULL },
-		{ "p50", "frame_ns.p50", UNIT_NS, 0, NULL },
-		{ "p90", "frame_ns.p90", UNIT_NS, 3, NULL },
-		{ "p99", "frame_ns.p99", UNIT_NS, 0, NULL },
-		{ "Max", "frame_ns.max", UNIT_NS, 2, NULL },
+		{ "Display", "", 0, words_scanout },
+		{ "Process", "", 1, words_owner },
+		{ "Frames", "frames", 0, NULL },
+		{ "Rate", "rate", 0, NULL },
+		{ "Late", "late", 0, NULL },
+		{ "p50", "frame_ns.p50", 0, NULL },
+		{ "p90", "frame_ns.p90", 3, NULL },
+		{ "p99", "frame_ns.p99", 0, NULL },
+		{ "Max", "frame_ns.max", 2, NULL },
 	},
 };
 
 const struct table table_transfers = {
-	.id = "transfers",
-	.title = "Transfer summary",
-	.list = "transfers.summary",
+	"transfers", "Transfer summary", "Summary", "Time", ROWS_LONG, "transfers.summary",
 	.note = "Throughput is bytes over latency, so it includes queueing.",
 	.columns = {
-		{ "Command", "type", UNIT_TEXT, 0, NULL },
-		{ "Direction", "", UNIT_TEXT, 3, words_direction },
-		{ "Count", "count", UNIT_COUNT, 0, NULL },
-		{ "Bytes", "bytes", UNIT_BYTES, 0, NULL },
-		{ "Unsized", "unsized", UNIT_COUNT, 2, NULL },
-		{ "Time", "time_ns", UNIT_NS, 1, NULL },
-		{ "Throughput", "byte_rate", UNIT_BYTE_RATE, 0, NULL },
+		{ "Command", "type", 0, NULL },
+		{ "Direction", "", 3, words_direction },
+		{ "Count", "count", 0, NULL },
+		{ "Bytes", "bytes", 0, NULL },
+		{ "Unsized", "unsized", 2, NULL },
+		{ "Time", "time_ns", 1, NULL },
+		{ "Throughput", "byte_rate", 0, NULL },
 	},
 };
 
 const struct table table_transfer_processes = {
-	.id = "transfer-processes",
-	.title = "Transfers by process",
+	"transfer-processes", "Transfers by process", "Processes", "Time", ROWS_SHORT,
 	.list = "transfers.processes",
 	.columns = {
-		{ "Process", "", UNIT_TEXT, 0, words_owner },
-		{ "Command", "type", UNIT_TEXT, 0, NULL },
-		{ "Count", "count", UNIT_COUNT, 0, NULL },
-		{ "Bytes", "bytes", UNIT_BYTES, 0, NULL },
-		{ "Unsized", "unsized", UNIT_COUNT, 2, NULL },
-		{ "Time", "time_ns", UNIT_NS, 1, NULL },
-		{ "Throughput", "byte_rate", UNIT_BYTE_RATE, 0, NULL },
+		{ "Process", "", 0, words_owner },
+		{ "Command", "type", 0, NULL },
+		{ "Count", "count", 0, NULL },
+		{ "Bytes", "bytes", 0, NULL },
+		{ "Unsized", "unsized", 2, NULL },
+		{ "Time", "time_ns", 1, NULL },
+		{ "Throughput", "byte_rate", 0, NULL },
 	},
 };
 
 const struct table table_top_transfers = {
-	.id = "top-transfers",
-	.title = "Longest transfers",
-	.list = "transfers.top",
+	"top-transfers", "Longest transfers", "Longest", "Latency", ROWS_ALL, "transfers.top",
 	.columns = {
-		{ "At", "time_ns", UNIT_MOMENT, 1, NULL },
-		{ "Device", "", UNIT_TEXT, 4, words_device },
-		{ "Command", "type", UNIT_TEXT, 0, NULL },
-		{ "Seqno", "seqno", UNIT_ID, 1, NULL },
-		{ "Res.", "resource", UNIT_ID, 1, NULL },
-		{ "Owner", "owner", UNIT_TEXT, 0, words_owner },
-		{ "Latency", "latency_ns", UNIT_NS, 0, NULL },
-		{ "Bytes", "bytes", UNIT_BYTES, 0, NULL },
-		{ "Throughput", "byte_rate", UNIT_BYTE_RATE, 0, NULL },
+		{ "At", "time_ns", 1, words_moment },
+		{ "Device", "", 4, words_device },
+		{ "Command", "type", 0, NULL },
+		{ "Seqno", "seqno", 1, NULL },
+		{ "Res.", "resource", 1, NULL },
+		{ "Owner", "owner", 0, words_owner },
+		{ "Latency", "latency_ns", 0, NULL },
+		{ "Bytes", "bytes", 0, NULL },
+		{ "Throughput", "byte_rate", 0, NULL },
 	},
 };
 
 const struct table table_object_processes = {
-	.id = "object-processes",
-	.title = "Live objects by process",
+	"object-processes", "Live objects by process", "Objects", "Bytes", ROWS_SHORT,
 	.list = "/objects.processes",
 	.note = "Objects created before the start, or before a loss, are not counted.",
 	.columns = {
-		{ "Process", "", UNIT_TEXT, 0, words_owner },
-		{ "Resources", "resources", UNIT_COUNT, 0, NULL },
-		{ "Bytes", "bytes", UNIT_BYTES, 0, NULL },
-		{ "Unsized", "unsized", UNIT_COUNT, 1, NULL },
-		{ "Contexts", "contexts", UNIT_COUNT, 0, NULL },
+		{ "Process", "", 0, words_owner },
+		{ "Resources", "resources", 0, NULL },
+		{ "Bytes", "bytes", 0, NULL },
+		{ "Unsized", "unsized", 1, NULL },
+		{ "Contexts", "contexts", 0, NULL },
 	},
 };
 
 const struct table table_contexts = {
-	.id = "contexts",
-	.title = "Live contexts",
-	.list = "/objects.contexts",
+	"contexts", "Live contexts", "Contexts", "Created", ROWS_SHORT, "/objects.contexts",
 	.columns = {
-		{ "Device", "", UNIT_TEXT, 1, words_device },
-		{ "Context", "id", UNIT_ID, 0, NULL },
-		{ "Name", "name", UNIT_TEXT, 0, NULL },
-		{ "Process", "", UNIT_TEXT, 0, words_owner },
-		{ "Created", "created_ns", UNIT_MOMENT, 0, NULL },
-		{ "Resources", "attached", UNIT_COUNT, 0, NULL },
+		{ "Device", "", 1, words_device },
+		{ "Context", "id", 0, NULL },
+		{ "Name", "name", 0, NULL },
+		{ "Process", "", 0, words_owner },
+		{ "Created", "created_ns", 0, words_moment },
+		{ "Resources", "attached", 0, NULL },
 	},
 };
 
 const struct table table_resources = {
-	.id = "resources",
-	.title = "Largest live resources",
+	"resources", "Largest live resources", "Resources", "Bytes", ROWS_NONE,
 	.list = "/objects.largest",
 	.columns = {
-		{ "Device", "", UNIT_TEXT, 2, words_device },
-		{ "Resource", "id", UNIT_ID, 0, NULL },
-		{ "Kind", "kind", UNIT_TEXT, 0, NULL },
-		{ "Format", "format", UNIT_ID, 3, NULL },
-		{ "Size", "", UNIT_TEXT, 0, words_extent },
-		{ "Bytes", "bytes", UNIT_BYTES, 0, NULL },
-		{ "Process", "", UNIT_TEXT, 0, words_owner },
-		{ "Created", "created_ns", UNIT_MOMENT, 1, NULL },
-		{ "Backed", "backed", UNIT_FLAG, 5, NULL },
-		{ "Scanout", "scanout", UNIT_ID, 1, NULL },
-		{ "Contexts", "contexts", UNIT_COUNT, 4, NULL },
+		{ "Device", "", 2, words_device },
+		{ "Resource", "id", 0, NULL },
+		{ "Kind", "kind", 0, NULL },
+		{ "Format", "format", 3, NULL },
+		{ "Size", "", 0, words_extent },
+		{ "Bytes", "bytes", 0, NULL },
+		{ "Process", "", 0, words_owner },
+		{ "Created", "created_ns", 1, words_moment },
+		{ "Backed", "backed", 5, NULL },
+		{ "Scanout", "scanout", 1, NULL },
+		{ "Contexts", "contexts", 4, NULL },
 	},
 };
 
 const struct table table_creations = {
-	.id = "creations",
-	.title = "Resources created",
+	"creations", "Resources created", "Created", "Created", ROWS_SHORT,
 	.list = "creations.processes",
 	.columns = {
-		{ "Process", "", UNIT_TEXT, 0, words_owner },
-		{ "Created", "resources", UNIT_COUNT, 0, NULL },
-		{ "Rate", "resource_rate", UNIT_RATE, 0, NULL },
+		{ "Process", "", 0, words_owner },
+		{ "Created", "resources", 0, NULL },
+		{ "Rate", "resource_rate", 0, NULL },
 	},
 };
 
 const struct table table_cpus = {
-	.id = "cpus",
-	.title = "CPUs",
-	.list = "sched.cpus",
+	"cpus", "CPUs", "CPUs", "Busy", ROWS_NONE, "sched.cpus",
 	.columns = {
-		{ "CPU", "cpu", UNIT_ID, 0, NULL },
-		{ "Busy", "busy_share", UNIT_SHARE, 0, NULL },
-		{ "Steal", "steal_share", UNIT_SHARE, 0, NULL },
-		{ "Switches", "switches", UNIT_COUNT, 0, NULL },
-		{ "Rate", "switch_rate", UNIT_RATE, 0, NULL },
-		{ "Observed", "observed_ns", UNIT_NS, 1, NULL },
+		{ "CPU", "cpu", 0, NULL },
+		{ "Busy", "busy_share", 0, NULL },
+		{ "Steal", "steal_share", 0, NULL },
+		{ "Switches", "switches", 0, NULL },
+		{ "Rate", "switch_rate", 0, NULL },
+		{ "Observed", "observed_ns", 1, NULL },
 	},
 };
 
 const struct table table_processes = {
-	.id = "processes",
-	.title = "Processes",
-	.list = "sched.processes",
+	"processes", "Processes", "Processes", "CPU", ROWS_SHORT, "sched.processes",
 	.columns = {
-		{ "PID", "pid", UNIT_ID, 0, NULL },
-		{ "Name", "name", UNIT_TEXT, 0, NULL },
-		{ "Threads", "threads", UNIT_COUNT, 3, NULL },
-		{ "CPU", "cpu_share", UNIT_SHARE, 0, NULL },
-		{ "Ran", "run_ns", UNIT_NS, 2, NULL },
-		{ "Waited", "waited_ns", UNIT_NS, 0, NULL },
-		{ "Switches", "switches", UNIT_COUNT, 1, NULL },
+		{ "PID", "pid", 0, NULL },
+		{ "Name", "name", 0, NULL },
+		{ "Threads", "threads", 3, NULL },
+		{ "CPU", "cpu_share", 0, NULL },
+		{ "Ran", "run_ns", 2, NULL },
+		{ "Waited", "waited_ns", 0, NULL },
+		{ "Switches", "switches", 1, NULL },
 	},
 };
 
 const struct table table_tasks = {
-	.id = "tasks",
-	.title = "Threads",
-	.list = "sched.tasks",
+	"tasks", "Threads", "Threads", "CPU", ROWS_SHORT, "sched.tasks",
 	.columns = {
-		{ "TID", "tid", UNIT_ID, 0, NULL },
-		{ "PID", "pid", UNIT_ID, 4, NULL },
-		{ "Name", "name", UNIT_TEXT, 0, NULL },
-		{ "Prio", "priority", UNIT_ID, 1, NULL },
-		{ "CPU", "cpu_share", UNIT_SHARE, 0, NULL },
-		{ "Ran", "run_ns", UNIT_NS, 2, NULL },
-		{ "Switches", "switches", UNIT_COUNT, 1, NULL },
-		{ "Preempted", "end_states.preempted", UNIT_COUNT, 6, NULL },
-		{ "Blocked", "end_states.blocked", UNIT_COUNT, 7, NULL },
-		{ "Slice p50", "slice_ns.p50", UNIT_NS, 5, NULL },
-		{ "Wait p50", "wait_ns.p50", UNIT_NS, 3, NULL },
-		{ "Wait p99", "wait_ns.p99", UNIT_NS, 0, NULL },
-		{ "Wait max", "wait_ns.max", UNIT_NS, 0, NULL },
-		{ "Exited", "exited", UNIT_FLAG, 8, NULL },
+		{ "TID", "tid", 0, NULL },
+		{ "PID", "pid", 4, NULL },
+		{ "Name", "name", 0, NULL },
+		{ "Prio", "priority", 1, NULL },
+		{ "CPU", "cpu_share", 0, NULL },
+		{ "Ran", "run_ns", 2, NULL },
+		{ "Switches", "switches", 1, NULL },
+		{ "Preempted", "end_states.preempted", 6, NULL },
+		{ "Blocked", "end_states.blocked", 7, NULL },
+		{ "Slice p50", "slice_ns.p50", 5, NULL },
+		{ "Wait p50", "wait_ns.p50", 3, NULL },
+		{ "Wait p99", "wait_ns.p99", 0, NULL },
+		{ "Wait max", "wait_ns.max", 0, NULL },
+		{ "Exited", "exited", 8, NULL },
 	},
 };
 
 const struct table table_buffers = {
-	.id = "buffers",
-	.title = "Trace buffers",
-	.list = "/health.self.buffers",
+	"buffers", "Trace buffers", NULL, NULL, ROWS_NONE, "/health.self.buffers",
 	.columns = {
-		{ "CPU", "cpu", UNIT_ID, 0, NULL },
-		{ "Size", "bytes", UNIT_BYTES, 0, NULL },
-		{ "Pages read", "pages", UNIT_COUNT, 0, NULL },
-		{ "Fullest", "high_water_share", UNIT_SHARE, 0, NULL },
+		{ "CPU", "cpu", 0, NULL },
+		{ "Size", "bytes", 0, NULL },
+		{ "Pages read", "pages", 0, NULL },
+		{ "Fullest", "high_water_share", 0, NULL },
 	},
 };
 
 const struct table table_metatrace = {
-	.id = "metatrace",
-	.title = "Metatrace",
-	.list = "/health.metatrace.stages",
+	"metatrace", "Metatrace", NULL, NULL, ROWS_LONG, "/health.metatrace.stages",
 	.columns = {
-		{ "Stage", "name", UNIT_TEXT, 0, NULL },
-		{ "Tag", "tag", UNIT_TEXT, 0, NULL },
-		{ "Count", "count", UNIT_COUNT, 0, NULL },
-		{ "Total", "", UNIT_NS, 0, words_stage_sum },
-		{ "Max", "", UNIT_NS, 0, words_stage_max },
+		{ "Stage", "name", 0, NULL },
+		{ "Tag", "tag", 0, NULL },
+		{ "Count", "count", 0, NULL },
+		{ "Total", "", 0, words_stage_sum },
+		{ "Max", "", 0, words_stage_max },
 	},
 };

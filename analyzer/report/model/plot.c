@@ -5,7 +5,7 @@
 
 #define BUCKETS_PER_OCTAVE 32
 #define HEAT_FIRST_EXPONENT 12
-/* Below this the snapshot's buckets are too few to an octave for the scale here. */
+/* Shorter values share one bin: below this, an octave has fewer than BUCKETS_PER_OCTAVE buckets. */
 #define SHORTEST_NS 64.0
 
 /* The number of the bucket that holds @ns, with a fraction for where in it. */

@@ -1,4 +1,4 @@
-/* Distributions and histories, regrouped to the room that a chart has. */
+/* Fits distributions (DIST in docs/snapshot.md) and histories into the space that a chart has. */
 #pragma once
 
 #include "analyzer/report/model/value.h"

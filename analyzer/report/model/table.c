@@ -5,7 +5,7 @@
 
 #include "shared/memory.h"
 
-struct order {
+struct sort_order {
 	const struct rows *rows;
 	size_t column;
 	bool reverse;
@@ -22,7 +22,12 @@ size_t table_width(const struct table *table)
 
 bool column_is_text(const struct column *column)
 {
-	return column->unit == UNIT_TEXT || column->unit == UNIT_FLAG;
+	return value_unit(column->path) == UNIT_TEXT;
+}
+
+bool column_is_name(const struct column *column)
+{
+	return column->words || column_is_text(column) || value_unit(column->path) == UNIT_ID;
 }
 
 bool column_is_alarm(const struct column *column)
@@ -38,7 +43,7 @@ static void add_rows(struct rows *rows, const json_t *list, const json_t *parent
 	json_array_foreach(list, i, item) {
 		if (!json_is_object(item))
 			continue;
-		rows->at[rows->count] = (struct row){ item, parent, rows->count };
+		rows->at[rows->count] = (struct table_row){ item, parent, rows->count };
 		rows->count++;
 	}
 }
@@ -66,43 +71,31 @@ void rows_free(struct rows *rows)
 	free(rows->at);
 }
 
-static const json_t *cell_value(const struct row *row, const struct column *column)
+static const json_t *cell_value(const struct table_row *row, const struct column *column)
 {
-	return *column->path == '^' ? value_at(row->parent, column->path + 1) :
-				      value_at(row->item, column->path);
+	return *column->path == '^' ? row->parent : value_at(row->item, column->path);
 }
 
-double rows_number(const struct rows *rows, const struct row *row, size_t index)
+double rows_number(const struct rows *rows, const struct table_row *row, size_t index)
 {
-	const struct column *column = &rows->table->columns[index];
-
-	if (column_is_text(column))
-		return NAN;
-	if (column->unit == UNIT_MOMENT)
-		return scope_moment_ns(rows->scope, cell_value(row, column), "");
-	return value_number(cell_value(row, column), "");
+	return value_number(cell_value(row, &rows->table->columns[index]), "");
 }
 
-struct label rows_cell(const struct rows *rows, const struct row *row, size_t index)
+struct label rows_cell(const struct rows *rows, const struct table_row *row, size_t index)
 {
 	const struct column *column = &rows->table->columns[index];
 
 	if (column->words)
 		return column->words(rows->scope, cell_value(row, column));
-	if (column->unit == UNIT_MOMENT)
-		return value_format(rows_number(rows, row, index), UNIT_MOMENT);
-	return value_label(cell_value(row, column), "", column->unit);
+	return value_label(row->item, column->path);
 }
 
-static bool row_matches(const struct rows *rows, const struct row *row, const char *text)
+static bool row_matches(const struct rows *rows, const struct table_row *row, const char *text)
 {
-	for (size_t i = 0; i < table_width(rows->table); i++) {
-		enum unit unit = rows->table->columns[i].unit;
-
-		if ((unit == UNIT_TEXT || unit == UNIT_ID) &&
+	for (size_t i = 0; i < table_width(rows->table); i++)
+		if (column_is_name(&rows->table->columns[i]) &&
 		    strcasestr(rows_cell(rows, row, i).s, text))
 			return true;
-	}
 	return false;
 }
 
@@ -118,8 +111,8 @@ void rows_filter(struct rows *rows, const char *text)
 
 static int compare_rows(const void *left, const void *right, void *data)
 {
-	const struct order *order = data;
-	const struct row *a = left, *b = right;
+	const struct sort_order *order = data;
+	const struct table_row *a = left, *b = right;
 	double x = rows_number(order->rows, a, order->column);
 	double y = rows_number(order->rows, b, order->column);
 	int result = (x < y) - (x > y);
@@ -136,7 +129,7 @@ static int compare_rows(const void *left, const void *right, void *data)
 
 void rows_order(struct rows *rows, size_t column, bool reverse)
 {
-	struct order order = { rows, column, reverse };
+	struct sort_order order = { rows, column, reverse };
 
 	qsort_r(rows->at, rows->count, sizeof(*rows->at), compare_rows, &order);
 }

@@ -7,16 +7,26 @@
 
 struct column {
 	const char *title;
-	const char *path; /* from the row; after a "^", from the object that lists the row */
-	enum unit unit;
-	unsigned char spare; /* when room is short the highest goes first; 0 always stays */
-	words_fn *words; /* in place of the unit's own wording */
+	const char *path; /* from the row's item; "^" is the object that lists the item */
+	unsigned char drop_order; /* in a narrow terminal the highest goes first; 0 always stays */
+	words_fn *words; /* if set, formats the value in place of value_label() */
+};
+
+/* How many rows of a table the text report prints. */
+enum {
+	ROWS_NONE = 0,
+	ROWS_SHORT = 10,
+	ROWS_LONG = 64,
+	ROWS_ALL = INT32_MAX
 };
 
 struct table {
 	const char *id;
 	const char *title;
-	const char *list; /* from the view; after a "/", from the snapshot */
+	const char *tab; /* a short title, or NULL if the full-screen view has no tab for it */
+	const char *sorted_by; /* the title of the column that sorts that tab at first */
+	size_t text_rows;
+	const char *list; /* a path from the view; after a "/", from the snapshot */
 	const char *sublist; /* if set, the rows are those of this list in each item of @list */
 	const char *note;
 	struct column columns[TABLE_MAX_COLUMNS + 1]; /* ends at one with no title */
@@ -28,32 +38,34 @@ extern const struct table table_queues, table_blame, table_commands, table_slowe
 	table_resources, table_creations, table_cpus, table_processes, table_tasks, table_buffers,
 	table_metatrace;
 
-struct row {
+struct table_row {
 	const json_t *item;
 	const json_t *parent;
 	size_t position; /* in the snapshot */
 };
 
-/* Borrows from the scope and its snapshot. */
+/* The scope and its snapshot must outlive this. */
 struct rows {
 	const struct scope *scope;
 	const struct table *table;
-	struct row *at;
+	struct table_row *at;
 	size_t count;
 };
 
 /* In the snapshot's order. The caller calls rows_free(). */
 struct rows rows_gather(const struct scope *scope, const struct table *table);
 void rows_free(struct rows *rows);
-/* Keeps the rows with @text in a name or an id, in either case. */
+/* Keeps the rows with @text in a name or an id, ignoring case. */
 void rows_filter(struct rows *rows, const char *text);
-/* Numbers largest first and text from A, unless @reverse; the unknown always last. */
+/* Sorts numbers downwards and text upwards, unless @reverse. Unknown values always come last. */
 void rows_order(struct rows *rows, size_t column, bool reverse);
 
 size_t table_width(const struct table *table);
 bool column_is_text(const struct column *column);
-/* Whether anything but 0 in it is bad news. */
+/* Whether it says which row this is, with a name, an id or a time, and measures nothing. */
+bool column_is_name(const struct column *column);
+/* Whether a value above 0 is highlighted as a fault. */
 bool column_is_alarm(const struct column *column);
-struct label rows_cell(const struct rows *rows, const struct row *row, size_t column);
+struct label rows_cell(const struct rows *rows, const struct table_row *row, size_t column);
 /* NAN in a text column. */
-double rows_number(const struct rows *rows, const struct row *row, size_t column);
+double rows_number(const struct rows *rows, const struct table_row *row, size_t column);

@@ -64,9 +64,7 @@ bool value_is(const json_t *from, const char *path, const char *text)
 
 bool value_flag(const json_t *from, const char *path)
 {
-	const json_t *value = value_at(from, path);
-
-	return json_is_true(value);
+	return json_is_true(value_at(from, path));
 }
 
 size_t value_length(const json_t *from, const char *path)
@@ -94,8 +92,6 @@ struct label value_format(double number, enum unit unit)
 		return label_printf("%.*f%%", needs_decimal(number), number * 100);
 	case UNIT_NS:
 		return label_printf("%s", number > 0 ? text_duration((uint64_t)number).s : "0");
-	case UNIT_MOMENT:
-		return label_printf("%.3f s", number / 1e9);
 	case UNIT_BYTES:
 		return label_printf("%s", text_bytes((uint64_t)number).s);
 	case UNIT_BYTE_RATE:
@@ -105,17 +101,50 @@ struct label value_format(double number, enum unit unit)
 	}
 }
 
-struct label value_label(const json_t *from, const char *path, enum unit unit)
+/* Whether the last word of @key is @word. Words are joined by "_" or ".". */
+static bool key_ends_in(const char *key, const char *word)
 {
-	const json_t *value = value_at(from, path);
+	size_t before = excess(strlen(key), strlen(word));
 
-	if (unit == UNIT_TEXT)
-		return label_printf("%s", value_string(value, "", "-"));
-	if (unit == UNIT_FLAG && json_is_boolean(value))
+	return !strcmp(key + before, word) && (!before || strchr("_.", key[before - 1]));
+}
+
+enum unit value_unit(const char *path)
+{
+	static const char *const endings[][16] = {
+		[UNIT_TEXT] = { "", "^", "name", "type", "kind", "owner", "pairing", "reply",
+				"fenced", "backed", "exited" },
+		[UNIT_ID] = { "id", "pid", "tid", "cpu", "device", "scanout", "seqno", "fence",
+			      "context", "resource", "format", "priority" },
+		[UNIT_COUNT] = { "count" },
+		[UNIT_BYTE_RATE] = { "byte_rate" },
+		[UNIT_RATE] = { "rate" },
+		[UNIT_SHARE] = { "share" },
+		[UNIT_NS] = { "ns", "sum", "min", "mean", "p50", "p90", "p99", "p999" },
+		[UNIT_BYTES] = { "bytes" },
+	};
+
+	for (enum unit unit = 0; unit < ARRAY_SIZE(endings); unit++)
+		for (const char *const *word = endings[unit]; *word; word++)
+			if (key_ends_in(path, *word))
+				return unit;
+	return !strcmp(path, "max") || strstr(path, "_ns.") ? UNIT_NS : UNIT_COUNT;
+}
+
+static struct label label_as(const json_t *value, enum unit unit)
+{
+	if (json_is_string(value))
+		return label_printf("%s", json_string_value(value));
+	if (json_is_boolean(value))
 		return label_printf("%s", json_is_true(value) ? "yes" : "no");
 	if (unit == UNIT_ID && json_is_integer(value))
 		return label_printf("%" JSON_INTEGER_FORMAT, json_integer_value(value));
 	return value_format(value_number(value, ""), unit);
+}
+
+struct label value_label(const json_t *from, const char *path)
+{
+	return label_as(value_at(from, path), value_unit(path));
 }
 
 struct label value_format_round(double number, enum unit unit)
@@ -135,33 +164,13 @@ struct label value_format_round(double number, enum unit unit)
 
 struct label value_named(const char *key, const json_t *value)
 {
-	static const struct {
-		const char *suffix;
-		enum unit unit;
-		bool spoken;
-	} suffixes[] = {
-		{ "_ns", UNIT_NS, false },
-		{ "share", UNIT_SHARE, true },
-		{ "byte_rate", UNIT_BYTE_RATE, true },
-		{ "rate", UNIT_RATE, true },
-		{ "bytes", UNIT_BYTES, true },
-	};
 	struct label name = label_printf("%s", key);
-	enum unit unit = json_is_string(value) ? UNIT_TEXT : UNIT_COUNT;
-	size_t length = strlen(name.s);
 
-	for (size_t i = 0; i < ARRAY_SIZE(suffixes) && unit == UNIT_COUNT; i++) {
-		size_t size = strlen(suffixes[i].suffix);
-
-		if (length < size || strcmp(name.s + length - size, suffixes[i].suffix) != 0)
-			continue;
-		unit = suffixes[i].unit;
-		if (!suffixes[i].spoken)
-			name.s[length - size] = '\0';
-	}
+	if (key_ends_in(name.s, "ns"))
+		name.s[excess(strlen(name.s), strlen("_ns"))] = '\0';
 	for (char *at = name.s; (at = strchr(at, '_'));)
 		*at = ' ';
-	return label_printf("%s %s", name.s, value_label(value, "", unit).s);
+	return label_printf("%s %s", name.s, label_as(value, value_unit(key)).s);
 }
 
 unsigned int value_scale(double part, double whole, unsigned int size)

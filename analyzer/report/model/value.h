@@ -1,5 +1,5 @@
 /*
- * Reading and wording a snapshot's values. A snapshot may come from a file, so anything may be
+ * Reads and formats a snapshot's values. A snapshot may come from a file, so anything may be
  * missing or of the wrong type: that reads as unknown, which is NAN as a number and "-" as text.
  */
 #pragma once
@@ -10,7 +10,7 @@
 
 #include "shared/util.h"
 
-/* Views draw no more queues, scanouts or notes than this one by one. */
+/* The most items of a list that get a chart or a line each. A saved file may hold any number. */
 #define VALUE_MAX_DRAWN 64
 
 #define value_foreach_drawn(array, index, item)                                                 \
@@ -19,38 +19,38 @@
 
 enum unit {
 	UNIT_TEXT,
-	UNIT_FLAG,
 	UNIT_ID,
 	UNIT_COUNT,
+	UNIT_BYTE_RATE,
 	UNIT_RATE,
 	UNIT_SHARE,
 	UNIT_NS,
-	UNIT_MOMENT, /* ns since the start */
 	UNIT_BYTES,
-	UNIT_BYTE_RATE,
 };
 
-/* A text of up to a few lines, as a value: use it in place. */
+/* A short string that is returned by value, so that nobody has to free it. */
 struct label {
 	char s[512];
 };
 
-/* Cuts what is too long at a whole character. */
+/* A result that is too long is cut between characters. */
 struct label label_printf(const char *format, ...) PRINTF_LIKE(1);
 
 /* @path is keys joined by dots; "" is @from itself. */
 const json_t *value_at(const json_t *from, const char *path);
-/* No figure is negative or beyond 64 bits, so such a one is unknown. */
+/* NAN if the value is unknown, negative or too large for 64 bits. */
 double value_number(const json_t *from, const char *path);
-/* 0 where unknown. */
+/* The same, but 0 in place of NAN. */
 double value_amount(const json_t *from, const char *path);
 const char *value_string(const json_t *from, const char *path, const char *otherwise);
 bool value_is(const json_t *from, const char *path, const char *text);
 bool value_flag(const json_t *from, const char *path);
 size_t value_length(const json_t *from, const char *path);
 
+/* A key's name gives its unit: "_ns", "_share", "_rate", "bytes", "pid" and so on. */
+enum unit value_unit(const char *path);
+struct label value_label(const json_t *from, const char *path);
 struct label value_format(double number, enum unit unit);
-struct label value_label(const json_t *from, const char *path, enum unit unit);
 /* For an axis: "1 ms" in place of "1.00 ms". */
 struct label value_format_round(double number, enum unit unit);
 /* "waited_ns": 1500 becomes "waited 1.50 us". */

@@ -10,8 +10,7 @@ struct scope scope_of(const json_t *snapshot, bool window)
 {
 	struct scope scope = { snapshot, value_at(snapshot, window ? "window" : "total"), window,
 			       false };
-	const json_t *queues = value_at(snapshot, window ? "window.queues" : "total.queues"),
-		     *queue;
+	const json_t *queues = value_at(scope.view, "queues"), *queue;
 	size_t i;
 
 	json_array_foreach(queues, i, queue)
@@ -32,21 +31,38 @@ void words_append(struct label *list, const char *text)
 	*list = label_printf("%s%s%s", list->s, *list->s ? ", " : "", text);
 }
 
+struct label words_list(const json_t *from, const char *path)
+{
+	const json_t *items = value_at(from, path), *item;
+	struct label list = { "" };
+	size_t i;
+
+	value_foreach_drawn(items, i, item)
+		words_append(&list, value_string(item, "", "-"));
+	return list;
+}
+
+struct label words_moment(const struct scope *scope, const json_t *item)
+{
+	double ns = scope_moment_ns(scope, item, "");
+
+	return isnan(ns) ? label_printf("-") : label_printf("%.3f s", ns / 1e9);
+}
+
 /* Appends the figure at @path between two texts, unless it is unknown or 0. */
 static void append_figure(struct label *list, const char *before, const json_t *from,
-			  const char *path, enum unit unit, const char *after)
+			  const char *path, const char *after)
 {
 	if (value_amount(from, path) > 0)
-		words_append(
-			list,
-			label_printf("%s%s%s", before, value_label(from, path, unit).s, after).s);
+		words_append(list,
+			     label_printf("%s%s%s", before, value_label(from, path).s, after).s);
 }
 
 struct label words_device(const struct scope *scope, const json_t *item)
 {
 	if (isnan(value_number(item, "device")))
 		return label_printf("-");
-	return label_printf("virtio%s", value_label(item, "device", UNIT_ID).s);
+	return label_printf("virtio%s", value_label(item, "device").s);
 }
 
 struct label words_queue(const struct scope *scope, const json_t *item)
@@ -56,8 +72,7 @@ struct label words_queue(const struct scope *scope, const json_t *item)
 
 struct label words_queue_brief(const struct scope *scope, const json_t *item)
 {
-	return scope->many_devices ? words_queue(scope, item) :
-				     value_label(item, "queue", UNIT_TEXT);
+	return scope->many_devices ? words_queue(scope, item) : value_label(item, "queue");
 }
 
 struct label words_scanout(const struct scope *scope, const json_t *item)
@@ -65,7 +80,7 @@ struct label words_scanout(const struct scope *scope, const json_t *item)
 	if (isnan(value_number(item, "scanout")))
 		return words_device(scope, item);
 	return label_printf("%s scanout %s", words_device(scope, item).s,
-			    value_label(item, "scanout", UNIT_ID).s);
+			    value_label(item, "scanout").s);
 }
 
 struct label words_owner(const struct scope *scope, const json_t *item)
@@ -75,7 +90,7 @@ struct label words_owner(const struct scope *scope, const json_t *item)
 
 	if (isnan(value_number(item, id)))
 		return label_printf("%s", name ? name : "unknown");
-	return label_printf("%s (%s%s)", name ? name : "unknown", value_label(item, id, UNIT_ID).s,
+	return label_printf("%s (%s%s)", name ? name : "unknown", value_label(item, id).s,
 			    value_flag(item, "inferred") ? ", inferred" : "");
 }
 
@@ -88,42 +103,40 @@ struct label words_direction(const struct scope *scope, const json_t *item)
 
 struct label words_extent(const struct scope *scope, const json_t *item)
 {
-	struct label extent;
+	double width = value_number(item, "width"), height = value_number(item, "height");
 
-	if (isnan(value_number(item, "width") + value_number(item, "height")))
+	if (isnan(width + height))
 		return label_printf("-");
-	extent = label_printf("%sx%s", value_label(item, "width", UNIT_ID).s,
-			      value_label(item, "height", UNIT_ID).s);
 	if (value_amount(item, "depth") > 1)
-		return label_printf("%sx%s", extent.s, value_label(item, "depth", UNIT_ID).s);
-	return extent;
+		return label_printf("%.0fx%.0fx%.0f", width, height, value_amount(item, "depth"));
+	return label_printf("%.0fx%.0f", width, height);
 }
 
 struct label words_split(const struct scope *scope, const json_t *item)
 {
 	struct label split = { "" };
 
-	append_figure(&split, "ring wait ", item, "blame.ring_ns", UNIT_NS, "");
-	append_figure(&split, "host ", item, "blame.host_ns", UNIT_NS, "");
-	append_figure(&split, "worker wait ", item, "blame.worker_ns", UNIT_NS, "");
-	append_figure(&split, "reply handling ", item, "blame.handling_ns", UNIT_NS, "");
+	append_figure(&split, "ring wait ", item, SPLIT_RING, "");
+	append_figure(&split, "host ", item, SPLIT_HOST, "");
+	append_figure(&split, "worker wait ", item, SPLIT_WORKER, "");
+	append_figure(&split, "reply handling ", item, SPLIT_HANDLING, "");
 	return split;
 }
 
-struct label words_cause(const struct scope *scope, const json_t *item)
+struct label words_held_up(const struct scope *scope, const json_t *item)
 {
 	const json_t *holder = value_at(item, "cpu_holder"), *behind = value_at(item, "behind");
 	struct label cause = { "" };
 
-	/* A moment's wait beside a long stall is not what held the command up. */
+	/* A wait for a CPU is named only if it was a real part of the latency. */
 	if (json_is_object(holder) &&
-	    value_amount(item, "blame.worker_ns") >= value_amount(item, "latency_ns") / 20)
+	    value_amount(item, SPLIT_WORKER) >= value_amount(item, "latency_ns") / 20)
 		cause = label_printf("%s had the CPU", words_owner(scope, holder).s);
 	if (!json_is_object(behind))
 		return cause;
 	words_append(&cause, label_printf("behind %s", value_string(behind, "type", "-")).s);
 	if (!isnan(value_number(behind, "seqno")))
-		cause = label_printf("%s #%s", cause.s, value_label(behind, "seqno", UNIT_ID).s);
+		cause = label_printf("%s #%s", cause.s, value_label(behind, "seqno").s);
 	if (value_string(behind, "process", NULL))
 		cause = label_printf("%s of %s", cause.s, value_string(behind, "process", ""));
 	return cause;
@@ -136,7 +149,7 @@ struct label words_occurrence(const struct scope *scope, const json_t *item)
 	struct label text = { "" };
 
 	if (value_amount(item, "count") > 1)
-		append_figure(&text, "", item, "count", UNIT_COUNT, " times");
+		append_figure(&text, "", item, "count", " times");
 	if (last_ns > first_ns)
 		words_append(&text, label_printf("from %s to %s", value_format(first_ns, UNIT_NS).s,
 						 value_format(last_ns, UNIT_NS).s)
@@ -180,7 +193,7 @@ struct label words_place(const struct scope *scope, const json_t *item)
 		text = words_device(scope, item);
 	if (value_string(item, "command", NULL))
 		words_append(&text, value_string(item, "command", ""));
-	append_figure(&text, "seqno ", item, "seqno", UNIT_ID, "");
+	append_figure(&text, "seqno ", item, "seqno", "");
 	if (json_is_object(task))
 		words_append(&text, words_owner(scope, task).s);
 	return text;
@@ -194,31 +207,30 @@ struct label words_evidence(const struct scope *scope, const json_t *item)
 
 	json_object_foreach(evidence, key, value)
 		words_append(&text, value_named(key, value).s);
-	append_figure(&text, "knock-on symptoms ", item, "folded", UNIT_COUNT, "");
+	append_figure(&text, "knock-on symptoms ", item, "folded", "");
 	return text;
 }
 
 struct label words_percentiles(const struct scope *scope, const json_t *item)
 {
-	return label_printf("p50 %s, p90 %s, p99 %s, max %s", value_label(item, "p50", UNIT_NS).s,
-			    value_label(item, "p90", UNIT_NS).s,
-			    value_label(item, "p99", UNIT_NS).s,
-			    value_label(item, "max", UNIT_NS).s);
+	return label_printf("p50 %s, p90 %s, p99 %s, max %s", value_label(item, "p50").s,
+			    value_label(item, "p90").s, value_label(item, "p99").s,
+			    value_label(item, "max").s);
 }
 
 struct label words_source(const struct scope *scope)
 {
 	const char *path = value_string(scope->snapshot, "source.path", NULL);
 	const char *kernel = value_string(scope->snapshot, "source.kernel", NULL);
-	struct label total = value_label(scope->snapshot, "total.duration_ns", UNIT_NS);
+	struct label total = value_label(scope->snapshot, "total.duration_ns");
 	struct label text = label_printf(
 		"%s", path ? basename(path) : value_string(scope->snapshot, "source.kind", "-"));
 
 	if (kernel)
 		words_append(&text, label_printf("Linux %s", kernel).s);
 	if (scope->window)
-		total = label_printf("the last %s of %s",
-				     value_label(scope->view, "duration_ns", UNIT_NS).s, total.s);
+		total = label_printf("the last %s of %s", value_label(scope->view, "duration_ns").s,
+				     total.s);
 	words_append(&text, total.s);
 	return text;
 }
@@ -253,13 +265,14 @@ struct label words_losses(const struct scope *scope)
 	const json_t *health = value_at(scope->snapshot, "health");
 	struct label text = { "" };
 
-	append_figure(&text, "lost events ", health, "lost_events", UNIT_COUNT, "");
-	append_figure(&text, "gaps ", health, "gaps", UNIT_COUNT, "");
-	append_figure(&text, "late events ", health, "late_events", UNIT_COUNT, "");
-	append_figure(&text, "skipped events ", health, "skipped_events", UNIT_COUNT, "");
-	append_figure(&text, "bad pages ", health, "bad_pages", UNIT_COUNT, "");
-	append_figure(&text, "unread lines ", health, "unread_lines", UNIT_COUNT, "");
-	append_figure(&text, "dropped outputs ", health, "self.dropped_outputs", UNIT_COUNT, "");
+	append_figure(&text, "lost events ", health, "lost_events", "");
+	append_figure(&text, "gaps ", health, "gaps", "");
+	append_figure(&text, "late events ", health, "late_events", "");
+	append_figure(&text, "skipped events ", health, "skipped_events", "");
+	append_figure(&text, "bad pages ", health, "bad_pages", "");
+	append_figure(&text, "unread lines ", health, "unread_lines", "");
+	append_figure(&text, "dropped outputs ", health, "self.dropped_outputs", "");
+	append_figure(&text, "metatrace overruns ", health, "metatrace.overruns", "");
 	if (json_is_false(value_at(scope->snapshot, "source.complete")))
 		words_append(&text, "the file is damaged or cut short");
 	return text;

@@ -3,7 +3,15 @@
 
 #include "analyzer/report/model/value.h"
 
-/* One view of one snapshot, which must outlive it. */
+/* The parts of the latency, as paths from a command or a tally. */
+#define SPLIT_RING "blame.ring_ns"
+#define SPLIT_HOST "blame.host_ns"
+#define SPLIT_WORKER "blame.worker_ns"
+#define SPLIT_HANDLING "blame.handling_ns"
+#define SPLIT_HOST_SHARE "blame.host_share"
+#define SPLIT_GUEST_SHARE "blame.guest_share"
+
+/* What a report covers: the total or the rolling window of a snapshot, which must outlive this. */
 struct scope {
 	const json_t *snapshot;
 	const json_t *view;
@@ -15,9 +23,10 @@ struct scope scope_of(const json_t *snapshot, bool window);
 /* The point in time at @path, counted from the start. */
 double scope_moment_ns(const struct scope *scope, const json_t *from, const char *path);
 
-/* Each of these words one object of the snapshot; tables use them for their text columns. */
+/* Each of these describes one value of the snapshot, and can fill a column of a table. */
 typedef struct label words_fn(const struct scope *scope, const json_t *item);
 
+words_fn words_moment; /* a point in time, in seconds from the start */
 words_fn words_device; /* "virtio0" */
 words_fn words_queue; /* "virtio0 control" */
 words_fn words_queue_brief; /* the device only if there are several */
@@ -26,7 +35,7 @@ words_fn words_owner; /* "name (pid)", from "process" or "name" */
 words_fn words_direction;
 words_fn words_extent; /* of a resource */
 words_fn words_split; /* of a command's time */
-words_fn words_cause; /* what held a command up, or "" */
+words_fn words_held_up; /* what held a command up, or "" */
 words_fn words_occurrence; /* of a finding: how often and when */
 words_fn words_dates; /* of a finding: when by the guest's clock, or "" */
 words_fn words_place; /* of a finding: device, command and task, or "" */
@@ -37,12 +46,14 @@ words_fn words_percentiles; /* of a DIST */
 struct label words_source(const struct scope *scope);
 /* "HEALTHY" and so on. */
 const char *words_status(const struct scope *scope);
-/* The verdict's text, less an opening word that repeats the status. */
+/* The verdict's text, without an opening word that repeats the status. */
 const char *words_verdict(const struct scope *scope);
-/* What goes between those two in plain text. */
+/* The separator between the status and the verdict in plain text. */
 const char *words_status_joint(const struct scope *scope);
 /* What the trace lost, or "". */
 struct label words_losses(const struct scope *scope);
 
+/* The strings of the array at @path, with commas between them. */
+struct label words_list(const json_t *from, const char *path);
 /* Appends @text, after a comma if @list is not empty. */
 void words_append(struct label *list, const char *text);

@@ -33,15 +33,14 @@ void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned i
 
 void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width)
 {
-	double share = value_number(tally, "blame.host_share");
+	double share = value_number(tally, SPLIT_HOST_SHARE);
 	unsigned int host = value_scale(share, 1, width);
 
 	sheet_put(sheet, TONE_HOST, label_printf("host %5s ", value_format(share, UNIT_SHARE).s).s);
 	sheet_repeat(sheet, TONE_HOST, SYMBOL_SOLID, host);
 	sheet_repeat(sheet, TONE_GUEST, isnan(share) ? SYMBOL_TRACK : SYMBOL_HOLLOW, width - host);
 	sheet_put(sheet, TONE_GUEST,
-		  label_printf(" guest %5s", value_label(tally, "blame.guest_share", UNIT_SHARE).s)
-			  .s);
+		  label_printf(" guest %5s", value_label(tally, SPLIT_GUEST_SHARE).s).s);
 }
 
 void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned int line,
@@ -52,7 +51,7 @@ void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned i
 		[CHARSET_CONSOLE] = L" __▄▄▄▄██",
 		[CHARSET_UNICODE] = L" ▁▂▃▄▅▆▇█",
 	};
-	/* Anything at all shows, or a rare stall would vanish beside the common case. */
+	/* Any value above 0 gets a mark, so that a rare stall stays visible. */
 	unsigned int eighths = MAX(value_scale(share, 1, 8 * height), share > 0 ? 1U : 0U);
 	unsigned int below = 8 * (height - 1 - line);
 

@@ -1,7 +1,7 @@
-/* Headings, bars and histograms on a sheet. Those with a height finish their lines. */
+/* Headings, bars and histograms on a sheet. Histograms and headings end their last line. */
 #pragma once
 
-#include "analyzer/report/model/value.h"
+#include "analyzer/report/model/words.h"
 #include "analyzer/report/term/sheet.h"
 
 /* A title, an optional remark, and a rule to the end of the line. */
@@ -11,7 +11,7 @@ void draw_section(struct sheet *sheet, const char *title, const char *remark);
 void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned int width);
 /* "host 80% ####= 20% guest" with a bar of @width, from a tally. */
 void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width);
-#define DRAW_SPLIT_WORDS 23
+#define DRAW_SPLIT_WORDS 23 /* the columns that it takes besides the bar */
 
 /* One cell of a column @height lines tall and @share full, on line @line from the top. */
 void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned int line,

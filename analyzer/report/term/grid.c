@@ -3,7 +3,7 @@
 #include <string.h>
 
 #define WIDEST_TEXT 48
-/* Text is not cut shorter than this to make room for a spare column. */
+/* Text is not cut shorter than this to make room for an optional column. */
 #define NARROWEST_TEXT 23
 
 /* The width of the table with gaps of @gap, if no text column took more than @cap. */
@@ -17,28 +17,28 @@ static unsigned int grid_span(const struct grid *grid, unsigned int gap, unsigne
 	return span;
 }
 
-static bool grid_drop_spare(struct grid *grid, unsigned int least_spare)
+static bool grid_drop_column(struct grid *grid, unsigned int least_order)
 {
 	const struct column *columns = grid->rows->table->columns;
-	int sparest = -1;
+	int dropped = -1;
 
 	for (int i = 0; i < TABLE_MAX_COLUMNS; i++)
-		if (grid->widths[i] && columns[i].spare >= least_spare && i != grid->sorted &&
-		    (sparest < 0 || columns[i].spare >= columns[sparest].spare))
-			sparest = i;
-	if (sparest >= 0)
-		grid->widths[sparest] = 0;
-	return sparest >= 0;
+		if (grid->widths[i] && columns[i].drop_order >= least_order && i != grid->sorted &&
+		    (dropped < 0 || columns[i].drop_order >= columns[dropped].drop_order))
+			dropped = i;
+	if (dropped >= 0)
+		grid->widths[dropped] = 0;
+	return dropped >= 0;
 }
 
 static unsigned int natural_width(const struct sheet *sheet, const struct rows *rows, size_t count,
 				  size_t index)
 {
-	/* Room for any usual value, so that columns keep still as the figures change. */
+	/* Room for any usual value, so that columns do not move as the figures change. */
 	static const unsigned char usual[] = {
-		[UNIT_RATE] = 6, [UNIT_SHARE] = 4, [UNIT_NS] = 7, [UNIT_BYTE_RATE] = 0
+		[UNIT_RATE] = 6, [UNIT_SHARE] = 4, [UNIT_NS] = 7, [UNIT_BYTES] = 0
 	};
-	unsigned int width = usual[rows->table->columns[index].unit];
+	unsigned int width = usual[value_unit(rows->table->columns[index].path)];
 
 	for (size_t i = 0; i < MIN(count, rows->count); i++) {
 		unsigned int cell = sheet_measure(sheet, rows_cell(rows, &rows->at[i], index).s);
@@ -59,10 +59,11 @@ struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t 
 
 		grid.widths[i] = cells || !rows->count ? MAX(cells, title + (i == sorted)) : 0;
 	}
-	/* The sparest columns give way to wide gaps, and wide gaps to the other columns. */
-	while (grid_span(&grid, 2, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 2))
+	/* The least useful columns are dropped first, then the gaps shrink, then the other optional
+	 * ones go. */
+	while (grid_span(&grid, 2, NARROWEST_TEXT) > sheet->columns && grid_drop_column(&grid, 2))
 		;
-	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_spare(&grid, 1))
+	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_column(&grid, 1))
 		;
 	grid.gap = grid_span(&grid, 2, NARROWEST_TEXT) <= sheet->columns ? 2 : 1;
 	while (cap > 10 && grid_span(&grid, grid.gap, cap) > sheet->columns)
@@ -99,7 +100,7 @@ void grid_header(struct sheet *sheet, const struct grid *grid, unsigned int tone
 
 void grid_row(struct sheet *sheet, const struct grid *grid, size_t index, unsigned int tone)
 {
-	const struct row *row = &grid->rows->at[index];
+	const struct table_row *row = &grid->rows->at[index];
 
 	for (size_t i = 0; i < TABLE_MAX_COLUMNS; i++) {
 		const struct column *column = &grid->rows->table->columns[i];
@@ -119,8 +120,19 @@ void grid_row(struct sheet *sheet, const struct grid *grid, size_t index, unsign
 void grid_draw(struct sheet *sheet, const struct rows *rows, size_t limit)
 {
 	struct grid grid = grid_fit(sheet, rows, limit, -1);
+	size_t last = table_width(rows->table) - 1;
+	bool remarks = rows->table->columns[last].words == words_held_up;
 
+	if (remarks)
+		grid.widths[last] = 0;
 	grid_header(sheet, &grid, TONE_DIM);
-	for (size_t i = 0; i < MIN(rows->count, limit); i++)
+	for (size_t i = 0; i < MIN(rows->count, limit); i++) {
+		struct label remark = rows_cell(rows, &rows->at[i], last);
+
 		grid_row(sheet, &grid, i, TONE_PLAIN);
+		if (!remarks || !*remark.s)
+			continue;
+		sheet_pad(sheet, TONE_PLAIN, grid.widths[0] + grid.gap + 2);
+		sheet_wrap(sheet, TONE_DIM, remark.s);
+	}
 }

@@ -1,9 +1,6 @@
 #include "analyzer/report/term/sections.h"
 
-#include <stdlib.h>
 #include <string.h>
-
-#include "shared/memory.h"
 
 #define FIELD_INDENT 12
 #define NOTABLE_AGE_NS 100e6
@@ -36,24 +33,11 @@ void section_field(struct sheet *sheet, const char *label, unsigned int tone, co
 	sheet_wrap(sheet, tone, text);
 }
 
-static void list_field(struct sheet *sheet, const char *label, const json_t *names)
-{
-	char *text = NULL;
-	const json_t *name;
-	size_t i, size;
-	FILE *list = memory_check(open_memstream(&text, &size));
-
-	json_array_foreach(names, i, name)
-		fprintf(list, "%s%s", i ? ", " : "", value_string(name, "", "-"));
-	fclose(list);
-	section_field(sheet, label, TONE_PLAIN, memory_check(text));
-	free(text);
-}
-
 void section_checked(struct sheet *sheet, const struct scope *scope)
 {
-	list_field(sheet, "Checked", value_at(scope->view, "verdict.checked"));
-	list_field(sheet, "Not checked", value_at(scope->view, "verdict.unchecked"));
+	section_field(sheet, "Checked", TONE_PLAIN, words_list(scope->view, "verdict.checked").s);
+	section_field(sheet, "Not checked", TONE_PLAIN,
+		      words_list(scope->view, "verdict.unchecked").s);
 }
 
 static void finding_name(struct sheet *sheet, const json_t *finding)
@@ -109,8 +93,7 @@ void section_oldest(struct sheet *sheet, const struct scope *scope, const json_t
 		return;
 	sheet_put(sheet, TONE_YELLOW,
 		  label_printf("Unanswered for %s: %s of %s, on %s",
-			       value_label(oldest, "age_ns", UNIT_NS).s,
-			       value_string(oldest, "type", "-"),
+			       value_label(oldest, "age_ns").s, value_string(oldest, "type", "-"),
 			       words_owner(scope, value_at(oldest, "owner")).s,
 			       words_queue_brief(scope, queue).s)
 			  .s);
@@ -120,7 +103,7 @@ void section_oldest(struct sheet *sheet, const struct scope *scope, const json_t
 static void cpu_meter(struct sheet *sheet, const json_t *cpu, unsigned int width)
 {
 	double busy = value_number(cpu, "busy_share"), steal = value_number(cpu, "steal_share");
-	struct label name = label_printf("CPU %-2s ", value_label(cpu, "cpu", UNIT_ID).s);
+	struct label name = label_printf("CPU %-2s ", value_label(cpu, "cpu").s);
 	struct label share = label_printf(" %4s", value_format(busy, UNIT_SHARE).s);
 	struct label stolen = { "" };
 
@@ -173,7 +156,7 @@ void section_table(struct sheet *sheet, const struct scope *scope, const struct 
 {
 	struct rows rows = rows_gather(scope, table);
 
-	if (rows.count) {
+	if (rows.count && limit) {
 		draw_section(sheet, table->title,
 			     rows.count > limit ? label_printf("%zu of %zu", limit, rows.count).s :
 						  NULL);

@@ -6,7 +6,7 @@
 
 /* The status as a badge, leaving the line open for the verdict's text. */
 void section_status(struct sheet *sheet, const struct scope *scope);
-/* The rules that the verdict rests on, and those that could not run. */
+/* The rules that were checked, and those that could not run. */
 void section_checked(struct sheet *sheet, const struct scope *scope);
 void section_finding(struct sheet *sheet, const struct scope *scope, const json_t *finding);
 /* Cut to one line, unless @wrap. */
@@ -21,5 +21,5 @@ void section_table(struct sheet *sheet, const struct scope *scope, const struct 
 		   size_t limit);
 /* What is unknown, and what was lost. */
 void section_notes(struct sheet *sheet, const struct scope *scope);
-/* "label  text", wrapped; nothing if @text is empty. */
+/* A label with wrapped text beside it; nothing if @text is empty. */
 void section_field(struct sheet *sheet, const char *label, unsigned int tone, const char *text);

@@ -14,31 +14,33 @@ static const wchar_t *const symbols[] = {
 };
 
 /* One character of a text as it is shown: itself, or the escape of one byte. */
-struct piece {
+struct shown_char {
 	wchar_t characters[5];
 	unsigned int width;
 	size_t bytes;
 };
 
-static struct piece next_piece(const struct sheet *sheet, const char *text)
+static struct shown_char next_char(const struct sheet *sheet, const char *text)
 {
-	struct piece piece = { .characters = { (unsigned char)*text }, .width = 1, .bytes = 1 };
+	struct shown_char shown = { .characters = { (unsigned char)*text },
+				    .width = 1,
+				    .bytes = 1 };
 	mbstate_t state = { 0 };
 
 	if (*text >= ' ' && *text <= '~')
-		return piece;
+		return shown;
 	if (sheet->charset != CHARSET_ASCII) {
-		size_t bytes = mbrtowc(piece.characters, text, MB_LEN_MAX, &state);
+		size_t bytes = mbrtowc(shown.characters, text, MB_LEN_MAX, &state);
 
-		if (bytes <= MB_LEN_MAX && wcwidth(*piece.characters) >= 0) {
-			piece.width = (unsigned int)wcwidth(*piece.characters);
-			piece.bytes = bytes;
-			return piece;
+		if (bytes <= MB_LEN_MAX && wcwidth(*shown.characters) >= 0) {
+			shown.width = (unsigned int)wcwidth(*shown.characters);
+			shown.bytes = bytes;
+			return shown;
 		}
 	}
-	piece.width = (unsigned int)swprintf(piece.characters, ARRAY_SIZE(piece.characters),
+	shown.width = (unsigned int)swprintf(shown.characters, ARRAY_SIZE(shown.characters),
 					     L"\\x%02x", (unsigned char)*text);
-	return piece;
+	return shown;
 }
 
 /* How many bytes of @text fit in @room columns, and in @width how many columns those take. */
@@ -48,12 +50,12 @@ static size_t fit(const struct sheet *sheet, const char *text, unsigned int room
 	size_t bytes = 0;
 
 	for (*width = 0; text[bytes];) {
-		struct piece piece = next_piece(sheet, text + bytes);
+		struct shown_char shown = next_char(sheet, text + bytes);
 
-		if (piece.width > room - *width)
+		if (shown.width > room - *width)
 			break;
-		*width += piece.width;
-		bytes += piece.bytes;
+		*width += shown.width;
+		bytes += shown.bytes;
 	}
 	return bytes;
 }
@@ -103,11 +105,11 @@ void sheet_glyph(struct sheet *sheet, unsigned int tone, wchar_t character)
 static void put_bytes(struct sheet *sheet, unsigned int tone, const char *text, size_t size)
 {
 	for (size_t at = 0; at < size;) {
-		struct piece piece = next_piece(sheet, text + at);
+		struct shown_char shown = next_char(sheet, text + at);
 
-		for (const wchar_t *character = piece.characters; *character; character++)
+		for (const wchar_t *character = shown.characters; *character; character++)
 			sheet_glyph(sheet, tone, *character);
-		at += piece.bytes;
+		at += shown.bytes;
 	}
 }
 

@@ -1,13 +1,11 @@
 #include "analyzer/report/term/text.h"
 
 #include <limits.h>
-#include <string.h>
 
+#include "analyzer/report/model/outline.h"
 #include "analyzer/report/term/sections.h"
 
 #define HISTOGRAM_ROWS 12
-#define SHORT_LIST 10
-#define LONG_LIST 64
 #define PERIODIC_LIST 3
 #define WIDEST_REPORT 132
 
@@ -58,11 +56,13 @@ static void add_findings(struct sheet *sheet, const struct scope *scope)
 static void add_splits(struct sheet *sheet, const struct scope *scope)
 {
 	const json_t *queues = value_at(scope->view, "queues"), *queue;
-	size_t i;
+	size_t i, shown = 0;
 
 	value_foreach_drawn(queues, i, queue) {
-		if (isnan(value_number(queue, "blame.host_share")))
+		if (isnan(value_number(queue, SPLIT_HOST_SHARE)))
 			continue;
+		if (!shown++ && !scope->window)
+			draw_section(sheet, "Host or guest", "where the latency went");
 		sheet_left(sheet, TONE_PLAIN, words_queue(scope, queue).s, 17);
 		draw_split(sheet, queue, 80 - 17 - DRAW_SPLIT_WORDS);
 		sheet_newline(sheet);
@@ -73,26 +73,19 @@ static void add_splits(struct sheet *sheet, const struct scope *scope)
 	}
 }
 
-static void add_queues(struct sheet *sheet, const struct scope *scope)
+static void add_unanswered(struct sheet *sheet, const struct scope *scope)
 {
 	const json_t *queues = value_at(scope->view, "queues"), *queue;
-	bool answered = false;
 	size_t i;
 
-	section_table(sheet, scope, &table_queues, LONG_LIST);
-	value_foreach_drawn(queues, i, queue) {
+	value_foreach_drawn(queues, i, queue)
 		section_oldest(sheet, scope, queue);
-		answered |= !isnan(value_number(queue, "blame.host_share"));
-	}
-	if (answered && !scope->window)
-		draw_section(sheet, "Host or guest", "where the latency went");
-	add_splits(sheet, scope);
 }
 
 static void add_histogram(struct sheet *sheet, const struct scope *scope, const char *title,
 			  const char *remark, const json_t *dist)
 {
-	/* A lone sample has no shape, and the tables have its value. */
+	/* One sample makes no histogram, and the tables show its value. */
 	if (value_amount(dist, "count") < 2)
 		return;
 	draw_section(sheet, title, remark);
@@ -121,7 +114,7 @@ static void add_latencies(struct sheet *sheet, const struct scope *scope)
 			add_latency(sheet, scope, queue, fencings[f]);
 }
 
-/* The one distribution that holds the most time. */
+/* Only the distribution with the largest sum. */
 static void add_main_latency(struct sheet *sheet, const struct scope *scope)
 {
 	const json_t *queues = value_at(scope->view, "queues"), *queue, *chosen = NULL;
@@ -145,33 +138,9 @@ static void add_frames(struct sheet *sheet, const struct scope *scope)
 	const json_t *scanouts = value_at(scope->view, "scanouts"), *scanout;
 	size_t i;
 
-	section_table(sheet, scope, &table_frames, LONG_LIST);
 	value_foreach_drawn(scanouts, i, scanout)
 		add_histogram(sheet, scope, "Frame time", words_scanout(scope, scanout).s,
 			      value_at(scanout, "frame_ns"));
-}
-
-/* Where the table has no room for what held a command up, that goes under its row. */
-static void add_slowest(struct sheet *sheet, const struct scope *scope)
-{
-	struct rows rows = rows_gather(scope, &table_slowest);
-	struct grid grid = grid_fit(sheet, &rows, rows.count, -1);
-
-	grid.widths[table_width(&table_slowest) - 1] = 0;
-	if (rows.count) {
-		draw_section(sheet, table_slowest.title, NULL);
-		grid_header(sheet, &grid, TONE_DIM);
-	}
-	for (size_t i = 0; i < rows.count; i++) {
-		struct label cause = words_cause(scope, rows.at[i].item);
-
-		grid_row(sheet, &grid, i, TONE_PLAIN);
-		if (!*cause.s)
-			continue;
-		sheet_pad(sheet, TONE_PLAIN, grid.widths[0] + grid.gap + 2);
-		sheet_wrap(sheet, TONE_DIM, cause.s);
-	}
-	rows_free(&rows);
 }
 
 static void add_cpus(struct sheet *sheet, const struct scope *scope)
@@ -179,11 +148,10 @@ static void add_cpus(struct sheet *sheet, const struct scope *scope)
 	if (!value_length(scope->view, "sched.cpus"))
 		return;
 	draw_section(sheet, "CPUs",
-		     label_printf("%s switches, %s",
-				  value_label(scope->view, "sched.switches", UNIT_COUNT).s,
-				  value_label(scope->view, "sched.switch_rate", UNIT_RATE).s)
+		     label_printf("%s switches, %s", value_label(scope->view, "sched.switches").s,
+				  value_label(scope->view, "sched.switch_rate").s)
 			     .s);
-	section_cpus(sheet, scope, scope->window ? 2 : LONG_LIST);
+	section_cpus(sheet, scope, scope->window ? 2 : ROWS_LONG);
 }
 
 static void add_about(struct sheet *sheet, const struct scope *scope)
@@ -195,49 +163,34 @@ static void add_about(struct sheet *sheet, const struct scope *scope)
 	section_notes(sheet, scope);
 	section_field(sheet, "Events", TONE_PLAIN,
 		      label_printf("%s read, %s lost",
-				   value_label(scope->snapshot, "health.events", UNIT_COUNT).s,
-				   value_label(scope->snapshot, "health.lost_events", UNIT_COUNT).s)
+				   value_label(scope->snapshot, "health.events").s,
+				   value_label(scope->snapshot, "health.lost_events").s)
 			      .s);
 	if (json_is_object(self))
 		section_field(sheet, "Own cost", TONE_PLAIN,
 			      label_printf("%s of one CPU, %s of memory, reading with %s",
-					   value_label(self, "cpu_share", UNIT_SHARE).s,
-					   value_label(self, "peak_rss_bytes", UNIT_BYTES).s,
+					   value_label(self, "cpu_share").s,
+					   value_label(self, "peak_rss_bytes").s,
 					   value_string(self, "reader", "-"))
 				      .s);
 }
 
-static void add_metatrace(struct sheet *sheet, const struct scope *scope)
-{
-	const json_t *overruns = value_at(scope->snapshot, "health.metatrace.overruns");
-
-	section_table(sheet, scope, &table_metatrace, LONG_LIST);
-	if (value_amount(overruns, "") > 0)
-		section_field(sheet, "Overruns", TONE_YELLOW,
-			      value_label(overruns, "", UNIT_COUNT).s);
-}
+/* What each section has below its tables. */
+static void (*const section_writers[SECTION_COUNT])(struct sheet *, const struct scope *) = {
+	[SECTION_FINDINGS] = add_findings, [SECTION_FRAMES] = add_frames,
+	[SECTION_QUEUES] = add_unanswered, [SECTION_BLAME] = add_splits,
+	[SECTION_LATENCY] = add_latencies, [SECTION_SCHEDULER] = add_cpus,
+	[SECTION_ABOUT] = add_about,
+};
 
 static void add_whole(struct sheet *sheet, const struct scope *scope)
 {
-	add_findings(sheet, scope);
-	add_queues(sheet, scope);
-	add_latencies(sheet, scope);
-	section_table(sheet, scope, &table_commands, LONG_LIST);
-	section_table(sheet, scope, &table_gpu_processes, SHORT_LIST);
-	section_table(sheet, scope, &table_gpu_contexts, SHORT_LIST);
-	add_frames(sheet, scope);
-	add_slowest(sheet, scope);
-	section_table(sheet, scope, &table_transfers, LONG_LIST);
-	section_table(sheet, scope, &table_transfer_processes, SHORT_LIST);
-	section_table(sheet, scope, &table_top_transfers, SIZE_MAX);
-	section_table(sheet, scope, &table_creations, SHORT_LIST);
-	section_table(sheet, scope, &table_object_processes, SHORT_LIST);
-	section_table(sheet, scope, &table_contexts, SHORT_LIST);
-	add_cpus(sheet, scope);
-	section_table(sheet, scope, &table_processes, SHORT_LIST);
-	section_table(sheet, scope, &table_tasks, SHORT_LIST);
-	add_about(sheet, scope);
-	add_metatrace(sheet, scope);
+	for (size_t i = 0; i < SECTION_COUNT; i++) {
+		for (const struct table *const *table = report_sections[i].tables; *table; table++)
+			section_table(sheet, scope, *table, (*table)->text_rows);
+		if (section_writers[i])
+			section_writers[i](sheet, scope);
+	}
 }
 
 static void add_periodic_lines(struct sheet *sheet, const struct scope *scope)
@@ -249,15 +202,14 @@ static void add_periodic_lines(struct sheet *sheet, const struct scope *scope)
 
 	value_foreach_drawn(scanouts, i, item)
 		section_field(sheet, "Frames", TONE_PLAIN,
-			      label_printf("%s, %s late, p99 %s on %s",
-					   value_label(item, "rate", UNIT_RATE).s,
-					   value_label(item, "late", UNIT_COUNT).s,
-					   value_label(item, "frame_ns.p99", UNIT_NS).s,
+			      label_printf("%s, %s late, p99 %s on %s", value_label(item, "rate").s,
+					   value_label(item, "late").s,
+					   value_label(item, "frame_ns.p99").s,
 					   words_scanout(scope, item).s)
 				      .s);
 	for (i = 0; i < PERIODIC_LIST && (item = json_array_get(processes, i)); i++)
 		words_append(&busiest, label_printf("%s %s", value_string(item, "name", "-"),
-						    value_label(item, "cpu_share", UNIT_SHARE).s)
+						    value_label(item, "cpu_share").s)
 					       .s);
 	section_field(sheet, "Busiest", TONE_PLAIN, busiest.s);
 	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
@@ -274,7 +226,9 @@ static void add_periodic(struct sheet *sheet, const struct scope *scope)
 		     value_amount(finding, "last_ns") >= start_ns) &&
 		    shown++ < PERIODIC_LIST)
 			section_finding_brief(sheet, scope, finding, true);
-	add_queues(sheet, scope);
+	section_table(sheet, scope, &table_queues, ROWS_LONG);
+	add_unanswered(sheet, scope);
+	add_splits(sheet, scope);
 	add_main_latency(sheet, scope);
 	add_cpus(sheet, scope);
 	add_periodic_lines(sheet, scope);

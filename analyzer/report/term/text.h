@@ -11,7 +11,8 @@ struct text_style {
 	unsigned int columns; /* at least 80 */
 	bool color;
 	bool unicode; /* otherwise the output is plain ASCII */
-	bool periodic; /* a short report of the window, in place of the whole one of the total */
+	bool periodic; /* a short report of the rolling window, printed at each interval */
+	bool brief; /* the final report in one screen */
 };
 
 void report_text(FILE *out, const json_t *snapshot, const struct text_style *style);

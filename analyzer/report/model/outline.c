@@ -1,0 +1,25 @@
+#include "analyzer/report/model/outline.h"
+
+const struct report_section report_sections[SECTION_COUNT] = {
+	[SECTION_FINDINGS] = { "findings", "Findings", { NULL } },
+	[SECTION_FRAMES] = { "frames", "Frames", { &table_frames } },
+	[SECTION_QUEUES] = { "queues", "Queues", { &table_queues, &table_replies } },
+	[SECTION_BLAME] = { "blame", "Host or guest", { &table_blame } },
+	[SECTION_LATENCY] = { "latency", "Latency", { NULL } },
+	[SECTION_COMMANDS] = { "commands",
+			       "Commands",
+			       { &table_commands, &table_slowest, &table_gpu_processes,
+				 &table_gpu_contexts } },
+	[SECTION_TRANSFERS] = { "transfers",
+				"Transfers",
+				{ &table_transfers, &table_top_transfers,
+				  &table_transfer_processes } },
+	[SECTION_OBJECTS] = { "objects",
+			      "Objects",
+			      { &table_object_processes, &table_contexts, &table_resources,
+				&table_creations } },
+	[SECTION_SCHEDULER] = { "scheduler",
+				"Scheduler",
+				{ &table_processes, &table_tasks, &table_cpus } },
+	[SECTION_ABOUT] = { "about", "About", { &table_buffers, &table_metatrace } },
+};
