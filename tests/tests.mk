@@ -15,7 +15,13 @@ $(UNITS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
 HELPERS := $(patsubst tests/load/%.c,$(BUILD)/tests/%,$(wildcard tests/load/*.c))
 TEST_CPPFLAGS = $(call system_includes,libdrm)
 
-helpers: $(HELPERS)
+helpers: $(HELPERS) $(BUILD)/tests/inject.so
+
+# Preloaded into programs that have no sanitizer, so it has none either.
+$(BUILD)/tests/inject.so: $(wildcard tests/load/inject/*)
+	@mkdir -p $(@D)
+	$(CC) $(ALL_CPPFLAGS) $(TEST_CPPFLAGS) $(filter-out $(INSTRUMENT),$(ALL_CFLAGS)) $(LDFLAGS) \
+		-shared -fPIC -Wl,-Bsymbolic -o $@ $(filter %.c,$^)
 
 $(BUILD)/helpers/%.o: tests/load/%.c
 	@mkdir -p $(@D)
