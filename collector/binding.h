@@ -1,4 +1,4 @@
-/* One known event, bound to the places that one kernel gives its fields. */
+/* Where one kernel puts the fields of one event of the registry, and how to decode its records. */
 #pragma once
 
 #include "collector/format.h"

@@ -7,7 +7,7 @@
 #include "shared/memory.h"
 
 #define IDS (UINT16_MAX + 1)
-/* Each reload of the driver adds three. */
+/* A reload of the driver can add formats. */
 #define ENTRIES_MAX 1024
 #define FORMAT_SIZE_MAX (16 * KIB)
 /* The kernel hands out ids from the bottom. */

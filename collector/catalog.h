@@ -26,8 +26,8 @@ void catalog_free(struct catalog *catalog);
 struct catalog *catalog_copy(const struct catalog *catalog);
 
 /*
- * Learns an event from its format text. One that vgpumon has no use for is passed over, cheaply
- * and with success: its records decode as EVENT_OTHER. An id that is taken gives -EEXIST.
+ * Learns an event from its format text. One that is not in the registry is skipped without error,
+ * and its records decode as EVENT_OTHER. An id that is already in use gives -EEXIST.
  */
 int catalog_add(struct catalog *catalog, const char *system, const char *text,
 		struct problem *problem);

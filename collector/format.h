@@ -1,7 +1,7 @@
 /*
  * Finds fields in the kernel's format text, through libtraceevent. That library trusts its input,
- * so it sees only the lines asked for, once they are checked. Its parser has global state: any
- * thread may call, and calls take turns.
+ * and leaks memory on a malformed line. So it is given only the line that was asked for, and only
+ * if that is well formed. Any thread may call: a lock protects its global state.
  */
 #pragma once
 

@@ -10,7 +10,7 @@ struct kept_page {
 	uint8_t data[]; /* enough of the page to walk it */
 };
 
-/* All zeros is an empty one. */
+/* A queue. Starts zeroed. */
 struct kept_pages {
 	struct kept_page *first, *last;
 	size_t bytes;

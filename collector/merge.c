@@ -5,8 +5,8 @@
 #include "collector/schema.h"
 #include "shared/memory.h"
 
-/* The place in line of a stream with nothing to give: after every possible time. */
-#define DRY TIME_MAX_NS
+/* The next time of a stream that has no event: later than any real time. */
+#define NO_EVENT_NS TIME_MAX_NS
 
 const char merge_unreadable[1];
 
@@ -29,7 +29,7 @@ struct merge {
 	const struct catalog *catalog;
 	struct page_source source;
 	struct stream *streams;
-	/* A tournament: node n holds the earlier of 2n and 2n + 1, and stream s is leaves + s. */
+	/* A tournament tree: node n is the earlier of 2n and 2n + 1. Stream s is leaves + s. */
 	struct node *tree;
 	size_t count, leaves;
 	uint64_t last_ns;
@@ -47,7 +47,7 @@ struct merge *merge_new(const struct catalog *catalog, unsigned int streams,
 		merge->leaves *= 2;
 	merge->tree = memory_zeroed(2 * merge->leaves, sizeof(*merge->tree));
 	for (size_t i = 0; i < 2 * merge->leaves; i++)
-		merge->tree[i].time_ns = DRY;
+		merge->tree[i].time_ns = NO_EVENT_NS;
 	merge->streams = memory_zeroed(streams, sizeof(*merge->streams));
 	for (unsigned int i = 0; i < streams; i++) {
 		merge->streams[i].layout = *catalog_layout(catalog);
@@ -99,7 +99,7 @@ static int open_page(struct merge *merge, struct stream *stream, const void *pag
 }
 
 /* Finds the stream's next record, after its page has ended with @result. */
-static void turn_page(struct merge *merge, struct stream *stream, int result)
+static void next_page(struct merge *merge, struct stream *stream, int result)
 {
 	while (result <= 0) {
 		const void *page;
@@ -118,28 +118,28 @@ static void turn_page(struct merge *merge, struct stream *stream, int result)
 	stream->has_record = result > 0;
 }
 
-static inline uint64_t place_in_line(const struct merge *merge, const struct stream *stream)
+static inline uint64_t next_time_ns(const struct merge *merge, const struct stream *stream)
 {
 	if (unlikely(stream->has_loss))
 		return merge->last_ns;
-	return stream->has_record ? stream->record.time_ns : DRY;
+	return stream->has_record ? stream->record.time_ns : NO_EVENT_NS;
 }
 
-/* Written with masks, because which stream comes next is what a branch predictor cannot learn. */
-static inline void replay(struct merge *merge, size_t stream)
+/* Uses masks, not branches, because a CPU cannot predict which stream comes next. */
+static inline void update_tree(struct merge *merge, size_t stream)
 {
-	uint64_t time_ns = place_in_line(merge, &merge->streams[stream]);
+	uint64_t time_ns = next_time_ns(merge, &merge->streams[stream]);
 	struct node *tree = merge->tree;
 	size_t at = merge->leaves + stream;
 
 	for (; at > 1; at /= 2) {
-		struct node rival = tree[at ^ 1];
-		/* A rival on the left wins a tie. */
-		uint64_t beaten = -(uint64_t)(rival.time_ns < time_ns + (at & 1));
+		struct node sibling = tree[at ^ 1];
+		/* The sibling on the left wins a tie. */
+		uint64_t sibling_wins = -(uint64_t)(sibling.time_ns < time_ns + (at & 1));
 
 		tree[at] = (struct node){ time_ns, stream };
-		time_ns = MIN(time_ns, rival.time_ns);
-		stream ^= (stream ^ rival.stream) & (size_t)beaten;
+		time_ns = MIN(time_ns, sibling.time_ns);
+		stream ^= (stream ^ sibling.stream) & (size_t)sibling_wins;
 	}
 	tree[1] = (struct node){ time_ns, stream };
 }
@@ -149,8 +149,8 @@ static void refill(struct merge *merge)
 	for (size_t i = 0; i < merge->count; i++) {
 		if (merge->streams[i].has_record)
 			continue;
-		turn_page(merge, &merge->streams[i], 0);
-		replay(merge, i);
+		next_page(merge, &merge->streams[i], 0);
+		update_tree(merge, i);
 	}
 	merge->resumed = false;
 }
@@ -158,7 +158,7 @@ static void refill(struct merge *merge)
 /* A loss before any event has no time of its own, so it waits for the first event's. */
 static bool start(struct merge *merge, uint64_t watermark_ns)
 {
-	uint64_t first_ns = DRY;
+	uint64_t first_ns = NO_EVENT_NS;
 
 	for (size_t i = 0; i < merge->count; i++)
 		if (merge->streams[i].has_record)
@@ -200,15 +200,15 @@ static inline bool take_record(struct merge *merge, size_t index, struct event *
 	/* With many CPUs, finding the next is mostly waiting for memory: start before decoding. */
 	if (result > 0) {
 		__builtin_prefetch(stream->walk.at + 64);
-		replay(merge, index);
+		update_tree(merge, index);
 		__builtin_prefetch(merge->streams[merge->tree[1].stream].record.data);
 	}
 	wanted = catalog_decode(merge->catalog, &record, event);
 	if (unlikely(!wanted))
 		count_damage(merge, stream, &merge->counters.bad_records);
 	if (unlikely(result <= 0)) {
-		turn_page(merge, stream, result);
-		replay(merge, index);
+		next_page(merge, stream, result);
+		update_tree(merge, index);
 	}
 	return wanted && stream->kinds >> event->kind & 1;
 }
@@ -217,7 +217,7 @@ size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *even
 {
 	struct event *event = events;
 
-	watermark_ns = MIN(watermark_ns, DRY - 1);
+	watermark_ns = MIN(watermark_ns, NO_EVENT_NS - 1);
 	if (merge->resumed)
 		refill(merge);
 	if ((!merge->started && !start(merge, watermark_ns)) || merge->last_ns > watermark_ns)
@@ -225,17 +225,17 @@ size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *even
 	while (event < events + room && merge->tree[1].time_ns <= watermark_ns) {
 		size_t index = merge->tree[1].stream;
 		struct stream *stream = &merge->streams[index];
-		bool given = true;
+		bool wanted = true;
 
 		if (unlikely(stream->has_loss)) {
 			take_loss(merge, stream, event);
-			replay(merge, index);
+			update_tree(merge, index);
 		} else {
-			given = take_record(merge, index, event);
+			wanted = take_record(merge, index, event);
 		}
 		event->time_ns = merge->last_ns;
 		event->cpu = stream->cpu;
-		event += given;
+		event += wanted;
 	}
 	return (size_t)(event - events);
 }

@@ -48,6 +48,6 @@ void merge_set_file_stream(struct merge *merge, unsigned int stream, unsigned in
 
 /* Up to @room events no later than @watermark_ns; 0 when there are no more of those. */
 size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *events, size_t room);
-/* The streams that had run dry may have pages again. */
+/* Asks again for pages from the streams that had none. */
 void merge_resume(struct merge *merge);
 const struct merge_counters *merge_counters(const struct merge *merge);

@@ -81,9 +81,9 @@ static inline int page_walk_next(struct page_walk *walk, struct page_record *rec
 	return 1;
 }
 
-/* Says in @page's header that @lost more events (0: some) went before it; the count if it fits. */
+/* Marks @page as following @lost more lost events (0 if unknown). Stores the count if it fits. */
 void page_mark_loss(const struct page_layout *layout, void *page, uint64_t lost);
-/* For a page that is dropped. Returns its events, and adds them and its own count to @lost. */
+/* For a page that is being dropped: returns its event count, and adds all it loses to @lost. */
 uint64_t page_count_as_lost(const struct page_layout *layout, const void *page, uint64_t *lost);
 
 /* @page is the caller's, and is a valid page after each call. */

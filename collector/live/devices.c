@@ -38,7 +38,7 @@ static unsigned int list_bound(struct bound_device *bound)
 	return count;
 }
 
-/* The DRM device hangs from the transport, beside the virtio device. */
+/* The DRM device is a child of the transport, as the virtio device is. */
 static int32_t find_card(int32_t number)
 {
 	char pattern[96];
@@ -53,14 +53,14 @@ static int32_t find_card(int32_t number)
 	return card;
 }
 
-/* Before Linux 6.7 a file stays with whoever opened it, and these open it for the compositor. */
+/* These open the card for the compositor, and before Linux 6.7 they stay listed as its owner. */
 static bool is_broker(const char *name)
 {
 	return !strcmp(name, "systemd-logind") || !strcmp(name, "seatd") ||
 	       !strcmp(name, "elogind-daemon");
 }
 
-/* This file takes only the lock on the list of clients, which nothing holds while it waits. */
+/* This read cannot block: it takes only the lock on the list of clients. */
 static struct event_master read_master(const struct bound_device *device)
 {
 	struct event_master master = { .device = device->number };
@@ -95,7 +95,8 @@ static const struct bound_device *find(const struct bound_device *list, unsigned
 	return NULL;
 }
 
-static void tell(struct facts *facts, uint64_t since_ns, int32_t number, enum device_change change)
+static void add_change(struct facts *facts, uint64_t since_ns, int32_t number,
+		       enum device_change change)
 {
 	facts_add(facts, &(struct event){ .time_ns = since_ns,
 					  .kind = EVENT_DEVICE,
@@ -106,11 +107,11 @@ void devices_poll(struct devices *devices, struct facts *facts, uint64_t since_n
 {
 	struct devices before = *devices;
 
-	devices->looked = true;
+	devices->polled = true;
 	devices->count = list_bound(devices->bound);
 	for (unsigned int i = 0; i < before.count; i++)
 		if (!find(devices->bound, devices->count, before.bound[i].number))
-			tell(facts, since_ns, before.bound[i].number, DEVICE_GONE);
+			add_change(facts, since_ns, before.bound[i].number, DEVICE_GONE);
 	for (struct bound_device *device = devices->bound; device < devices->bound + devices->count;
 	     device++) {
 		const struct bound_device *old = find(before.bound, before.count, device->number);
@@ -119,15 +120,17 @@ void devices_poll(struct devices *devices, struct facts *facts, uint64_t since_n
 		if (old && old->inode == device->inode)
 			*device = *old;
 		else
-			tell(facts, since_ns, device->number,
-			     before.looked ? DEVICE_RESET : DEVICE_FOUND);
+			add_change(facts, since_ns, device->number,
+				   before.polled ? DEVICE_RESET : DEVICE_FOUND);
 		if (device->card < 0)
 			device->card = find_card(device->number);
 		if (!masters || device->card < 0)
 			continue;
 		fact.master = read_master(device);
-		/* The fact is backdated, so a master's going is told one look late, after its last
-		 * flips. */
+		/*
+		 * Facts are backdated, so wait one poll to end a master: its last flips are its
+		 * own.
+		 */
 		if (fact.master.pid != device->master_pid &&
 		    (fact.master.pid || device->masterless))
 			facts_add(facts, &fact);

@@ -13,37 +13,9 @@
 #include "collector/live/sysfile.h"
 #include "shared/memory.h"
 
-/* Replies are enabled before commands, so that no command is seen without its reply. */
-enum {
-	SWITCH,
-	WAKING,
-	WAKEUP_NEW,
-	FIRST_LIFETIME,
-	RESPONSE = EVENTS_WANTED - 3,
-	QUEUE,
-	PROBE
-};
-
-static const struct {
-	const char *system, *name;
-} wanted[EVENTS_WANTED] = {
-	[SWITCH] = { "sched", "sched_switch" },
-	[WAKING] = { "sched", "sched_waking" },
-	[WAKEUP_NEW] = { "sched", "sched_wakeup_new" },
-	/* Rare, and needed even without the scheduler to tell whose a command is. */
-	[FIRST_LIFETIME] = { "task", "task_newtask" },
-	{ "task", "task_rename" },
-	{ "sched", "sched_process_exec" },
-	{ "sched", "sched_process_exit" },
-	[RESPONSE] = { "virtio_gpu", "virtio_gpu_cmd_response" },
-	[QUEUE] = { "virtio_gpu", "virtio_gpu_cmd_queue" },
-	[PROBE] = { NULL, PROBE_EVENT },
-};
-
-static const char *system_of(const struct events *events, int at)
-{
-	return at == PROBE ? events->instance->name : wanted[at].system;
-}
+#define NO_DRIVER "the virtio_gpu driver is not loaded"
+#define for_each_slot(slot, events) \
+	for (struct event_slot *slot = (events)->slots; slot->schema; slot++)
 
 static const char *layout_of(const char *format)
 {
@@ -52,65 +24,103 @@ static const char *layout_of(const char *format)
 	return layout ? layout : "";
 }
 
-/* The catalog's id for this format: the one it had before, the kernel's, or else the next free. */
-static int learn(struct events *events, int at, const char *text, struct problem *problem)
+/* Returns the catalog's id for this format: the one it has already, or else the next free one. */
+static int learn(struct events *events, const char *system, const char *name, const char *text,
+		 struct problem *problem)
 {
 	const struct catalog_format *known;
 	int id = format_id(text), error = id < 0 ? id : -EEXIST;
 
 	for (size_t i = 0; (known = catalog_format(events->catalog, i)); i++)
-		if (!strcmp(known->name, wanted[at].name) &&
-		    !strcmp(layout_of(known->text), layout_of(text)))
+		if (!strcmp(known->name, name) && !strcmp(layout_of(known->text), layout_of(text)))
 			return (int)known->id;
 	for (id--; error == -EEXIST && ++id <= UINT16_MAX;) {
-		char *numbered =
-			memory_printf("name: %s\nID: %d%s", wanted[at].name, id, layout_of(text));
+		char *numbered = memory_printf("name: %s\nID: %d%s", name, id, layout_of(text));
 
-		error = catalog_add(events->catalog, system_of(events, at), numbered, problem);
+		error = catalog_add(events->catalog, system, numbered, problem);
 		free(numbered);
 	}
+	events->catalog_grew = true;
 	return error ? error : id;
 }
 
-static void drop(struct events *events, int at)
+static void disable(struct event_slot *slot)
 {
-	if (events->slots[at].fd < 0)
+	if (slot->fd < 0)
 		return;
-	if (pwrite(events->slots[at].fd, "0", 1, 0) < 0)
-		errno = 0; /* it has gone already */
-	close(events->slots[at].fd);
-	events->slots[at].fd = -1;
+	if (pwrite(slot->fd, "0", 1, 0) < 0)
+		errno = 0; /* the event has been removed already */
+	close(slot->fd);
+	slot->fd = -1;
 }
 
-static int enable(struct events *events, int at, struct problem *problem)
+/* Gives -ENOENT if the kernel lacks the event. */
+static int enable(struct events *events, struct event_slot *slot, struct problem *problem)
 {
-	const char *system = system_of(events, at), *name = wanted[at].name;
-	int fd = instance_open(events->instance, O_RDWR, "events/%s/%s/enable", system, name);
-	char *text = fd < 0 ? NULL :
-			      tracefs_event_file_read(events->instance->handle, system, name,
-						      "format", NULL);
-	int id = text ? learn(events, at, text, problem) : -ENOENT;
+	const struct instance *instance = events->instance;
+	const char *system = slot->schema->system ?: instance->name, *name = slot->schema->name;
+	char *text = NULL;
+	int id;
 
-	events->slots[at].fd = fd;
+	slot->fd = instance_open(instance, O_RDWR, "events/%s/%s/enable", system, name);
+	if (slot->fd >= 0)
+		text = tracefs_event_file_read(instance->handle, system, name, "format", NULL);
+	id = text ? learn(events, system, name, text, problem) :
+		    problem_set(
+			    problem, -ENOENT,
+			    "this kernel has no %s event; use --no-sched, or Linux 4.3 or later",
+			    name);
 	if (id >= 0) {
-		events->slots[at].kernel_id = (unsigned int)format_id(text);
-		events->slots[at].catalog_id = (unsigned int)id;
-		events->renumbered |= format_id(text) != id;
-		if (pwrite(fd, "1", 1, 0) < 0)
+		slot->kernel_id = (unsigned int)format_id(text);
+		slot->catalog_id = (unsigned int)id;
+		events->renumbered |= slot->kernel_id != slot->catalog_id;
+		if (pwrite(slot->fd, "1", 1, 0) < 0)
 			id = problem_set(problem, -errno,
 					 "cannot enable the event %s: %s; see Kconfig-notes", name,
 					 strerror(errno));
 	}
 	free(text);
 	if (id < 0)
-		drop(events, at);
+		disable(slot);
 	return MIN(id, 0);
 }
 
-/* A probe on a module that has been unloaded stays listed, and never fires again. */
+static void disable_group(struct events *events, enum schema_group group)
+{
+	for_each_slot(slot, events)
+		if (slot->schema->group == group)
+			disable(slot);
+}
+
+/* If a required event cannot be enabled, the whole group is left off. */
+static int enable_group(struct events *events, enum schema_group group, struct problem *problem)
+{
+	for_each_slot(slot, events) {
+		int error = slot->schema->group == group && slot->fd < 0 ?
+				    enable(events, slot, problem) :
+				    0;
+
+		if (error && slot->schema->live == LIVE_REQUIRED) {
+			disable_group(events, group);
+			return error;
+		}
+	}
+	return 0;
+}
+
+bool events_enabled(struct events *events, enum schema_group group)
+{
+	for_each_slot(slot, events)
+		if (slot->schema->group == group && slot->schema->live == LIVE_REQUIRED &&
+		    slot->fd < 0)
+			return false;
+	return true;
+}
+
+/* A probe on a module that has been unloaded stays listed, but never fires again. */
 static void remove_probe(struct events *events, const char *reason)
 {
-	drop(events, PROBE);
+	disable_group(events, GROUP_PROBE);
 	if (!events->unprobed_reason || events->probe_held)
 		events->probe_held = probe_remove(events->instance->name);
 	events->unprobed_reason = events->probe ? reason : "--no-probe was given";
@@ -124,19 +134,15 @@ static void install_probe(struct events *events)
 		return;
 	events->unprobed_reason = events->probe_held ? "another tracer keeps our last one enabled" :
 						       probe_define(events->instance->name);
-	if (!events->unprobed_reason && enable(events, PROBE, &unused))
+	if (!events->unprobed_reason && enable_group(events, GROUP_PROBE, &unused))
 		remove_probe(events, "the kernel would not enable it");
 }
 
 static int enable_gpu(struct events *events, struct problem *problem)
 {
-	int error = enable(events, RESPONSE, problem);
+	int error = enable_group(events, GROUP_GPU, problem);
 
 	if (!error)
-		error = enable(events, QUEUE, problem);
-	if (error)
-		drop(events, RESPONSE);
-	else
 		install_probe(events);
 	return error == -ENOENT ? 0 : error;
 }
@@ -162,86 +168,66 @@ static int new_catalog(struct events *events, struct problem *problem)
 int events_init(struct events *events, struct instance *instance, bool sched, bool probe,
 		struct problem *problem)
 {
+	const struct schema_event *schema;
 	int error;
 
 	*events = (struct events){ .instance = instance, .probe = probe, .unprobed_reason = "" };
-	for (int at = 0; at < EVENTS_WANTED; at++)
-		events->slots[at].fd = -1;
-	remove_probe(events, "the virtio_gpu driver is not loaded");
+	for (size_t i = 0, count = 0; (schema = schema_at(i)); i++)
+		if (schema->live != LIVE_NO)
+			events->slots[count++] = (struct event_slot){ schema, .fd = -1 };
+	remove_probe(events, NO_DRIVER);
 	error = new_catalog(events, problem);
-	for (int at = sched ? SWITCH : FIRST_LIFETIME; !error && at < RESPONSE; at++) {
-		error = enable(events, at, problem);
-		if (error == -ENOENT && at > WAKING)
-			error = 0;
-		else if (error == -ENOENT)
-			problem_set(problem, error,
-				    "this kernel has no %s event; use --no-sched, or Linux 4.3 or "
-				    "later",
-				    wanted[at].name);
-	}
+	if (!error && sched)
+		error = enable_group(events, GROUP_SCHED, problem);
+	if (!error)
+		error = enable_group(events, GROUP_TASK, problem);
 	return error ? error : enable_gpu(events, problem);
 }
 
 void events_exit(struct events *events)
 {
-	if (!events->instance)
-		return;
-	remove_probe(events, "");
-	for (int at = 0; at < EVENTS_WANTED; at++)
-		drop(events, at);
+	if (events->instance)
+		remove_probe(events, "");
+	for_each_slot(slot, events)
+		disable(slot);
 }
 
-/* 1 if it is on, 0 if it is off, negative if the event has gone. */
-static int state_of(const struct events *events, int at)
+/* Closes the slot of an event that was removed. Returns true if it had only been turned off. */
+static bool enable_again(struct event_slot *slot)
 {
-	char text[8];
+	bool probe = slot->schema->group == GROUP_PROBE;
+	char state[8];
+	bool exists = sysfile_reread(slot->fd, state, sizeof(state)) > 0;
 
-	return sysfile_reread(events->slots[at].fd, text, sizeof(text)) <= 0 ? -1 : text[0] == '1';
-}
-
-static size_t count_formats(const struct catalog *catalog)
-{
-	size_t count = 0;
-
-	while (catalog_format(catalog, count))
-		count++;
-	return count;
+	/* Whoever turned the probe off may be deleting it, so it is defined afresh. */
+	if (!exists || (state[0] != '1' && (probe || pwrite(slot->fd, "1", 1, 0) < 0)))
+		disable(slot);
+	return exists && state[0] != '1' && !probe;
 }
 
 struct events_change events_repair(struct events *events, bool has_device)
 {
-	size_t formats = count_formats(events->catalog);
 	struct events_change change = { 0 };
 	struct problem unused;
 
-	for (int at = 0; at < PROBE; at++) {
-		int state = events->slots[at].fd < 0 ? 1 : state_of(events, at);
-
-		change.disabled |= !state;
-		if (state < 0 || (!state && pwrite(events->slots[at].fd, "1", 1, 0) < 0))
-			drop(events, at);
-	}
-	if (events->slots[RESPONSE].fd < 0 || events->slots[QUEUE].fd < 0) {
-		drop(events, QUEUE);
-		drop(events, RESPONSE);
-		remove_probe(events, "the virtio_gpu driver is not loaded");
+	events->catalog_grew = false;
+	for_each_slot(slot, events)
+		change.disabled |= slot->fd >= 0 && enable_again(slot);
+	if (!events_enabled(events, GROUP_GPU)) {
+		disable_group(events, GROUP_GPU);
+		remove_probe(events, NO_DRIVER);
 		if (has_device)
 			enable_gpu(events, &unused);
 	} else if (events->probe_held ||
-		   (!events->unprobed_reason && state_of(events, PROBE) != 1)) {
+		   (!events->unprobed_reason && !events_enabled(events, GROUP_PROBE))) {
 		remove_probe(events, "");
 		install_probe(events);
 	}
-	change.learnt = count_formats(events->catalog) != formats;
+	change.learnt = events->catalog_grew;
 	return change;
 }
 
-bool events_see_gpu(const struct events *events)
-{
-	return events->slots[QUEUE].fd >= 0;
-}
-
-void events_renumber(const struct events *events, void *page)
+void events_renumber(struct events *events, void *page)
 {
 	struct page_record record;
 	struct page_walk walk;
@@ -251,9 +237,9 @@ void events_renumber(const struct events *events, void *page)
 	while (page_walk_next(&walk, &record) > 0) {
 		unsigned int id = catalog_record_id(events->catalog, &record);
 
-		for (int at = RESPONSE; at < EVENTS_WANTED; at++)
-			if (events->slots[at].fd >= 0 && events->slots[at].kernel_id == id)
+		for_each_slot(slot, events)
+			if (slot->fd >= 0 && slot->kernel_id == id)
 				catalog_set_record_id(events->catalog, (void *)record.data,
-						      events->slots[at].catalog_id);
+						      slot->catalog_id);
 	}
 }

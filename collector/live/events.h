@@ -1,30 +1,31 @@
 /*
- * The kernel's events that we want: keeps them enabled as the driver comes and goes, and their
- * formats in the catalog. The kernel may renumber an event; its records are then renumbered back as
- * they are read, so that one id means one thing for a whole run and its recording.
+ * Enables the registry's events, keeps them enabled as the driver comes and goes, and puts their
+ * formats in the catalog. A reloaded driver's events get new ids. Their records are given the old
+ * ids as they are read, so that an id means one thing for a whole run and its recording.
  */
 #pragma once
 
 #include "collector/catalog.h"
 #include "collector/live/instance.h"
+#include "collector/schema.h"
 
-#define EVENTS_WANTED 10
+struct event_slot {
+	const struct schema_event *schema;
+	int fd; /* of its enable file, or negative while it is off */
+	unsigned int kernel_id, catalog_id;
+};
 
 struct events {
 	struct instance *instance;
 	struct catalog *catalog;
-	bool probe;
-	struct {
-		int fd; /* of its enable file, or -1 while the kernel lacks it */
-		unsigned int kernel_id, catalog_id;
-	} slots[EVENTS_WANTED];
-	bool renumbered;
-	bool probe_held; /* we are done with it, but another tracer has it enabled */
+	struct event_slot slots[SCHEMA_EVENTS_MAX + 1]; /* ends at one with no schema */
+	bool probe, renumbered, catalog_grew;
+	bool probe_held; /* another tracer has our probe enabled, so we could not remove it */
 	const char *unprobed_reason; /* NULL while the probe is in place */
 };
 
 struct events_change {
-	bool disabled; /* by another hand, so events were missed */
+	bool disabled; /* by someone else, so events were missed */
 	bool learnt; /* the catalog has grown */
 };
 
@@ -33,7 +34,8 @@ int events_init(struct events *events, struct instance *instance, bool sched, bo
 /* Turns them off and removes the probe. Safe after a failed init. */
 void events_exit(struct events *events);
 
-/* The driver's events are looked for only while it @has_device. */
+/* Undoes outside changes. Looks for the driver's events only if @has_device. */
 struct events_change events_repair(struct events *events, bool has_device);
-bool events_see_gpu(const struct events *events);
-void events_renumber(const struct events *events, void *page);
+/* Whether the required events of @group are on. */
+bool events_enabled(struct events *events, enum schema_group group);
+void events_renumber(struct events *events, void *page);

@@ -44,10 +44,10 @@ void facts_add(struct facts *facts, const struct event *fact)
 
 const void *facts_next(struct facts *facts)
 {
-	free(facts->lent);
-	facts->lent = facts->first;
-	if (!facts->lent)
+	free(facts->in_use);
+	facts->in_use = facts->first;
+	if (!facts->in_use)
 		return NULL;
-	facts->first = facts->lent->next;
-	return facts->lent->data;
+	facts->first = facts->in_use->next;
+	return facts->in_use->data;
 }

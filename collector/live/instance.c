@@ -18,7 +18,7 @@
 #include "collector/live/sysfile.h"
 
 #define PREFIX "vgpumon_"
-/* Above every pid. Two runs in different PID namespaces can have the same one. */
+/* Larger than any pid. Added to ours if a run in another PID namespace has the same pid. */
 #define NAME_STRIDE 10000000
 #define NAME_TRIES 8
 #define RETRY_MS 20
@@ -55,7 +55,6 @@ static const struct {
 	{ "options/overwrite", "1", true },
 	{ "options/stacktrace", "0", false },
 	{ "options/block", "0", false },
-
 };
 
 int instance_open(const struct instance *instance, int flags, const char *path_format, ...)
@@ -123,7 +122,7 @@ static int configure_one(struct instance *instance, size_t at, struct problem *p
 			   at == BUFFER_SIZE ? "ask for less with --buffer" : "see Kconfig-notes");
 }
 
-/* Keeps others from taking our instance for a dead one's before we have opened its files. */
+/* Stops another vgpumon from removing our new instance before we have opened its files. */
 static bool lock_instances(int fd)
 {
 	for (int tries = 0; fd >= 0 && tries < RETRIES; tries++) {
@@ -150,7 +149,7 @@ static void for_each_of_ours(const char *pattern, void (*visit)(const char *path
 	globfree(&found);
 }
 
-/* The kernel refuses while anyone has its files open, which is a surer sign of life than a pid. */
+/* rmdir fails while anyone has its files open, so a running vgpumon keeps its instance. */
 static void remove_if_dead(const char *path, const char *name)
 {
 	rmdir(path);
@@ -233,7 +232,7 @@ const char *instance_repair(struct instance *instance)
 		if (!strcmp(reads, instance->settings[at].reads))
 			continue;
 		changed = changed ? changed : settings[at].file;
-		/* A repair that fails must be tried again, not taken for the new normal. */
+		/* If the write fails, keep the old value so that the next check tries again. */
 		memcpy(known, instance->settings[at].reads, sizeof(known));
 		if (apply(instance, at))
 			memcpy(instance->settings[at].reads, known, sizeof(known));

@@ -16,7 +16,7 @@ struct instance {
 	struct {
 		int fd;
 		char wanted[1280]; /* a mask of 4096 CPUs fits */
-		char reads[128]; /* how it read once that was written */
+		char reads[128]; /* what the file read back after that was written */
 	} settings[INSTANCE_SETTINGS];
 };
 
@@ -27,7 +27,7 @@ int instance_create(struct instance *instance, size_t buffer_bytes, struct probl
 int instance_destroy(struct instance *instance, struct problem *problem);
 
 void instance_set_tracing(struct instance *instance, bool on);
-/* Undoes what another hand has changed. Returns the name of one such file, or NULL. */
+/* Undoes changes that someone else made. Returns the name of one changed file, or NULL. */
 const char *instance_repair(struct instance *instance);
 
 /* A descriptor, or -errno. */

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -46,15 +47,15 @@ void lateness_mark(struct lateness *lateness)
 	lateness->sleeps = count_sleeps();
 }
 
-uint64_t lateness_measure_ns(struct lateness *lateness, const struct live_wake *wake,
+uint64_t lateness_measure_ns(struct lateness *lateness, uint64_t due_ns, unsigned int sleeps,
 			     uint64_t now_ns)
 {
 	uint64_t before_ns = lateness->own_ns, late_ns;
 
 	lateness->own_ns = own_time_ns(lateness);
-	late_ns = excess(now_ns, wake->due_ns + (lateness->own_ns - before_ns));
+	late_ns = excess(now_ns, due_ns + (lateness->own_ns - before_ns));
 	if (late_ns < LATE_MIN_NS || (lateness->schedstat_fd < 0 && !lateness->sched))
 		return 0;
 	/* One sleep more than our timer's means a stop, a frozen cgroup, a lock or swap. */
-	return count_sleeps() - lateness->sleeps > wake->sleeps ? 0 : late_ns;
+	return count_sleeps() - lateness->sleeps > sleeps ? 0 : late_ns;
 }

@@ -1,10 +1,11 @@
 /*
- * How much of our timer's lateness the guest cannot account for, which is the sign of a pause of
- * the whole VM. All calls are of the one thread that it measures.
+ * Measures how late our timer fired, leaving out what the guest itself explains. The rest is the
+ * sign of a pause of the whole VM. Call it only from the thread that it measures.
  */
 #pragma once
 
-#include "collector/live/live.h"
+#include <stdbool.h>
+#include <stdint.h>
 
 struct lateness {
 	int schedstat_fd;
@@ -17,5 +18,5 @@ void lateness_init(struct lateness *lateness, bool sched);
 void lateness_exit(struct lateness *lateness);
 /* Sleeps until now are accounted for. */
 void lateness_mark(struct lateness *lateness);
-uint64_t lateness_measure_ns(struct lateness *lateness, const struct live_wake *wake,
+uint64_t lateness_measure_ns(struct lateness *lateness, uint64_t due_ns, unsigned int sleeps,
 			     uint64_t now_ns);

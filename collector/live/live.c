@@ -11,9 +11,8 @@
 #include "shared/metatrace.h"
 
 /*
- * Waking with cold caches is most of what an idle guest costs us, so ticks and checks are rarer
- * once the GPU has been quiet for longer than a hang takes to show. Under load, rounds come faster
- * than either, and only drain.
+ * On an idle guest, waking up is most of our cost. So ticks and checks slow down once the GPU has
+ * been quiet for longer than it takes to report a hang.
  */
 #define BUSY_TICK_NS (250 * NS_PER_MS)
 #define BUSY_CHECK_NS (200 * NS_PER_MS)
@@ -36,7 +35,7 @@ struct live {
 	struct steal steal;
 	struct lateness lateness;
 	bool gpu_untraceable, sees_threads, wants_rescan;
-	const char *told_unprobed;
+	const char *last_unprobed_reason;
 
 	uint64_t watermark_ns, limit_ns;
 	uint64_t checked_ns, steal_ns, scanned_ns, gpu_ns;
@@ -69,7 +68,6 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 	live->config = *config;
 	lateness_init(&live->lateness, config->sched);
 	error = instance_create(&live->instance, config->buffer_bytes, problem);
-
 	if (!error)
 		error = events_init(&live->events, &live->instance, config->sched, config->probe,
 				    problem);
@@ -80,8 +78,8 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 		live_free(live);
 		return error;
 	}
-	/* A device that we knew of and heard nothing from would read as idle. */
-	live->gpu_untraceable = had_driver && !events_see_gpu(&live->events);
+	/* Report no devices if their events cannot be traced, or they would look idle. */
+	live->gpu_untraceable = had_driver && !events_enabled(&live->events, GROUP_GPU);
 	facts_init(&live->facts, live->events.catalog);
 	steal_init(&live->steal, live->reader.cpu_count);
 	live->merge = merge_new(live->events.catalog, live->reader.cpu_count + 1,
@@ -102,8 +100,7 @@ int live_close(struct live *live, struct problem *problem)
 
 void live_free(struct live *live)
 {
-	if (live->merge)
-		merge_free(live->merge);
+	merge_free(live->merge);
 	lateness_exit(&live->lateness);
 	reader_exit(&live->reader);
 	facts_exit(&live->facts);
@@ -112,7 +109,7 @@ void live_free(struct live *live)
 	free(live);
 }
 
-static void tell_probe(struct live *live)
+static void add_probe_fact(struct live *live)
 {
 	const char *reason = live->events.unprobed_reason;
 	struct event fact = { .time_ns = live->watermark_ns,
@@ -121,17 +118,17 @@ static void tell_probe(struct live *live)
 
 	snprintf(fact.probe.reason, sizeof(fact.probe.reason), "%s", reason ? reason : "");
 	facts_add(&live->facts, &fact);
-	live->told_unprobed = reason;
+	live->last_unprobed_reason = reason;
 }
 
 static void notify_start(const struct live *live)
 {
 	char text[160];
 
-	if (live->reader.ring_error) {
+	if (live->reader.sweeper.ring_error) {
 		snprintf(text, sizeof(text),
 			 "io_uring is not available (%s), so plain reads are used",
-			 strerror(-live->reader.ring_error));
+			 strerror(-live->reader.sweeper.ring_error));
 		notify(live, text);
 	}
 	if (live->gpu_untraceable)
@@ -144,8 +141,10 @@ static void notify_start(const struct live *live)
 				     "no virtio-gpu device is bound here, and with --no-sched "
 				     "there is nothing to see until one is");
 	if (!live->sees_threads)
-		notify(live, "in a PID namespace /proc is no help: older threads' processes, the "
-			     "DRM master and an earlier hang stay unknown");
+		notify(live,
+		       "/proc cannot be used in a PID namespace, so the DRM master, the processes "
+		       "of "
+		       "existing threads and earlier hangs are unknown; run vgpumon outside it");
 }
 
 uint64_t live_start(struct live *live)
@@ -160,7 +159,7 @@ uint64_t live_start(struct live *live)
 	live->gpu_ns = start.time_ns;
 	live->sees_threads = threads_are_visible();
 	facts_add(&live->facts, &start);
-	tell_probe(live);
+	add_probe_fact(live);
 	if (!live->gpu_untraceable)
 		devices_poll(&live->devices, &live->facts, start.time_ns, live->sees_threads);
 	if (live->sees_threads)
@@ -171,7 +170,7 @@ uint64_t live_start(struct live *live)
 	return start.time_ns;
 }
 
-/* All since the last round is in doubt: nothing says when in that time the harm was done. */
+/* Nothing says when tracing was disturbed, so the gap covers all since the last round. */
 static void check_instance(struct live *live)
 {
 	struct event gap = { .time_ns = live->watermark_ns, .kind = EVENT_GAP };
@@ -182,13 +181,13 @@ static void check_instance(struct live *live)
 
 	if (events.learnt && live->config.learnt)
 		live->config.learnt(live->config.context);
-	if (live->events.unprobed_reason != live->told_unprobed)
-		tell_probe(live);
+	if (live->events.unprobed_reason != live->last_unprobed_reason)
+		add_probe_fact(live);
 	if (changed)
 		snprintf(reason, FACT_TEXT_SIZE, "something else changed our %s", changed);
 	else if (events.disabled)
 		snprintf(reason, FACT_TEXT_SIZE, "something else turned our events off");
-	else if (live->devices.count && !events_see_gpu(&live->events))
+	else if (live->devices.count && !events_enabled(&live->events, GROUP_GPU))
 		snprintf(reason, FACT_TEXT_SIZE, "the driver's events cannot be enabled");
 	else if (cleared)
 		snprintf(reason, FACT_TEXT_SIZE,
@@ -211,11 +210,11 @@ uint64_t live_tick_ns(const struct live *live)
 	return is_idle(live) ? IDLE_TICK_NS : BUSY_TICK_NS;
 }
 
-/* Facts that explain what follows them are backdated, to enter the merge before it. */
-static void look_around(struct live *live, const struct live_wake *wake)
+/* These facts are dated at the last round, so that they precede the events that they explain. */
+static void check_system(struct live *live, const struct live_wake *wake)
 {
 	uint64_t now_ns = clock_now_ns(),
-		 late_ns = lateness_measure_ns(&live->lateness, wake, now_ns);
+		 late_ns = lateness_measure_ns(&live->lateness, wake->due_ns, wake->sleeps, now_ns);
 
 	if (wake->last || wake->asked ||
 	    now_ns >= live->checked_ns + (is_idle(live) ? IDLE_CHECK_NS : BUSY_CHECK_NS)) {
@@ -232,14 +231,14 @@ static void look_around(struct live *live, const struct live_wake *wake)
 					   .span.until_ns = wake->due_ns + late_ns });
 }
 
-static void beat(struct live *live, const struct live_wake *wake)
+static void add_heartbeat(struct live *live, const struct live_wake *wake)
 {
 	struct event heartbeat = { .time_ns = live->watermark_ns, .kind = EVENT_HEARTBEAT };
 
 	/* No buffer overruns without polling ready first. */
 	if (wake->filling || wake->last || live->reader.saw_loss)
 		heartbeat.heartbeat.lost = reader_count_lost(&live->reader);
-	/* Commands that were open during a loss count for nothing, so a hang would stay hidden. */
+	/* The analysis forgets pending commands after a loss, so only /proc can show a hang. */
 	live->wants_rescan |= heartbeat.heartbeat.lost > 0;
 	/* Without num_free, only a task asleep on the cursor ring shows that it is full. */
 	live->wants_rescan |= wake->stalled;
@@ -263,14 +262,14 @@ uint64_t live_begin_round(struct live *live, const struct live_wake *wake)
 {
 	uint64_t begin_ns = metatrace_begin(META_READ_TICK);
 
-	look_around(live, wake);
+	check_system(live, wake);
 	if (wake->last)
 		instance_set_tracing(&live->instance, false);
 	live->watermark_ns =
 		MAX(live->watermark_ns, clock_now_ns() - (wake->last ? 0 : LIVE_MARGIN_NS));
 	live->limit_ns = wake->last ? TIME_MAX_NS : live->watermark_ns;
 	reader_begin_round(&live->reader);
-	beat(live, wake);
+	add_heartbeat(live, wake);
 	lateness_mark(&live->lateness);
 	merge_resume(live->merge);
 	metatrace_end(META_READ_TICK, begin_ns);
@@ -315,7 +314,8 @@ struct live_buffer live_buffer(const struct live *live, unsigned int number)
 
 struct live_health live_health(const struct live *live)
 {
-	struct live_health health = { .uring = live->config.uring && !live->reader.ring_error,
+	struct live_health health = { .uring = live->config.uring &&
+					       !live->reader.sweeper.ring_error,
 				      .read_calls = live->reader.sweeper.calls,
 				      .repairs = live->repairs,
 				      .merge = *merge_counters(live->merge) };

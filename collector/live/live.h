@@ -1,6 +1,6 @@
 /*
- * This kernel's events, in time order. Work goes in rounds: each checks the instance, notes facts,
- * and gives every event up to a moment ago. One thread.
+ * The running kernel's events, in time order. The caller works in rounds. Each round checks the
+ * trace instance, adds facts, and gives every event up to a moment ago. Use it from one thread.
  */
 #pragma once
 
@@ -17,11 +17,11 @@ struct live_config {
 	bool sched, probe, uring;
 	size_t buffer_bytes; /* for each CPU; 0 to choose */
 
-	/* For the user. */
+	/* A message for the user. */
 	void (*notice)(void *context, const char *text);
 	/* Each page, as it enters the merge. The last stream is that of the facts. */
 	void (*page)(void *context, unsigned int stream, const void *page);
-	/* The catalog has grown, before any page that needs it. */
+	/* Called when the catalog has grown, before any page that needs the new formats. */
 	void (*learnt)(void *context);
 	void *context;
 };
@@ -41,24 +41,24 @@ struct live_buffer {
 int live_open(struct live **live, const struct live_config *config, struct problem *problem);
 /* Returns the time of the start. */
 uint64_t live_start(struct live *live);
-/* Leaves tracefs as it was. The figures and the catalog stay good until live_free(). */
+/* Leaves tracefs as it was. The figures and the catalog stay valid until live_free(). */
 int live_close(struct live *live, struct problem *problem);
 void live_free(struct live *live);
 
 const struct catalog *live_catalog(const struct live *live);
 unsigned int live_cpu_count(const struct live *live);
-/* One for each CPU. They poll ready when a buffer is filling and should not wait for the tick. */
+/* Fills one for each CPU. It polls ready when that buffer is filling and needs an early round. */
 void live_fill_pollfds(const struct live *live, struct pollfd *fds);
 
-/* A round is due this often, with or without events: it is the heartbeat. */
+/* A round is due this often, even with no events. Each round adds a heartbeat. */
 uint64_t live_tick_ns(const struct live *live);
 
 struct live_wake {
 	uint64_t due_ns; /* when we asked to be woken */
 	unsigned int sleeps; /* how often we have waited for it, since the last round */
 	bool filling; /* one of the descriptors was ready */
-	bool asked; /* someone wants a snapshot, which must not hide that we are blind */
-	bool stalled; /* a device is hung, so it is worth asking who is stuck on it */
+	bool asked; /* a snapshot is wanted, so check now that tracing still works */
+	bool stalled; /* a device is hung, so look for threads that are stuck on it */
 	bool last; /* stops tracing, and gives all that is left */
 };
 

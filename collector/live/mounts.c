@@ -19,7 +19,7 @@ static bool is_mounted(const char *path, long type)
 	return !statfs(path, &status) && status.f_type == type;
 }
 
-/* A mount in a namespace of our own goes when we do, even by SIGKILL. */
+/* A mount in our own namespace disappears when we exit, even on SIGKILL. */
 static int mount_privately(const char *type, const char *path)
 {
 	if (unshare(CLONE_NEWNS))

@@ -13,7 +13,7 @@
 
 #define BATCHES_MAX_BYTES (2 * MIB)
 #define BATCH_MIN_PAGES 4
-/* Enough to find both a page and the end. */
+/* One read for a page, and one to learn that there are no more. */
 #define SWEEP_MIN_PAGES 2
 
 static void allow_many_files(void)
@@ -51,7 +51,7 @@ static int open_cpus(struct reader *reader)
 	return -E2BIG;
 }
 
-int reader_init(struct reader *reader, const struct events *events, bool want_ring,
+int reader_init(struct reader *reader, struct events *events, bool want_ring,
 		struct problem *problem)
 {
 	size_t page_size = events->instance->page_size;
@@ -75,8 +75,7 @@ int reader_init(struct reader *reader, const struct events *events, bool want_ri
 		BATCH_MIN_PAGES);
 	for (unsigned int i = 0; i < reader->cpu_count; i++)
 		reader->cpus[i].sweep.memory = memory_resize(NULL, reader->batch_pages, page_size);
-	reader->ring_error =
-		sweeper_init(&reader->sweeper, page_size, want_ring, reader->cpus[0].sweep.fd);
+	sweeper_init(&reader->sweeper, page_size, want_ring, reader->cpus[0].sweep.fd);
 	return 0;
 }
 
@@ -100,7 +99,7 @@ void reader_exit(struct reader *reader)
 
 void reader_fill_pollfds(const struct reader *reader, struct pollfd *fds)
 {
-	/* One with no buffer polls as an error, at once and every time. */
+	/* A CPU with no buffer would make every poll return at once, with an error. */
 	for (unsigned int i = 0; i < reader->cpu_count; i++)
 		fds[i] = (struct pollfd){ reader->cpus[i].sweep.absent ? -1 :
 									 reader->cpus[i].sweep.fd,
@@ -112,7 +111,7 @@ static uint8_t *page_at(const struct reader *reader, const struct reader_cpu *cp
 	return cpu->sweep.memory + at * reader->sweeper.page_size;
 }
 
-/* A read that parked and was then woken gets a later page than the reads after it. */
+/* Sorts a sweep's pages by time: a read that had to wait gets a later page than those after it. */
 static void take_batch(struct reader *reader, struct reader_cpu *cpu, uint64_t now_ns)
 {
 	const struct page_layout *layout = catalog_layout(reader->events->catalog);
@@ -126,8 +125,7 @@ static void take_batch(struct reader *reader, struct reader_cpu *cpu, uint64_t n
 
 		if (!(cpu->sweep.filled >> page & 1))
 			continue;
-		/* Only another clock gives a time in the future, and the merge would wait for it.
-		 */
+		/* A future time means that the clock was changed. It would stall the merge. */
 		if (!page_walk_init(&walk, layout, page_at(reader, cpu, page)) &&
 		    walk.time_ns > now_ns)
 			continue;
@@ -140,13 +138,13 @@ static void take_batch(struct reader *reader, struct reader_cpu *cpu, uint64_t n
 		times_ns[at] = walk.time_ns;
 		cpu->order[at] = (uint8_t)page;
 	}
-	cpu->dry = filled < cpu->sweep.wanted;
+	cpu->empty = filled < cpu->sweep.wanted;
 	cpu->pages += filled;
 	cpu->round_pages += filled;
 	cpu->most_round_pages = MAX(cpu->most_round_pages, cpu->round_pages);
-	/* A surplus read costs as much as one that finds a page, so ask for about what came. */
+	/* An empty read costs as much as a full one, so ask for about as many as last time. */
 	cpu->sweep.wanted =
-		(unsigned int)MIN(MAX(cpu->round_pages * (cpu->dry ? 1 : 2) + 1, SWEEP_MIN_PAGES),
+		(unsigned int)MIN(MAX(cpu->round_pages * (cpu->empty ? 1 : 2) + 1, SWEEP_MIN_PAGES),
 				  reader->batch_pages);
 	metatrace_count(META_PAGES_DRAINED, filled);
 }
@@ -169,9 +167,9 @@ void reader_begin_round(struct reader *reader)
 	size_t count = 0, entries = 0;
 
 	for (struct reader_cpu *cpu = reader->cpus; cpu < reader->cpus + reader->cpu_count; cpu++) {
-		cpu->dry = false;
+		cpu->empty = false;
 		cpu->round_pages = 0;
-		if (cpu->lent || cpu->taken < cpu->count)
+		if (cpu->in_use || cpu->taken < cpu->count)
 			continue;
 		if (entries + cpu->sweep.wanted + 1 > SWEEP_ENTRIES) {
 			run_sweeps(reader, sweeps, count);
@@ -189,10 +187,10 @@ const void *reader_next(struct reader *reader, unsigned int number)
 	struct reader_cpu *cpu = &reader->cpus[number];
 	struct sweep *sweep = &cpu->sweep;
 
-	while (cpu->taken == cpu->count && !cpu->dry)
+	while (cpu->taken == cpu->count && !cpu->empty)
 		run_sweeps(reader, &sweep, 1);
-	cpu->lent = cpu->taken < cpu->count;
-	return cpu->lent ? page_at(reader, cpu, cpu->order[cpu->taken++]) : NULL;
+	cpu->in_use = cpu->taken < cpu->count;
+	return cpu->in_use ? page_at(reader, cpu, cpu->order[cpu->taken++]) : NULL;
 }
 
 uint64_t reader_count_lost(struct reader *reader)

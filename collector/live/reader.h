@@ -14,8 +14,8 @@ struct reader_cpu {
 	int stats_fd;
 	uint8_t order[SWEEP_PAGES_MAX]; /* the batch's pages, oldest first */
 	unsigned int count, taken;
-	bool lent; /* the merge still holds a page of the batch */
-	bool dry; /* its buffer has been seen empty in this round */
+	bool in_use; /* the merge still holds a page of the batch */
+	bool empty; /* its buffer has been seen empty in this round */
 	uint64_t pages, round_pages, most_round_pages;
 	uint64_t lost, read_events; /* the kernel's counters, when last read */
 };
@@ -24,12 +24,11 @@ struct reader {
 	struct reader_cpu *cpus;
 	unsigned int cpu_count, batch_pages;
 	struct sweeper sweeper;
-	const struct events *events;
-	int ring_error; /* why io_uring is not in use, or 0 */
+	struct events *events;
 	bool saw_loss; /* in a page's header, since reader_count_lost() */
 };
 
-int reader_init(struct reader *reader, const struct events *events, bool want_ring,
+int reader_init(struct reader *reader, struct events *events, bool want_ring,
 		struct problem *problem);
 /* Closes the files, and keeps the figures. Both are safe after a failed init. */
 void reader_close(struct reader *reader);
@@ -38,10 +37,10 @@ void reader_exit(struct reader *reader);
 /* One for each CPU. They poll ready when a buffer is filling. */
 void reader_fill_pollfds(const struct reader *reader, struct pollfd *fds);
 void reader_begin_round(struct reader *reader);
-/* As struct page_source has it. */
+/* The next() of a struct page_source. */
 const void *reader_next(struct reader *reader, unsigned int cpu);
 
 /* How many more events the kernel says it has lost. A page does not always carry the count. */
 uint64_t reader_count_lost(struct reader *reader);
-/* Have the buffers been emptied behind our back, which sets no flag in any page? */
+/* Whether someone else has cleared the buffers. No page shows that. */
 bool reader_was_cleared(struct reader *reader);

@@ -13,5 +13,5 @@ struct steal {
 
 void steal_init(struct steal *steal, unsigned int cpu_count);
 void steal_exit(struct steal *steal);
-/* Tells nothing while every counter is 0, as they are for good where the host does not report. */
+/* Adds no facts while every counter is 0, which means that the host does not report steal. */
 void steal_poll(struct steal *steal, struct facts *facts, uint64_t time_ns);

@@ -6,7 +6,7 @@
 #include "shared/util.h"
 
 #define CANCEL_TAG UINT32_MAX
-#define PATIENCE_NS (50 * NS_PER_MS)
+#define CANCEL_AGAIN_NS (50 * NS_PER_MS)
 
 static void note_result(const struct sweeper *sweeper, struct sweep *sweep, unsigned int page,
 			ssize_t result)
@@ -21,6 +21,8 @@ static void read_plainly(struct sweeper *sweeper, struct sweep *sweep)
 	ssize_t result = 1;
 
 	for (unsigned int page = 0; result > 0 && page < sweep->wanted; page++) {
+		if (sweep->filled >> page & 1)
+			continue;
 		result = read(sweep->fd, sweep->memory + page * sweeper->page_size,
 			      sweeper->page_size);
 		note_result(sweeper, sweep, page, result < 0 ? -errno : result);
@@ -37,9 +39,9 @@ static void queue_cancel(struct sweeper *sweeper, int fd)
 }
 
 /*
- * On this file a read of an empty buffer does not fail with EAGAIN: it parks until the buffer is
- * far fuller. A read of several pages holds back those it has until it has all. So each read asks
- * for one page and runs as it is submitted, and a cancel in the same submission ends the surplus.
+ * Through io_uring, a read of an empty trace buffer does not fail with EAGAIN: it waits until the
+ * buffer is far fuller. A read of several pages holds back those it has until it has all. So each
+ * read asks for one page, and a cancel in the same submission ends those that found none.
  */
 static unsigned int queue_sweep(struct sweeper *sweeper, const struct sweep *sweep, size_t index)
 {
@@ -69,23 +71,29 @@ static unsigned int reap(struct sweeper *sweeper, struct sweep *const *sweeps)
 	return count;
 }
 
+/* If io_uring fails, it is closed, and plain reads take over for the rest of the run. */
 static void read_by_ring(struct sweeper *sweeper, struct sweep *const *sweeps, size_t count)
 {
-	unsigned int open = 0;
+	unsigned int pending = 0;
 
 	for (size_t i = 0; i < count; i++)
-		open += queue_sweep(sweeper, sweeps[i], i);
-	while (open) {
-		struct __kernel_timespec patience = { .tv_nsec = PATIENCE_NS };
+		pending += queue_sweep(sweeper, sweeps[i], i);
+	while (pending) {
+		struct __kernel_timespec timeout = { .tv_nsec = CANCEL_AGAIN_NS };
 		struct io_uring_cqe *first;
+		int result = io_uring_submit_and_wait_timeout(&sweeper->ring, &first, pending,
+							      &timeout, NULL);
 
-		io_uring_submit_and_wait_timeout(&sweeper->ring, &first, open, &patience, NULL);
 		sweeper->calls++;
-		open -= reap(sweeper, sweeps);
-		/* A read that was being retried just then has missed its cancel, and parked again.
-		 */
-		for (size_t i = 0; open && i < count && io_uring_sq_space_left(&sweeper->ring);
-		     i++, open++)
+		pending -= reap(sweeper, sweeps);
+		if (result < 0 && result != -ETIME && result != -EINTR) {
+			sweeper->ring_error = result;
+			sweeper_exit(sweeper);
+			return;
+		}
+		/* A read that was being retried has missed its cancel, and is waiting again. */
+		for (size_t i = 0; pending && i < count && io_uring_sq_space_left(&sweeper->ring);
+		     i++, pending++)
 			queue_cancel(sweeper, sweeps[i]->fd);
 	}
 }
@@ -95,14 +103,14 @@ void sweeper_run(struct sweeper *sweeper, struct sweep *const *sweeps, size_t co
 	for (size_t i = 0; i < count; i++) {
 		sweeps[i]->filled = 0;
 		sweeps[i]->absent = false;
-		if (!sweeper->has_ring)
-			read_plainly(sweeper, sweeps[i]);
 	}
 	if (sweeper->has_ring)
 		read_by_ring(sweeper, sweeps, count);
+	for (size_t i = 0; !sweeper->has_ring && i < count; i++)
+		read_plainly(sweeper, sweeps[i]);
 }
 
-/* Cancelling by file came in Linux 5.19; without it the first empty read would park for good. */
+/* Cancelling by file came in Linux 5.19. Without it, the first empty read would never end. */
 static int try_cancel(struct sweeper *sweeper, int fd)
 {
 	struct io_uring_cqe *done;
@@ -119,21 +127,16 @@ static int try_cancel(struct sweeper *sweeper, int fd)
 	return result == -EINVAL ? -EOPNOTSUPP : 0;
 }
 
-int sweeper_init(struct sweeper *sweeper, size_t page_size, bool want_ring, int fd)
+void sweeper_init(struct sweeper *sweeper, size_t page_size, bool want_ring, int fd)
 {
-	int error;
-
 	*sweeper = (struct sweeper){ .page_size = page_size };
-	if (!want_ring)
-		return 0;
-	error = io_uring_queue_init(SWEEP_ENTRIES, &sweeper->ring, 0);
-	if (error)
-		return error;
-	error = try_cancel(sweeper, fd);
-	if (error)
-		io_uring_queue_exit(&sweeper->ring);
-	sweeper->has_ring = !error;
-	return error;
+	if (want_ring)
+		sweeper->ring_error = io_uring_queue_init(SWEEP_ENTRIES, &sweeper->ring, 0);
+	sweeper->has_ring = want_ring && !sweeper->ring_error;
+	if (sweeper->has_ring)
+		sweeper->ring_error = try_cancel(sweeper, fd);
+	if (sweeper->ring_error)
+		sweeper_exit(sweeper);
 }
 
 void sweeper_exit(struct sweeper *sweeper)

@@ -1,10 +1,10 @@
-/* Reads whatever pages are waiting in some CPUs' trace_pipe_raw files, and never waits for more. */
+/* A sweep reads the pages that are ready in one CPU's trace_pipe_raw, and never waits for more. */
 #pragma once
 
 #include <liburing.h>
 #include <stdbool.h>
 
-/* All sweeps of one call together: a read for each page, and a cancel for each file. */
+/* The limit for one sweeper_run(): an entry for each page, and one to cancel each file. */
 #define SWEEP_ENTRIES 256
 #define SWEEP_PAGES_MAX 64
 
@@ -19,12 +19,12 @@ struct sweep {
 struct sweeper {
 	struct io_uring ring;
 	bool has_ring;
+	int ring_error; /* why io_uring is not in use, or 0 */
 	size_t page_size;
-	uint64_t calls; /* to the kernel */
+	uint64_t calls; /* system calls */
 };
 
-/* Returns 0, or why io_uring cannot be used; plain reads then do the work. @fd is any CPU's file.
- */
-int sweeper_init(struct sweeper *sweeper, size_t page_size, bool want_ring, int fd);
+/* Falls back on plain reads if io_uring cannot be used. @fd is any CPU's file. */
+void sweeper_init(struct sweeper *sweeper, size_t page_size, bool want_ring, int fd);
 void sweeper_exit(struct sweeper *sweeper);
 void sweeper_run(struct sweeper *sweeper, struct sweep *const *sweeps, size_t count);

@@ -28,7 +28,7 @@ static void read_name(int32_t pid, int32_t tid, char *name)
 	char text[TASK_NAME_SIZE + 1];
 	ssize_t length = sysfile_read(text, sizeof(text), "/proc/%d/task/%d/comm", pid, tid);
 
-	/* Its last byte is the newline or, in a kernel thread's long name, one too many. */
+	/* Drop the last byte: the newline, or the 16th of a kernel thread's long name. */
 	memset(name, 0, TASK_NAME_SIZE);
 	memcpy(name, text, (size_t)MAX(length - 1, 0));
 }
@@ -47,7 +47,7 @@ static void read_function(int32_t pid, int32_t tid, struct event_stuck *fact)
 	sysfile_read(fact->function, sizeof(fact->function), "/proc/%d/task/%d/wchan", pid, tid);
 }
 
-/* With several devices, the one with a fence out is the likely one. */
+/* With several devices, guess the one that has a fence pending. */
 static const struct bound_device *likely_device(const struct devices *devices, uint64_t *fence)
 {
 	for (unsigned int i = 0; i < devices->count; i++) {
@@ -58,11 +58,11 @@ static const struct bound_device *likely_device(const struct devices *devices, u
 	return devices->count == 1 ? devices->bound : NULL;
 }
 
-static bool is_suspect(const struct threads *threads, int32_t tid, int32_t device)
+static bool is_listed(const struct threads *threads, int32_t tid, int32_t device)
 {
 	for (unsigned int i = 0; i < threads->count; i++)
-		if (threads->suspects[i].fact.tid == tid &&
-		    (tid || threads->suspects[i].fact.device == device))
+		if (threads->waiters[i].fact.tid == tid &&
+		    (tid || threads->waiters[i].fact.device == device))
 			return true;
 	return false;
 }
@@ -70,40 +70,39 @@ static bool is_suspect(const struct threads *threads, int32_t tid, int32_t devic
 static void consider(struct threads *threads, const struct devices *devices, int32_t pid,
 		     int32_t tid)
 {
-	struct suspect suspect = { .pid = pid, .fact.tid = tid, .fence = UNKNOWN };
+	struct waiter waiter = { .pid = pid, .fact.tid = tid, .fence = UNKNOWN };
 	const struct bound_device *device;
 	bool in_driver;
 
-	if (is_suspect(threads, tid, -1))
+	if (is_listed(threads, tid, -1))
 		return;
-	read_function(pid, tid, &suspect.fact);
-	in_driver = starts_with(suspect.fact.function, "virtio_gpu_");
-	if (threads->count == SUSPECTS_MAX ||
-	    (!in_driver && !starts_with(suspect.fact.function, "dma_fence_")))
+	read_function(pid, tid, &waiter.fact);
+	in_driver = starts_with(waiter.fact.function, "virtio_gpu_");
+	if (threads->count == WAITERS_MAX ||
+	    (!in_driver && !starts_with(waiter.fact.function, "dma_fence_")))
 		return;
-	device = likely_device(devices, &suspect.fence);
-	/* Other drivers have fences too, and a gap in the counters alone can be left by reordering.
-	 */
+	device = likely_device(devices, &waiter.fence);
+	/* Other drivers have fences too, so a fence wait counts only if ours is pending. */
 	if (in_driver)
-		suspect.fence = UNKNOWN;
-	else if (suspect.fence == UNKNOWN)
+		waiter.fence = UNKNOWN;
+	else if (waiter.fence == UNKNOWN)
 		return;
-	suspect.fact.device = device ? device->number : -1;
-	suspect.fact.since_ns = clock_now_ns();
-	suspect.sleeps = count_sleeps(pid, tid);
-	read_name(pid, tid, suspect.fact.name);
-	threads->suspects[threads->count++] = suspect;
+	waiter.fact.device = device ? device->number : -1;
+	waiter.fact.since_ns = clock_now_ns();
+	waiter.sleeps = count_sleeps(pid, tid);
+	read_name(pid, tid, waiter.fact.name);
+	threads->waiters[threads->count++] = waiter;
 }
 
-/* A program that waits in poll() for its fence is nowhere near the driver. */
+/* A program that waits for its fence in poll() has no wchan in the driver. */
 static void consider_fence(struct threads *threads, const struct bound_device *device)
 {
-	struct suspect suspect = { .fact = { .since_ns = clock_now_ns(), .device = device->number },
-				   .fence = device_overdue_fence(device) };
+	struct waiter waiter = { .fact = { .since_ns = clock_now_ns(), .device = device->number },
+				 .fence = device_overdue_fence(device) };
 
-	if (threads->count < SUSPECTS_MAX && suspect.fence != UNKNOWN &&
-	    device_has_one_timeline(device) && !is_suspect(threads, 0, device->number))
-		threads->suspects[threads->count++] = suspect;
+	if (threads->count < WAITERS_MAX && waiter.fence != UNKNOWN &&
+	    device_has_one_timeline(device) && !is_listed(threads, 0, device->number))
+		threads->waiters[threads->count++] = waiter;
 }
 
 static int32_t next_id(DIR *directory)
@@ -147,40 +146,24 @@ void threads_scan(struct threads *threads, const struct devices *devices, struct
 	}
 }
 
-static bool has_moved(const struct suspect *suspect, const struct devices *devices)
+static bool has_moved(const struct waiter *waiter, const struct devices *devices)
 {
 	uint64_t fence = UNKNOWN;
 	struct event_stuck now;
 
-	for (unsigned int i = 0; suspect->fence != UNKNOWN && i < devices->count; i++)
-		if (devices->bound[i].number == suspect->fact.device)
+	for (unsigned int i = 0; waiter->fence != UNKNOWN && i < devices->count; i++)
+		if (devices->bound[i].number == waiter->fact.device)
 			fence = device_overdue_fence(&devices->bound[i]);
-	if (fence != suspect->fence || !suspect->fact.tid)
-		return fence != suspect->fence;
-	read_function(suspect->pid, suspect->fact.tid, &now);
-	return strcmp(now.function, suspect->fact.function) != 0 ||
-	       count_sleeps(suspect->pid, suspect->fact.tid) != suspect->sleeps;
+	if (fence != waiter->fence || !waiter->fact.tid)
+		return fence != waiter->fence;
+	read_function(waiter->pid, waiter->fact.tid, &now);
+	return strcmp(now.function, waiter->fact.function) != 0 ||
+	       count_sleeps(waiter->pid, waiter->fact.tid) != waiter->sleeps;
 }
 
-/* A device's last one is the one named: a program says more than a worker, and that than a fence.
- */
-enum {
-	TELL_FENCES,
-	TELL_WORKERS,
-	TELL_PROGRAMS
-};
-
-static void tell(const struct threads *threads, int kind, struct facts *facts, uint64_t time_ns)
+static int rank(const struct event_stuck *fact)
 {
-	for (const struct suspect *at = threads->suspects; at < threads->suspects + threads->count;
-	     at++) {
-		int task_kind = name_is_worker(at->fact.name) ? TELL_WORKERS : TELL_PROGRAMS;
-
-		if ((at->fact.tid ? task_kind : TELL_FENCES) == kind)
-			facts_add(facts, &(struct event){ .time_ns = time_ns,
-							  .kind = EVENT_STUCK,
-							  .stuck = at->fact });
-	}
+	return !fact->tid ? 0 : name_is_worker(fact->name) ? 1 : 2;
 }
 
 void threads_check(struct threads *threads, const struct devices *devices, struct facts *facts,
@@ -189,9 +172,15 @@ void threads_check(struct threads *threads, const struct devices *devices, struc
 	unsigned int kept = 0;
 
 	for (unsigned int i = 0; i < threads->count; i++)
-		if (!has_moved(&threads->suspects[i], devices))
-			threads->suspects[kept++] = threads->suspects[i];
+		if (!has_moved(&threads->waiters[i], devices))
+			threads->waiters[kept++] = threads->waiters[i];
 	threads->count = kept;
-	for (int kind = TELL_FENCES; kind <= TELL_PROGRAMS; kind++)
-		tell(threads, kind, facts, time_ns);
+	/* A finding names a device's last fact, so the order is fences, workers, programs. */
+	for (int turn = 0; turn <= 2; turn++)
+		for (unsigned int i = 0; i < kept; i++)
+			if (rank(&threads->waiters[i].fact) == turn)
+				facts_add(facts,
+					  &(struct event){ .time_ns = time_ns,
+							   .kind = EVENT_STUCK,
+							   .stuck = threads->waiters[i].fact });
 }

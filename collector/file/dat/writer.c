@@ -19,10 +19,10 @@
 
 struct stream {
 	struct dat_place place; /* the chunk count, and the chunks */
-	uint32_t chunks, counted; /* written; and what the count in the file says */
+	uint32_t chunks, counted; /* how many are written, and how many the file says */
 	uint8_t *pages;
 	size_t waiting;
-	uint64_t unmarked; /* lost events that no page speaks of yet */
+	uint64_t unmarked; /* lost events that are not yet marked on a page */
 };
 
 struct dat_writer {
@@ -204,7 +204,7 @@ static int write_waiting(struct dat_writer *writer, struct stream *stream)
 
 static uint8_t *hold(const struct dat_writer *writer, struct stream *stream)
 {
-	/* The one more is for the empty page that carries a count of lost events. */
+	/* One extra page leaves room for an empty one that carries a count of lost events. */
 	if (!stream->pages)
 		stream->pages = memory_zeroed(writer->chunk_pages + 1, writer->layout.size);
 	return stream->pages + stream->waiting++ * writer->layout.size;

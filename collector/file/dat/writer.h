@@ -1,6 +1,6 @@
 /*
- * Writes a trace.dat that trace-cmd can read at every moment, so that a killed writer or a full
- * disk leaves a recording and not a ruin. All calls may block on the disk. One thread.
+ * Writes a trace.dat that is valid at every moment, so that a kill or a full disk still leaves a
+ * readable recording. All calls may block on the disk. Use it from one thread.
  */
 #pragma once
 
@@ -16,13 +16,13 @@ int dat_writer_open(struct dat_writer **writer, int fd, const struct catalog *ca
 		    unsigned int streams, const char *kernel_release);
 /* The catalog has learnt more events. The writer keeps no pointer to a catalog. */
 int dat_writer_set_catalog(struct dat_writer *writer, const struct catalog *catalog);
-/* Pages that could not be written are marked, with their event count, on the stream's next. */
+/* If pages cannot be written, their events are marked as lost on the next page of the stream. */
 int dat_writer_add(struct dat_writer *writer, unsigned int stream, const void *page);
-/* That many events of @stream, after its last page, were never given. They are marked likewise. */
+/* Marks @events as lost after the last page of @stream. */
 void dat_writer_skip(struct dat_writer *writer, unsigned int stream, uint64_t events);
 /* Puts every page added so far in the file. Readers see a page only after this, or after close. */
 int dat_writer_flush(struct dat_writer *writer);
 /* Events in the pages that could not be written. */
 uint64_t dat_writer_dropped(const struct dat_writer *writer);
-/* Flushes, closes up the spare room, marks the file whole if @whole, and frees the writer. */
+/* Flushes, removes unused space, marks the file as complete if @whole, and frees the writer. */
 int dat_writer_close(struct dat_writer *writer, bool whole);
