@@ -38,8 +38,8 @@ static unsigned int begin(struct sheet *sheet, unsigned int lines)
 	return (unsigned int)excess(lines, sheet->count);
 }
 
-void details_command_type(struct sheet *sheet, const struct scope *scope,
-			  const struct table_row *row, unsigned int lines)
+static void show_command_type(struct sheet *sheet, const struct scope *scope,
+			      const struct table_row *row, unsigned int lines)
 {
 	const char *fencing = value_flag(row->item, "fenced") ? "fenced" : "unfenced";
 	struct graph graph = heat_graph(sheet, scope);
@@ -52,8 +52,8 @@ void details_command_type(struct sheet *sheet, const struct scope *scope,
 		value_at(history_queue(graph.history, row->parent), fencing), lines);
 }
 
-void details_frames(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
-		    unsigned int lines)
+static void show_frames(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
+			unsigned int lines)
 {
 	struct graph graph = heat_graph(sheet, scope);
 
@@ -63,8 +63,8 @@ void details_frames(struct sheet *sheet, const struct scope *scope, const struct
 		 value_at(history_scanout(graph.history, row->item), "frames"), lines);
 }
 
-void details_command(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
-		     unsigned int lines)
+static void show_command(struct sheet *sheet, const struct scope *scope,
+			 const struct table_row *row, unsigned int lines)
 {
 	const json_t *command = row->item;
 	struct label identity = words_queue(scope, command);
@@ -90,8 +90,8 @@ void details_command(struct sheet *sheet, const struct scope *scope, const struc
 	section_field(sheet, "Held up", TONE_YELLOW, words_held_up(scope, command).s);
 }
 
-void details_tally(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
-		   unsigned int lines)
+static void show_tally(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
+		       unsigned int lines)
 {
 	begin(sheet, lines);
 	draw_heading(sheet, "Host or guest", NULL);
@@ -103,8 +103,8 @@ void details_tally(struct sheet *sheet, const struct scope *scope, const struct 
 	add_histogram(sheet, scope, "Fenced", value_at(row->item, "fenced_ns"), lines);
 }
 
-void details_process(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
-		     unsigned int lines)
+static void show_process(struct sheet *sheet, const struct scope *scope,
+			 const struct table_row *row, unsigned int lines)
 {
 	struct rows threads = rows_gather(scope, &table_tasks);
 	size_t kept = 0;
@@ -126,8 +126,8 @@ void details_process(struct sheet *sheet, const struct scope *scope, const struc
 	rows_free(&threads);
 }
 
-void details_task(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
-		  unsigned int lines)
+static void show_task(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
+		      unsigned int lines)
 {
 	json_t *states = (json_t *)value_at(row->item, "end_states"), *count;
 	struct label text = { "" };
@@ -141,4 +141,20 @@ void details_task(struct sheet *sheet, const struct scope *scope, const struct t
 	lines = (unsigned int)excess(lines, sheet->count) / 2;
 	add_histogram(sheet, scope, "Wait for a CPU", value_at(row->item, "wait_ns"), lines);
 	add_histogram(sheet, scope, "Slice", value_at(row->item, "slice_ns"), lines);
+}
+
+struct details details_of(const struct table *table)
+{
+	static const struct details all[] = {
+		{ &table_commands, show_command_type, 65 }, { &table_slowest, show_command, 35 },
+		{ &table_gpu_processes, show_tally, 60 },   { &table_gpu_contexts, show_tally, 60 },
+		{ &table_queues, show_tally, 60 },	    { &table_frames, show_frames, 70 },
+		{ &table_processes, show_process, 30 },	    { &table_tasks, show_task, 60 },
+		{ &table_top_transfers, show_command, 35 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(all); i++)
+		if (all[i].table == table)
+			return all[i];
+	return (struct details){ table, NULL, 0 };
 }

@@ -3,13 +3,12 @@
 
 #include "analyzer/report/term/sections.h"
 
-/* Each fills an empty sheet, and keeps to @lines where it can. */
-typedef void details_fn(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
-			unsigned int lines);
+struct details {
+	const struct table *table;
+	/* Fills an empty sheet, and keeps to @lines where it can. May be NULL. */
+	void (*draw)(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
+		     unsigned int lines);
+	unsigned int percent; /* of the height, kept for them however long the table is */
+};
 
-details_fn details_command_type;
-details_fn details_command;
-details_fn details_tally;
-details_fn details_frames;
-details_fn details_process;
-details_fn details_task;
+struct details details_of(const struct table *table);

@@ -2,68 +2,55 @@
 
 #include <string.h>
 
+#include "analyzer/report/model/outline.h"
 #include "cli/tui/details.h"
 
 #define PREVIEW_ROWS 5
 
-static const struct listing {
-	const char *name;
-	const struct table *table;
-	const char *sorted_by; /* at first: a column's title */
-	details_fn *details;
-	unsigned int details_percent; /* of the height, kept for them however long the table is */
-} listings[PAGE_COUNT][PAGE_MAX_TABLES] = {
-	[PAGE_COMMANDS] = {
-		{ "Types", &table_commands, "Total", details_command_type, 65 },
-		{ "Slowest", &table_slowest, "Latency", details_command, 35 },
-		{ "Processes", &table_gpu_processes, "Queued", details_tally, 60 },
-		{ "Contexts", &table_gpu_contexts, "Queued", details_tally, 60 },
-		{ "Queues", &table_queues, "Queued", details_tally, 60 },
-		{ "Frames", &table_frames, "Frames", details_frames, 70 },
-		{ "Replies", &table_replies, "Count", NULL, 0 },
-	},
-	[PAGE_PROCESSES] = {
-		{ "Processes", &table_processes, "CPU", details_process, 30 },
-		{ "Threads", &table_tasks, "CPU", details_task, 60 },
-		{ "CPUs", &table_cpus, "Busy", NULL, 0 },
-	},
-	[PAGE_TRANSFERS] = {
-		{ "Summary", &table_transfers, "Time", NULL, 0 },
-		{ "Longest", &table_top_transfers, "Latency", details_command, 35 },
-		{ "Processes", &table_transfer_processes, "Time", NULL, 0 },
-		{ "Objects", &table_object_processes, "Bytes", NULL, 0 },
-		{ "Contexts", &table_contexts, "Created", NULL, 0 },
-		{ "Resources", &table_resources, "Bytes", NULL, 0 },
-		{ "Created", &table_creations, "Created", NULL, 0 },
-	},
+/* A page has a tab for each table of its sections. */
+static const struct report_section *const page_sections[PAGE_COUNT][4] = {
+	[PAGE_COMMANDS] = { &report_sections[SECTION_COMMANDS], &report_sections[SECTION_QUEUES],
+			    &report_sections[SECTION_FRAMES] },
+	[PAGE_PROCESSES] = { &report_sections[SECTION_SCHEDULER] },
+	[PAGE_TRANSFERS] = { &report_sections[SECTION_TRANSFERS],
+			     &report_sections[SECTION_OBJECTS] },
 };
+
+/* NULL past the page's last table. */
+static const struct table *table_at(enum page page, unsigned int index)
+{
+	for (const struct report_section *const *section = page_sections[page]; *section; section++)
+		for (const struct table *const *table = (*section)->tables; *table; table++)
+			if ((*table)->tab && !index--)
+				return *table;
+	return NULL;
+}
 
 unsigned int listing_count(enum page page)
 {
 	unsigned int count = 0;
 
-	while (count < PAGE_MAX_TABLES && listings[page][count].table)
+	while (count < PAGE_MAX_TABLES && table_at(page, count))
 		count++;
 	return count;
 }
 
-static int sort_column(const struct listing *listing, const struct cursor *cursor)
+static int sort_column(const struct table *table, const struct cursor *cursor)
 {
-	int width = (int)table_width(listing->table), usual = 0;
+	int width = (int)table_width(table), usual = 0;
 
-	while (usual < width - 1 &&
-	       strcmp(listing->table->columns[usual].title, listing->sorted_by) != 0)
+	while (usual < width - 1 && strcmp(table->columns[usual].title, table->sorted_by) != 0)
 		usual++;
 	return (usual + width + cursor->sort_steps % width) % width;
 }
 
-static struct rows ordered_rows(const struct scope *scope, const struct listing *listing,
+static struct rows ordered_rows(const struct scope *scope, const struct table *table,
 				const struct cursor *cursor, const char *filter)
 {
-	struct rows rows = rows_gather(scope, listing->table);
+	struct rows rows = rows_gather(scope, table);
 
 	rows_filter(&rows, filter);
-	rows_order(&rows, (size_t)sort_column(listing, cursor), cursor->reverse);
+	rows_order(&rows, (size_t)sort_column(table, cursor), cursor->reverse);
 	return rows;
 }
 
@@ -104,7 +91,7 @@ static void draw_names(struct sheet *sheet, enum page page, const struct place *
 		bool current = i == place->table;
 
 		sheet_put(sheet, current ? TONE_BOLD : TONE_DIM,
-			  label_printf(current ? "[%s]" : " %s ", listings[page][i].name).s);
+			  label_printf(current ? "[%s]" : " %s ", table_at(page, i)->tab).s);
 	}
 	if (rows->count)
 		sheet_right(sheet, TONE_DIM,
@@ -115,12 +102,12 @@ static void draw_names(struct sheet *sheet, enum page page, const struct place *
 	sheet_newline(sheet);
 }
 
-static void draw_rows(struct sheet *sheet, const struct listing *listing, const struct rows *rows,
-		      struct cursor *cursor, long shown)
+static void draw_rows(struct sheet *sheet, const struct rows *rows, struct cursor *cursor,
+		      long shown)
 {
-	struct grid grid = grid_fit(sheet, rows, rows->count, sort_column(listing, cursor));
+	struct grid grid = grid_fit(sheet, rows, rows->count, sort_column(rows->table, cursor));
 
-	grid.ascending = column_is_text(&listing->table->columns[grid.sorted]) != cursor->reverse;
+	grid.ascending = column_is_text(&rows->table->columns[grid.sorted]) != cursor->reverse;
 	cursor->top = MIN(MIN(cursor->top, cursor->position), (long)rows->count - shown);
 	cursor->top = MAX(MAX(cursor->top, cursor->position - shown + 1), 0);
 	grid_header(sheet, &grid, TONE_BOLD);
@@ -129,21 +116,22 @@ static void draw_rows(struct sheet *sheet, const struct listing *listing, const 
 			 i == cursor->position ? TONE_CYAN | TONE_REVERSE : TONE_PLAIN);
 }
 
-static void draw_current(struct sheet *sheet, const struct listing *listing,
-			 const struct rows *rows, struct cursor *cursor, unsigned int lines)
+static void draw_current(struct sheet *sheet, const struct rows *rows, struct cursor *cursor,
+			 unsigned int lines)
 {
+	struct details details = details_of(rows->table);
 	struct sheet below = sheet_make(sheet->columns, sheet->charset);
 	size_t room = excess(lines, sheet->count + 1);
-	size_t wanted = MIN(rows->count, MAX(room - room * listing->details_percent / 100, 1));
+	size_t wanted = MIN(rows->count, MAX(room - room * details.percent / 100, 1));
 
-	if (listing->table->note)
-		sheet_wrap(&below, TONE_DIM, listing->table->note);
-	if (listing->details)
-		listing->details(&below, rows->scope, &rows->at[cursor->position],
-				 (unsigned int)excess(room, wanted));
-	draw_rows(sheet, listing, rows, cursor,
-		  (long)(listing->details ? wanted :
-					    MIN(rows->count, MAX(excess(room, below.count), 1))));
+	if (rows->table->note)
+		sheet_wrap(&below, TONE_DIM, rows->table->note);
+	if (details.draw)
+		details.draw(&below, rows->scope, &rows->at[cursor->position],
+			     (unsigned int)excess(room, wanted));
+	draw_rows(sheet, rows, cursor,
+		  (long)(details.draw ? wanted :
+					MIN(rows->count, MAX(excess(room, below.count), 1))));
 	for (size_t i = 0; i < below.count; i++) {
 		sheet_copy(sheet, &below, i);
 		sheet_newline(sheet);
@@ -159,13 +147,13 @@ static void draw_others(struct sheet *sheet, const struct scope *scope, enum pag
 
 	for (unsigned int n = 1; n < count && sheet->count + 4 <= lines; n++) {
 		unsigned int index = (place->table + n) % count;
-		const struct listing *listing = &listings[page][index];
+		const struct table *table = table_at(page, index);
 		struct rows rows =
-			ordered_rows(scope, listing, &place->cursors[index], place->filter);
+			ordered_rows(scope, table, &place->cursors[index], place->filter);
 		size_t shown = MIN(MIN(rows.count, PREVIEW_ROWS), lines - sheet->count - 3);
 
 		if (shown) {
-			draw_section(sheet, listing->table->title, NULL);
+			draw_section(sheet, table->title, NULL);
 			grid_draw(sheet, &rows, shown);
 		}
 		rows_free(&rows);
@@ -189,17 +177,16 @@ static const char *why_empty(const struct scope *scope, enum page page, const st
 void listing_draw(struct sheet *sheet, const struct scope *scope, enum page page,
 		  struct place *place, unsigned int lines)
 {
-	const struct listing *listing = &listings[page][place->table];
+	const struct table *table = table_at(page, place->table);
 	struct cursor *cursor = &place->cursors[place->table];
-	struct rows rows = ordered_rows(scope, listing, cursor, place->filter);
+	struct rows rows = ordered_rows(scope, table, cursor, place->filter);
 
 	follow_selection(cursor, &rows);
 	draw_names(sheet, page, place, &rows);
 	if (rows.count)
-		draw_current(sheet, listing, &rows, cursor, lines);
+		draw_current(sheet, &rows, cursor, lines);
 	else
-		sheet_wrap(sheet, TONE_PLAIN,
-			   why_empty(scope, page, listing->table, place->filter));
+		sheet_wrap(sheet, TONE_PLAIN, why_empty(scope, page, table, place->filter));
 	if (rows.count < lines / 2)
 		draw_others(sheet, scope, page, place, lines);
 	rows_free(&rows);
