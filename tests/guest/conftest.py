@@ -9,12 +9,20 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 NO_SUCH_KERNEL = 69
 EMULATOR_FAULT = 75
+KERNELS = ["5.10", "6.1", "6.12", "7"]
+FILES = {"host_trace": "host.log", "qmp": "qmp.sock"}
 
 
-@pytest.fixture(scope="session", params=["6.1", "6.12"])
-def kernel(request):
-    """Runs the test on both kernels. To choose one: pytest -k '6.12'."""
-    return request.param
+def pytest_generate_tests(metafunc):
+    """A test that takes `kernel` runs on each one in the whole matrix, and otherwise on those of
+    its `kernels` mark. To choose one: pytest -m '' -k '6.12'.
+    """
+    if "kernel" in metafunc.fixturenames:
+        mark = metafunc.definition.get_closest_marker("kernels")
+        usual = mark.args if mark else ("6.1", "7")
+        metafunc.parametrize("kernel", scope="session", argvalues=[
+            pytest.param(series, marks=[] if series in usual else [pytest.mark.matrix])
+            for series in KERNELS])
 
 
 @pytest.fixture(scope="session")
@@ -25,16 +33,18 @@ def guest(tmp_path_factory, vgpumon_path):
     append="lockdown=confidentiality", no_driver=True, no_tracefs=True, bare=True. A bare guest
     has no bash, so its scenario is plain sh and does without lib.sh. The directory also holds
     guest.out, which is what the scenario printed, and the kernel's console.log. disk=100 adds a
-    slow /dev/vda, and host_trace=True leaves QEMU's own trace in host.log.
+    slow /dev/vda, host_trace=True leaves QEMU's own trace in host.log, and qmp=True has QEMU
+    listen on qmp.sock. host-slow.txt is for results.host_slow_ns().
     """
 
     def boot(scenario, kernel, options):
         job = tmp_path_factory.mktemp(f"{scenario}-{kernel}-")
         command = [ROOT / "scripts/guest", "--kernel", kernel, "--job", job,
-                   "--build", vgpumon_path.parent, "--console", job / "console.log"]
+                   "--build", vgpumon_path.parent, "--console", job / "console.log",
+                   "--witness", job / "host-slow.txt"]
         for name, value in options:
             option = "--" + name.replace("_", "-")
-            value = job / "host.log" if name == "host_trace" else value
+            value = job / FILES[name] if name in FILES else value
             command.append(option if value is True else f"{option}={value}")
         command += ["sh" if "--bare" in command else "bash",
                     f"/src/tests/guest/scenarios/{scenario}.sh"]
@@ -48,7 +58,7 @@ def guest(tmp_path_factory, vgpumon_path):
             job, status = boot(scenario, kernel, options)
             if status != EMULATOR_FAULT:
                 return job, status
-            warnings.warn(f"the emulated kernel hung or died, so {scenario} runs again; see {job}")
+            warnings.warn(f"the emulator crashed the kernel, so {scenario} runs again; see {job}")
         return boot(scenario, kernel, options)
 
     def run(scenario, kernel, gpu="2d", **options) -> Path:

@@ -75,6 +75,12 @@ vm_freeze() {
 	wait_until 60 test ! -e /host/freeze
 }
 
+# device_stall SECONDS: the same for vhost-user-gpu's process alone, while the guest runs on.
+device_stall() {
+	echo "$1" >/host/stall
+	wait_until 60 test ! -e /host/stall
+}
+
 # Prints all that a tracer could leave changed, for comparing before with after. The top buffer's
 # size is left out: on 6.1 it reads differently once any instance has been used.
 tracefs_state() {
@@ -166,10 +172,10 @@ said() {
 }
 
 # weston_start [OPTION...]: returns once clients can connect, and sets $weston to its pid. It draws
-# in software unless WESTON_RENDERER is gl. The kiosk shell starts no clients of its own.
+# in software unless WESTON_RENDERER is gl.
 weston_start() {
 	local options=(--backend=drm-backend.so --continue-without-input --idle-time=0 --tty=1
-		--no-config --shell=kiosk-shell.so)
+		--no-config)
 
 	[[ ${WESTON_RENDERER:-} == gl ]] || options+=(--use-pixman)
 	export XDG_RUNTIME_DIR=/run/weston WAYLAND_DISPLAY=wayland-1

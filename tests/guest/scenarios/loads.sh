@@ -45,5 +45,5 @@ watch forks load forks 30
 also=(sched:sched_switch)
 watch hog load hog 20 50 1
 watch freeze vm_freeze 1.5
-wait_until 30 holds /host/pulse .. # or scripts/guest would take a long scenario for a hang
+wait_until 30 holds /host/pulse $'\n' # or scripts/guest would take a long scenario for a hang
 tracefs_state >after.txt
