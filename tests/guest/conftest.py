@@ -34,7 +34,7 @@ def guest(tmp_path_factory, vgpumon_path):
     has no bash, so its scenario is plain sh and does without lib.sh. The directory also holds
     guest.out, which is what the scenario printed, and the kernel's console.log. disk=100 adds a
     slow /dev/vda, host_trace=True leaves QEMU's own trace in host.log, and qmp=True has QEMU
-    listen on qmp.sock. host-slow.txt is for results.host_slow_ns().
+    listen on qmp.sock. host-slow.txt is for slow_host.py.
     """
 
     def boot(scenario, kernel, options):

@@ -2,8 +2,10 @@
 import json
 import subprocess
 
-# A busy host takes an emulated guest's CPUs away, and then these are true, whatever the scenario.
-OF_THE_HOST = {"vm-pause", "slow-present"}
+from slow_host import excuses_finding
+
+# The kernels whose events have a sequence number, which came with Linux 6.3.
+WITH_SEQNO = {"6.12", "7"}
 
 
 class Run:
@@ -30,9 +32,11 @@ class Run:
         return found[0]
 
     def problems(self):
-        """The rules of its errors and warnings."""
-        return {finding["rule"] for finding in self.snapshot["findings"]
-                if finding["severity"] != "advice"}
+        """The rules of its errors and warnings, less those that a slow host accounts for."""
+        snapshot = self.snapshot
+        return {finding["rule"] for finding in snapshot["findings"]
+                if finding["severity"] != "advice"
+                and not excuses_finding(self.job, snapshot, finding)}
 
     def queue(self, name="control"):
         queues = [queue for queue in self.snapshot["total"]["queues"] if queue["queue"] == name]

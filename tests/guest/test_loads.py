@@ -1,5 +1,6 @@
 """The loads and faults do what they say, so that other tests can take their numbers as known."""
 import pytest
+from slow_host import host_was_slow
 from witness import MOVE_CURSOR, RESOURCE_CREATE_2D, RESOURCE_FLUSH, RESOURCE_UNREF, Witness
 
 
@@ -44,6 +45,24 @@ def test_a_hang_holds_replies_back_until_it_ends(trace):
 
 def test_a_freeze_shows_on_the_guests_clock(trace):
     assert longest_gap(trace("freeze").events) >= 1.5
+
+
+def test_the_witness_on_the_host_sees_a_freeze_when_it_happens(guest, kernel, trace):
+    job, events = guest("loads", kernel), trace("freeze").events
+    _, end = max((after.seconds - before.seconds, after.seconds)
+                 for before, after in zip(events, events[1:]))
+    middle_ns = int((end - 0.75) * 1e9)
+    assert host_was_slow(job, middle_ns, middle_ns, 1.5e9)
+
+
+@pytest.mark.parametrize("start, end, delay, excused", [
+    (1.0, 1.3, 0.3, True), (1.0, 1.5, 0.5, False), (2.0, 2.3, 0.3, False), (0, 9, 0.3, True)])
+def test_a_slow_host_excuses_only_its_own_time(tmp_path, start, end, delay, excused):
+    # Slow from 1.0 to 1.2 s, seen twice over, and otherwise for 1 ms in 25.
+    samples = {ms: 1 for ms in range(25, 9000, 25)} | {1100: 100, 1200: 200}
+    (tmp_path / "host-slow.txt").write_text(
+        "".join(f"{ms}000000 {slow_ms}000000\n" for ms, slow_ms in samples.items()))
+    assert host_was_slow(tmp_path, start * 1e9, end * 1e9, delay * 1e9) == excused
 
 
 def test_forks_are_counted(trace):

@@ -55,8 +55,7 @@ def test_a_pid_namespace_is_named_and_counts_stay_right(job):
 
 def test_a_frozen_monitor_is_no_paused_vm(job):
     assert Run(job, "cold").snapshot["health"]["self"]["lag_max_ns"] > 0.9e9
-    for finding in Run(job, "cold").snapshot["findings"]:  # A busy host can make a short one true.
-        assert finding["rule"] == "vm-pause" and finding["evidence"]["pause_ns"] < 0.9e9
+    assert not Run(job, "cold").problems()
 
 
 def test_a_limit_on_tasks_is_named_and_nothing_is_left(job):

@@ -2,7 +2,7 @@
 import re
 
 import pytest
-from results import OF_THE_HOST, Run, analyse, assert_counts_match, report_lines
+from results import Run, analyse, assert_counts_match, report_lines
 from witness import Witness
 
 
@@ -64,7 +64,7 @@ def test_a_recording_survives_renumbered_events(job, vgpumon):
 
 def test_each_reset_is_noticed_repaired_and_no_hang(job, kernel):
     gaps = 0
-    pages = ["other-pages"] if kernel == "6.12" else []
+    pages = ["other-pages"] if kernel in ("6.12", "7") else []
     for name in ["switched-off", "other-clock", "emptied", *pages, "trace-cmd"]:
         run = Run(job, name)
         assert_sees_all_again(job, name)
@@ -72,7 +72,7 @@ def test_each_reset_is_noticed_repaired_and_no_hang(job, kernel):
         gaps = run.snapshot["health"]["gaps"]
         assert run.snapshot["total"]["verdict"]["status"] != "healthy"
     run = Run(job, "resets")
-    assert run.problems() - OF_THE_HOST == {"events-lost"}
+    assert run.problems() == {"events-lost"}
     assert "unknown number" in run.finding("events-lost")["message"]
 
 
@@ -80,7 +80,7 @@ def test_an_overrun_is_counted_as_the_kernel_counts_it(job):
     run, stats = Run(job, "overrun"), (job / "overrun-stats.txt").read_text()
     lost = sum(map(int, re.findall(r"(?:overrun|dropped events): (\d+)", stats)))
     assert run.snapshot["health"]["lost_events"] == lost > 1000
-    assert run.problems() - OF_THE_HOST <= {"events-lost", "guest-delay"}
+    assert run.problems() <= {"events-lost", "guest-delay"}
     assert str(lost) in run.finding("events-lost")["message"]
     assert_sees_all_again(job, "after-overrun")
 
@@ -90,7 +90,7 @@ def test_the_evidence_survives_real_time_tasks_on_every_cpu(job):
     assert_counts_match(run, Witness(job / "starved.txt"))
     assert run.snapshot["health"]["lost_events"] == 0
     assert run.finding("guest-delay")["task"]["name"] == "hog"
-    assert not run.findings("host-stall") and not run.findings("vm-pause")
+    assert not run.problems() & {"host-stall", "vm-pause"}
 
 
 def test_a_fork_storm_stays_within_its_bound(job, kernel):
@@ -99,8 +99,8 @@ def test_a_fork_storm_stays_within_its_bound(job, kernel):
     assert len(exited) == 1024
     assert 1201 <= len(exited) + snapshot["health"]["counters"]["tasks_evicted"] < 1230
     assert snapshot["health"]["lost_events"] == 0
-    # Only the newer kernel has kernel.io_uring_disabled.
-    assert snapshot["health"]["self"]["reader"] == ("read" if kernel == "6.12" else "io_uring")
+    # kernel.io_uring_disabled came with Linux 6.6, and 5.10 has too little of io_uring.
+    assert snapshot["health"]["self"]["reader"] == ("io_uring" if kernel == "6.1" else "read")
 
 
 def test_nothing_is_left(job):

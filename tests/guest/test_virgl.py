@@ -1,6 +1,6 @@
 """vgpumon --live with Mesa on virgl."""
 import pytest
-from results import OF_THE_HOST, Run, analyse, assert_counts_match, assert_tracefs_unchanged
+from results import Run, analyse, assert_counts_match, assert_tracefs_unchanged
 from witness import Witness
 
 
@@ -19,7 +19,7 @@ def test_counts_are_the_kernels_own(job, name):
 @pytest.mark.parametrize("name", ["cube", "older"])
 def test_kmscube_is_healthy_and_credited(job, name):
     run = Run(job, name)
-    assert run.problems() <= OF_THE_HOST
+    assert not run.problems()
     assert run.queue()["processes"][0]["name"] == "kmscube"
     assert run.queue()["contexts"][0]["process"] == "kmscube"
     assert run.snapshot["total"]["scanouts"][0]["frames"] > 5

@@ -2,7 +2,7 @@
 import json
 
 import pytest
-from results import (OF_THE_HOST, Run, analyse, assert_counts_match, assert_tracefs_unchanged,
+from results import (WITH_SEQNO, Run, analyse, assert_counts_match, assert_tracefs_unchanged,
                      report_lines)
 from witness import MOVE_CURSOR, Witness
 
@@ -20,7 +20,7 @@ def test_counts_are_the_kernels_own(job, kernel, name):
     assert run.snapshot["source"]["kernel"].startswith(kernel + ".")
     assert run.snapshot["health"]["lost_events"] == 0
     pairings = [run.queue(name)["pairing"] for name in ("control", "cursor")]
-    assert pairings == (["inferred", "none"] if kernel == "6.1" else ["exact", "exact"])
+    assert pairings == (["exact", "exact"] if kernel in WITH_SEQNO else ["inferred", "none"])
 
 
 def test_switches_are_the_kernels_own(job):
@@ -35,7 +35,7 @@ def test_switches_are_the_kernels_own(job):
 def test_healthy_flips_are_credited_to_the_program(job):
     for name, inferred in ("flips", False), ("older", True), ("plain", True):
         run = Run(job, name)
-        assert run.problems() <= OF_THE_HOST
+        assert not run.problems()
         owners = run.queue()["processes"]
         assert (owners[0]["name"], owners[0]["inferred"]) == ("load", inferred)
         assert not any("kworker" in (owner["name"] or "") for owner in owners)
@@ -106,7 +106,7 @@ def test_no_sched_leaves_the_scheduler_unknown(job):
 
 def test_a_cpu_hog_is_named(job):
     run = Run(job, "hog")
-    assert run.problems() - OF_THE_HOST == {"guest-delay"}
+    assert run.problems() == {"guest-delay"}
     finding = run.finding("guest-delay")
     assert (finding["task"]["name"], finding["blame"]) == ("hog", "guest")
 
