@@ -34,6 +34,9 @@ struct analysis *analysis_new(const struct analysis_config *config,
 	analysis->listener = *listener;
 	trackers->timeline.slot_ns = MAX(config->window_ns / ROLLING_SLOTS, 1);
 	tasks_init(&trackers->tasks, &trackers->anomalies);
+	trackers->tasks.focus = config->focus;
+	analysis->skip_ns = config->from_ns;
+	trackers->timeline.slot = config->from_ns ? ROLLING_UNCOUNTED : 0;
 	sched_init(&trackers->sched, &trackers->tasks, &trackers->timeline);
 	gpu_init(&trackers->gpu, &trackers->sched, config->top);
 	trackers->gpu.abandoned = pass_command;
@@ -96,7 +99,7 @@ static void run_stops(struct analysis *analysis, uint64_t until_ns)
 		timeline->now_ns = analysis->next_stop_ns;
 		if (timeline->now_ns == analysis->next_slot_ns) {
 			sched_settle(&trackers->sched);
-			timeline->slot = timeline_elapsed_ns(timeline) / timeline->slot_ns;
+			timeline->slot = (timeline->now_ns - timeline->from_ns) / timeline->slot_ns;
 			analysis->next_slot_ns += timeline->slot_ns;
 			continue;
 		}
@@ -119,10 +122,16 @@ static void advance(struct analysis *analysis, uint64_t until_ns)
 		timeline->started = true;
 		timeline->start_ns = timeline->sign_of_life_ns = until_ns;
 		analysis->next_tick_ns = until_ns + RULES_TICK_NS;
-		analysis->next_slot_ns = until_ns + timeline->slot_ns;
+		timeline->from_ns = until_ns + analysis->skip_ns;
+		analysis->next_slot_ns =
+			timeline->from_ns + (analysis->skip_ns ? 0 : timeline->slot_ns);
 	} else if (silence_is_pause(analysis, until_ns)) {
 		pause_ns = until_ns - timeline->sign_of_life_ns;
 		timeline->pause_end_ns = timeline->sign_of_life_ns = until_ns;
+	}
+	if (!timeline_is_counting(timeline) && until_ns >= timeline->from_ns) {
+		run_stops(analysis, timeline->from_ns);
+		rules_restart(&analysis->rules);
 	}
 	run_stops(analysis, until_ns);
 	timeline->now_ns = until_ns;

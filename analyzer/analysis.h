@@ -17,6 +17,8 @@ struct analysis_listener {
 
 struct analysis_config {
 	uint64_t window_ns;
+	uint64_t from_ns; /* report only on what happens this long after the start, or later */
+	struct focus focus;
 	size_t top;
 	struct rules_config rules;
 };
@@ -25,6 +27,7 @@ struct analysis {
 	struct trackers trackers;
 	struct rules rules;
 	struct analysis_listener listener;
+	uint64_t skip_ns; /* config.from_ns */
 	uint64_t next_tick_ns, next_slot_ns, next_stop_ns;
 };
 

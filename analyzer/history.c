@@ -56,6 +56,8 @@ void history_add(struct history *history, uint64_t elapsed_ns, const struct hist
 {
 	uint64_t second = elapsed_ns / NS_PER_S;
 
+	if (elapsed_ns == UNKNOWN)
+		return;
 	if (!history->whole) {
 		history->whole = memory_zeroed(HISTORY_WHOLE_STEPS, sizeof(struct history_step));
 		history->recent = memory_zeroed(HISTORY_RECENT_STEPS, sizeof(struct history_step));

@@ -44,6 +44,7 @@ struct history_axis {
 	uint64_t step_ns, first, steps;
 };
 
+/* @elapsed_ns is timeline_counted_ns(). If that is UNKNOWN, the sample is dropped. */
 void history_add(struct history *history, uint64_t elapsed_ns, const struct history_sample *sample);
 struct history_axis history_axis(enum history_kind kind, uint64_t elapsed_ns);
 struct history_step history_read(const struct history *history, const struct history_axis *axis,

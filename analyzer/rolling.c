@@ -27,7 +27,9 @@ void *rolling_open(struct rolling *rolling, const struct rolling_shape *shape, u
 {
 	struct rolling_slot *newest = rolling->newest, *slot = newest ? newest->next : NULL;
 
-	if (slot && slot->number + ROLLING_SLOTS <= number) {
+	if (slot && slot->number == ROLLING_UNCOUNTED) {
+		rolling_release(shape, slot->figures);
+	} else if (slot && slot->number + ROLLING_SLOTS <= number) {
 		if (!rolling->older)
 			rolling->older = memory_zeroed(1, shape->size);
 		add(shape, rolling->older, slot->figures, true);
@@ -50,7 +52,7 @@ static void gather(const struct rolling *rolling, const struct rolling_shape *sh
 {
 	const struct rolling_slot *slot = rolling->newest;
 
-	if (!slot || slot->number < first_slot)
+	if (!slot || slot->number < first_slot || slot->number == ROLLING_UNCOUNTED)
 		return;
 	if (first_slot == ROLLING_ALL && rolling->older)
 		add(shape, figures, rolling->older, histograms);

@@ -14,6 +14,8 @@
 #define ROLLING_SLOTS 10
 /* Pass this as @first_slot to get the figures since the start. */
 #define ROLLING_ALL 0
+/* An optional slot before slot 0, whose samples are dropped. */
+#define ROLLING_UNCOUNTED UINT64_MAX
 
 struct rolling_shape {
 	size_t size, histograms;

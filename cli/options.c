@@ -44,6 +44,12 @@
 	X(INTERVAL, "interval", 1, LIVE | ON_FILE)            \
 	X(WINDOW, "window", 1, LIVE | ON_FILE | ANALYSIS)     \
 	X(DURATION, "duration", 1, LIVE | ON_FILE | ANALYSIS) \
+	X(FROM, "from", 1, ON_FILE | ANALYSIS)                \
+	X(TO, "to", 1, ON_FILE | ANALYSIS)                    \
+	X(PROCESS, "process", 1, LIVE | ON_FILE | ANALYSIS)   \
+	X(HOST_TRACE, "host-trace", 1, ON_FILE)               \
+	X(BRIEF, "brief", 0, ANY)                             \
+	X(FULL, "full", 0, ANY)                               \
 	X(PLAIN, "plain", 0, ANY)                             \
 	X(QUIET, "quiet", 0, ANY)                             \
 	X(BROWSE, "browse", 0, ON_FILE)                       \
@@ -79,6 +85,30 @@ static int take_period(const char *name, const char *text, uint64_t *ns, struct 
 	return 0;
 }
 
+static int take_moment(const char *name, const char *text, uint64_t *ns, struct problem *problem)
+{
+	if (number_parse_duration(text, ns))
+		return BAD(
+			"--%s needs a time from the file's start, such as 2, 0.5 or 10m, not '%s'",
+			name, text);
+	return 0;
+}
+
+static int take_process(struct focus *focus, const char *text, struct problem *problem)
+{
+	bool is_number = !text[strspn(text, "0123456789")];
+	uint64_t pid = 0;
+
+	if (!strncmp(text, "--", 2) ||
+	    (is_number && (number_parse_count(text, INT32_MAX, &pid) || !pid)))
+		return BAD("--process needs a name or a PID, not '%s'", text);
+	*focus = (struct focus){ .pid = (int32_t)pid };
+	/* Cut as the kernel cuts a task's name. */
+	if (!is_number)
+		snprintf(focus->name, sizeof(focus->name), "%s", text);
+	return 0;
+}
+
 static int take_count(const char *name, const char *text, uint64_t least, uint64_t most,
 		      uint64_t *count, struct problem *problem)
 {
@@ -111,6 +141,12 @@ static int take_value(struct options *options, enum option_id id, const char *te
 		return take_period(name, text, &options->analysis.window_ns, problem);
 	case OPTION_DURATION:
 		return take_period(name, text, &options->duration_ns, problem);
+	case OPTION_FROM:
+		return take_moment(name, text, &options->analysis.from_ns, problem);
+	case OPTION_TO:
+		return take_moment(name, text, &options->to_ns, problem);
+	case OPTION_PROCESS:
+		return take_process(&options->analysis.focus, text, problem);
 	case OPTION_RULES:
 		return rules_config_parse(&options->analysis.rules, text, problem);
 	case OPTION_FAIL_ON:
@@ -136,7 +172,10 @@ static int take_value(struct options *options, enum option_id id, const char *te
 	default:
 		if (!*text || !strncmp(text, "--", 2))
 			return BAD("--%s needs a path, not '%s'", name, text);
-		options->paths[id] = output_is_stdout(text) ? "-" : text;
+		if (id == OPTION_HOST_TRACE)
+			options->host_trace = text;
+		else
+			options->paths[id] = output_is_stdout(text) ? "-" : text;
 		return 0;
 	}
 }
@@ -232,6 +271,11 @@ static int choose_mode(struct options *options, const bool *given, struct proble
 		if (given[id] && (modes_of[id] & ANALYSIS))
 			options->analysis_option = table[id].name;
 	}
+	if (options->to_ns <= options->analysis.from_ns)
+		return BAD("--to must be later than %s", given[OPTION_FROM] ? "--from" : "0");
+	if (options->duration_ns)
+		options->to_ns =
+			MIN(options->to_ns, options->analysis.from_ns + options->duration_ns);
 	options->plain = given[OPTION_PLAIN];
 	options->quiet = given[OPTION_QUIET];
 	options->browse = given[OPTION_BROWSE];
@@ -248,6 +292,7 @@ int options_parse(struct options *options, int argc, char **argv, struct problem
 	int code, error = 0;
 
 	*options = (struct options){ .interval_ns = NS_PER_S,
+				     .to_ns = UNKNOWN,
 				     .analysis = { .window_ns = 10 * NS_PER_S, .top = 10 },
 				     .tolerance_percent = COMPARE_TOLERANCE_PERCENT };
 	rules_config_init(&options->analysis.rules);
@@ -268,6 +313,9 @@ int options_parse(struct options *options, int argc, char **argv, struct problem
 		if (code < FIRST_CODE)
 			continue;
 		given[code - FIRST_CODE] = true;
+		if (code - FIRST_CODE == OPTION_BRIEF || code - FIRST_CODE == OPTION_FULL)
+			options->length =
+				code - FIRST_CODE == OPTION_BRIEF ? LENGTH_BRIEF : LENGTH_FULL;
 		if (table[code - FIRST_CODE].has_arg)
 			error = take_value(options, code - FIRST_CODE, optarg, problem);
 	}

@@ -19,6 +19,12 @@ enum mode {
 	MODE_VERSION
 };
 
+enum report_length {
+	LENGTH_DEFAULT, /* brief on a terminal, and otherwise full */
+	LENGTH_BRIEF,
+	LENGTH_FULL
+};
+
 /* The options that name an output. Those before PATH_RECORD may be "-", for standard output. */
 enum output_path {
 	PATH_JSON,
@@ -35,16 +41,18 @@ enum output_path {
 /* Strings are NULL if not given, and point into argv. */
 struct options {
 	enum mode mode;
-	const char *inputs[2];
+	const char *inputs[2], *host_trace;
 	char **command; /* what follows "--", ending with NULL */
 
 	uint64_t interval_ns, duration_ns; /* a duration of 0 means no limit */
+	uint64_t to_ns; /* how much of a file to read, by --to and --duration; UNKNOWN for all */
 	uint64_t buffer_bytes; /* for each CPU; 0 lets the collector choose */
 	struct analysis_config analysis;
 	const char *analysis_option; /* the name of a given option that needs events to act on */
 	bool fails_on;
 	enum severity fail_on;
 	double tolerance_percent;
+	enum report_length length;
 	bool plain, quiet, browse, no_probe, no_sched, no_uring;
 
 	const char *paths[PATH_COUNT];

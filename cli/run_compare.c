@@ -31,7 +31,7 @@ enum exit_status run_compare(const struct options *options)
 {
 	json_t *before = load(options->inputs[0]),
 	       *after = before ? load(options->inputs[1]) : NULL;
-	struct text_style style = reports_style(false);
+	struct text_style style = reports_style(options, false);
 	enum exit_status status = STATUS_FAILED;
 	struct problem problem;
 

@@ -101,8 +101,7 @@ static size_t count_within(const struct replay *replay, const struct event *even
 	const struct timeline *timeline = &replay->session.analysis->trackers.timeline;
 	uint64_t start_ns = timeline->started ? timeline->start_ns : events[0].time_ns;
 
-	while (replay->options->duration_ns && count &&
-	       events[count - 1].time_ns - start_ns > replay->options->duration_ns)
+	while (count && events[count - 1].time_ns - start_ns > replay->options->to_ns)
 		count--;
 	return count;
 }
@@ -148,6 +147,11 @@ static int analyse(const struct options *options, struct input *input, json_t **
 		session_end(&replay.session);
 		if (error != -ENOMSG)
 			*snapshot = take_snapshot(&replay, error ? problem.text : NULL, !error);
+		if (!error && session_check_selection(&replay.session, *snapshot, &problem)) {
+			error = -ENOMSG;
+			json_decref(*snapshot);
+			*snapshot = NULL;
+		}
 		if (*snapshot && *trace_file_info(replay.file)->warning)
 			say("%s: %s", input->name, trace_file_info(replay.file)->warning);
 		if (*snapshot && *replay.unread_note)
@@ -187,7 +191,7 @@ static bool show(const struct options *options, json_t *snapshot)
 	if (signals_take().snapshot)
 		reports_snapshot(snapshot, options);
 	if (!options->stdout_taken && !(options->browse && run_browse(options, snapshot)))
-		failed |= reports_text(snapshot, false) != 0;
+		failed |= reports_text(snapshot, options, false) != 0;
 	return !failed;
 }
 

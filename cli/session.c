@@ -1,18 +1,32 @@
 #include "cli/session.h"
 
+#include <errno.h>
 #include <stdlib.h>
 
 #include "analyzer/export/perfetto.h"
+#include "analyzer/report/model/value.h"
 #include "shared/metatrace.h"
+#include "shared/text.h"
+
+static bool is_past_from(const struct session *session)
+{
+	return timeline_is_counting(&session->analysis->trackers.timeline);
+}
 
 static void on_event(void *context, const struct event *event)
 {
-	perfetto_event(((struct session *)context)->perfetto, event);
+	struct session *session = context;
+
+	if (is_past_from(session))
+		perfetto_event(session->perfetto, event);
 }
 
 static void on_step(void *context, const struct gpu_step *step)
 {
-	perfetto_step(((struct session *)context)->perfetto, step);
+	struct session *session = context;
+
+	if (is_past_from(session))
+		perfetto_step(session->perfetto, step);
 }
 
 static void write_line(struct session *session, const struct command *command)
@@ -32,7 +46,11 @@ static void on_command(void *context, const struct command *command)
 {
 	struct session *session = context;
 
-	if (session->commands.path)
+	if (!is_past_from(session))
+		return;
+	/* A timeline keeps every program's commands, since they share the queue. */
+	if (session->commands.path &&
+	    tasks_in_focus(&session->analysis->trackers.tasks, command->owner))
 		write_line(session, command);
 	if (session->perfetto)
 		perfetto_command(session->perfetto, command);
@@ -42,7 +60,7 @@ static void on_finding(void *context, const struct finding *finding)
 {
 	struct session *session = context;
 
-	if (session->perfetto)
+	if (session->perfetto && is_past_from(session))
 		perfetto_finding(session->perfetto, finding);
 	if (session->finding)
 		session->finding(session->context, finding);
@@ -118,6 +136,28 @@ int session_exit(struct session *session, bool keep)
 
 	analysis_free(session->analysis);
 	return commands ? commands : perfetto;
+}
+
+int session_check_selection(const struct session *session, const json_t *snapshot,
+			    struct problem *problem)
+{
+	const struct trackers *trackers = &session->analysis->trackers;
+	const json_t *queue;
+	size_t i;
+
+	if (!is_past_from(session))
+		return problem_set(problem, -ERANGE,
+				   "it ends after %s, before --from; give an earlier time",
+				   text_duration(timeline_elapsed_ns(&trackers->timeline)).s);
+	if (!focus_is_set(&trackers->tasks.focus) ||
+	    value_length(snapshot, "total.sched.processes"))
+		return 0;
+	json_array_foreach(value_at(snapshot, "total.queues"), i, queue)
+		if (value_length(queue, "processes"))
+			return 0;
+	return problem_set(problem, -ESRCH,
+			   "no process that ran matches --process; the report without it lists "
+			   "their names and PIDs");
 }
 
 enum exit_status session_status(const struct options *options, const json_t *snapshot, bool failed)

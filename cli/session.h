@@ -29,5 +29,8 @@ void session_end(struct session *session);
 /* Frees it. @keep and the result are those of stream_finish(). */
 int session_exit(struct session *session, bool keep);
 
+/* Fails if --from or --process selected nothing for the final @snapshot. */
+int session_check_selection(const struct session *session, const json_t *snapshot,
+			    struct problem *problem);
 /* The exit status: a failure if @failed, or else whether @snapshot trips --fail-on. */
 enum exit_status session_status(const struct options *options, const json_t *snapshot, bool failed);

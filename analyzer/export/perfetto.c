@@ -14,6 +14,7 @@ struct perfetto {
 	struct tracks tracks;
 	struct device_tracks *devices[GPU_DEVICES_MAX]; /* as in trackers->gpu.devices */
 	struct slice_row findings, losses;
+	bool begun; /* an event has been written */
 	struct track self;
 	struct slice_row points[META_IDS]; /* a counter uses only its row's track */
 };
@@ -74,8 +75,25 @@ static void write_loss(struct perfetto *perfetto, const struct event *event)
 		     event->time_ns, length_ns ? length_ns : UNKNOWN);
 }
 
+/* With --from, the events that told which process a thread belongs to came before the export. */
+static void write_threads(struct perfetto *perfetto)
+{
+	const struct trackers *trackers = perfetto->trackers;
+
+	for (const struct task *task = trackers->tasks.living; task; task = task->next) {
+		struct event event = task_as_event(task, trackers->timeline.now_ns);
+
+		kernel_packets_add(&perfetto->kernel, &event);
+	}
+}
+
 void perfetto_event(struct perfetto *perfetto, const struct event *event)
 {
+	const struct timeline *timeline = &perfetto->trackers->timeline;
+
+	if (!perfetto->begun && timeline->from_ns > timeline->start_ns)
+		write_threads(perfetto);
+	perfetto->begun = true;
 	kernel_packets_add(&perfetto->kernel, event);
 	if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP)
 		write_loss(perfetto, event);

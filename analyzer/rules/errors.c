@@ -86,6 +86,7 @@ static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 const struct rule rule_error_response = {
 	.name = "error-response",
 	.severity = SEVERITY_ERROR,
+	.per_process = true,
 	.summary = "The host answers a command with an error.",
 	.advice = "The VMM's log has the reason (QEMU needs -d guest_errors to print it).",
 	.nature = RULE_INCIDENT,
@@ -122,6 +123,7 @@ static void check_lifetime(const struct rule_run *run, const struct gpu_step *st
 const struct rule rule_object_lifetime = {
 	.name = "object-lifetime",
 	.severity = SEVERITY_ERROR,
+	.per_process = true,
 	.summary = "A live id is created again, or a released one is used or released again.",
 	.advice = "The guest's kernel hands out these ids, so this is a fault in its virtio-gpu "
 		  "driver. Report it with a recording (--record).",

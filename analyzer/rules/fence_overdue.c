@@ -52,6 +52,7 @@ static void overdue_tick(const struct rule_run *run)
 const struct rule rule_fence_overdue = {
 	.name = "fence-overdue",
 	.severity = SEVERITY_WARNING,
+	.per_process = true,
 	.summary = "A fenced command stays open while later ones are answered.",
 	.advice = "That context's GPU work is not finishing. Look for a GPU hang or reset in the "
 		  "host's kernel log, and at the renderer's log.",

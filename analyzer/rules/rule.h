@@ -60,6 +60,7 @@ struct rule {
 		RULE_PATTERN, /* a run of occurrences counts once */
 		RULE_INCIDENT, /* each occurrence counts */
 	} nature;
+	bool per_process; /* it concerns only the process that it names, so --process can hide it */
 	bool needs_sched, needs_no_gpu;
 
 	void (*tick)(const struct rule_run *run);

@@ -26,6 +26,29 @@ void rules_exit(struct rules *rules)
 	HASH_RELEASE(rules->meters, free);
 }
 
+void rules_restart(struct rules *rules)
+{
+	const struct timeline *timeline = &rules->trackers->timeline;
+	bool losing = !timeline_whole_since(timeline, timeline->now_ns);
+	struct finding *finding, *next;
+
+	memset(rules->evicted, 0, sizeof(rules->evicted));
+	HASH_ITER(hh, rules->findings, finding, next) {
+		bool state = rule_table[finding->key.rule]->nature == RULE_STATE;
+
+		if (finding->active &&
+		    (state || (losing && finding->key.rule == RULE_EVENTS_LOST))) {
+			finding->worst = finding->latest;
+			finding->count = 1;
+			finding->folded = 0;
+			rules->announce(rules->context, finding);
+		} else {
+			HASH_DELETE(hh, rules->findings, finding);
+			free(finding);
+		}
+	}
+}
+
 static void end_findings(struct rules *rules)
 {
 	uint64_t now_ns = rules->trackers->timeline.now_ns;
@@ -156,6 +179,10 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 	bool begins = !finding || !finding->active;
 	va_list args;
 
+	if (rule->per_process && !tasks_in_focus(&run->trackers->tasks, occurrence->task)) {
+		run->rules->hidden.key = key;
+		return &run->rules->hidden;
+	}
 	if (!finding) {
 		make_room(run->rules);
 		finding = findings_add(&run->rules->findings, &key);

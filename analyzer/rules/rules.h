@@ -18,6 +18,7 @@ struct rules {
 	struct rules_config config;
 	struct trackers *trackers;
 	struct finding *findings;
+	struct finding hidden; /* stands in for one that --process leaves out */
 	uint64_t evicted[RULE_COUNT][SEVERITY_ERROR + 1]; /* their counts, summed */
 	struct meter *meters;
 	struct disruption stalls[GPU_DEVICES_MAX + 1]; /* indexed by device, like gpu.stuck */
@@ -30,6 +31,8 @@ struct rules {
 
 void rules_exit(struct rules *rules);
 
+/* For --from: forgets the findings so far, and announces again the faults that are going on. */
+void rules_restart(struct rules *rules);
 void rules_tick(struct rules *rules);
 void rules_queued(struct rules *rules, const struct gpu_step *step);
 void rules_replied(struct rules *rules, const struct gpu_step *step);

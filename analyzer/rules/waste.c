@@ -93,6 +93,7 @@ static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 const struct rule rule_resource_leak = {
 	.name = "resource-leak",
 	.severity = SEVERITY_WARNING,
+	.per_process = true,
 	.summary = "A process's live resources rise, and keep rising.",
 	.advice = "Each one holds host memory. Watch the VMM's size, restart that process to "
 		  "confirm it, and try another release of it or of Mesa.",
@@ -146,6 +147,7 @@ static void churn_queued(const struct rule_run *run, const struct gpu_step *step
 const struct rule rule_resource_churn = {
 	.name = "resource-churn",
 	.severity = SEVERITY_ADVICE,
+	.per_process = true,
 	.summary = "A process creates resources at a high rate, second after second.",
 	.advice = "Reuse buffers. Even if each is freed, a cache on the host may keep it: watch "
 		  "the VMM's memory.",
@@ -196,6 +198,7 @@ static void readback_replied(const struct rule_run *run, const struct gpu_step *
 const struct rule rule_sync_readback = {
 	.name = "sync-readback",
 	.severity = SEVERITY_ADVICE,
+	.per_process = true,
 	.summary = "A process keeps reading back from the host, a round trip each time.",
 	.advice = "Avoid glReadPixels and maps of busy buffers in the frame loop, or read through "
 		  "a pixel buffer a frame later. A newer Mesa waits less.",
@@ -238,6 +241,7 @@ static void unpaced_replied(const struct rule_run *run, const struct gpu_step *s
 const struct rule rule_unpaced_frames = {
 	.name = "unpaced-frames",
 	.severity = SEVERITY_ADVICE,
+	.per_process = true,
 	.summary = "Frames are presented far faster than a screen shows them.",
 	.advice = "Flips finish at once on this device, so nothing holds a client back. Limit its "
 		  "frame rate, and check the compositor's damage tracking. For a fast screen, set "

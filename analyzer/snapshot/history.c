@@ -92,7 +92,8 @@ static json_t *scanout_row(const struct device *device, const struct scanout *sc
 
 static json_t *one_history(const struct trackers *trackers, enum history_kind kind)
 {
-	struct history_axis axis = history_axis(kind, timeline_elapsed_ns(&trackers->timeline));
+	struct history_axis axis =
+		history_axis(kind, known_or_zero(timeline_counted_ns(&trackers->timeline)));
 	json_t *queues = json_array(), *scanouts = json_array();
 	struct blanks blanks = { json_integer(0), json_array() };
 	const struct device *device = NULL;
@@ -110,7 +111,7 @@ static json_t *one_history(const struct trackers *trackers, enum history_kind ki
 	json_decref(blanks.zero);
 	json_decref(blanks.no_heat);
 	return json_pack("{so so so so so}", "start_ns",
-			 make_count(trackers->timeline.start_ns + axis.first * axis.step_ns),
+			 make_count(trackers->timeline.from_ns + axis.first * axis.step_ns),
 			 "step_ns", make_count(axis.step_ns), "steps", make_count(axis.steps),
 			 "queues", queues, "scanouts", scanouts);
 }

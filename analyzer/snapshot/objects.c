@@ -26,7 +26,8 @@ static size_t list_live(const struct gpu *gpu, struct live_object **list)
 
 			*list = memory_resize(*list, count + HASH_COUNT(object), sizeof(**list));
 			for (; object; object = object->hh.next)
-				if (object_is_live(object))
+				if (object_is_live(object) &&
+				    tasks_in_focus(gpu->sched->tasks, object->creator))
 					(*list)[count++] =
 						(struct live_object){ device, object, class };
 		}

@@ -34,6 +34,7 @@ static json_t *cpu_row(const struct view *view, unsigned int number, uint64_t *s
 
 static size_t measure_list(const struct view *view, const struct task *list, struct usage *usages)
 {
+	const struct tasks *tasks = &view->trackers->tasks;
 	size_t count = 0;
 
 	for (const struct task *task = list; task; task = task->next) {
@@ -44,7 +45,9 @@ static size_t measure_list(const struct view *view, const struct task *list, str
 		rolling_count(&task->figures, &task_shape, view->first_slot, &sum);
 		for (int state = 0; state < END_STATES; state++)
 			switches += sum.ended[state];
-		if (switches || sum.run_ns || sum.waited_ns)
+		if ((switches || sum.run_ns || sum.waited_ns) &&
+		    (!focus_is_set(&tasks->focus) ||
+		     tasks_in_focus(tasks, tasks_process(tasks, task))))
 			usages[count++] =
 				(struct usage){ task, sum.run_ns, sum.waited_ns, switches, 1 };
 	}

@@ -8,9 +8,9 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 			  enum snapshot_part part, uint64_t first_slot)
 {
 	const struct timeline *timeline = &analysis->trackers.timeline;
-	uint64_t start_ns = timeline->start_ns + first_slot * timeline->slot_ns;
+	uint64_t start_ns = timeline->from_ns + first_slot * timeline->slot_ns;
 	struct view view = { &analysis->trackers, detail, first_slot, start_ns,
-			     timeline->now_ns - start_ns };
+			     excess(timeline->now_ns, start_ns) };
 	json_t *value = json_object();
 
 	put(value, "start_ns", make_count(view.start_ns));
@@ -58,6 +58,7 @@ static void note_limits(json_t *notes, const struct trackers *trackers)
 static json_t *source_value(const struct trackers *trackers, const struct snapshot_source *source)
 {
 	const struct timeline *timeline = &trackers->timeline;
+	const struct focus *focus = &trackers->tasks.focus;
 	json_t *value = json_object(), *notes = json_array();
 
 	for (size_t i = 0; i < ARRAY_SIZE(source->notes); i++)
@@ -74,6 +75,10 @@ static json_t *source_value(const struct trackers *trackers, const struct snapsh
 	put(value, "sched", json_boolean(trackers->sched.traced));
 	put(value, "probe", json_boolean(trackers->gpu.probed));
 	put(value, "complete", json_boolean(source->complete));
+	put(value, "process",
+	    focus_is_set(focus) ? json_pack("{so so}", "pid", make_id(focus->pid), "name",
+					    make_text(focus->name)) :
+				  json_null());
 	put(value, "notes", notes);
 	return value;
 }

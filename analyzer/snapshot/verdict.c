@@ -111,6 +111,21 @@ static uint64_t count_replies(const struct view *view)
 	return replies;
 }
 
+/* With --process, the tallies hold only that program's commands. */
+static bool has_commands(const struct view *view)
+{
+	const struct device *device = NULL;
+	struct tally_figures sum = { 0 };
+
+	while ((device = gpu_next_device(&view->trackers->gpu, device)))
+		for (const struct queue *queue = device->queues;
+		     queue < device->queues + GPU_QUEUES; queue++)
+			for (size_t i = 0; i < queue->all.row_count; i++)
+				rolling_count(&queue->all.rows[i].figures, &tally_shape,
+					      view->first_slot, &sum);
+	return sum.queued;
+}
+
 static void put_text(json_t *verdict, const struct view *view, const struct rules *rules)
 {
 	static const char *const whose[] = { "", "Host: ", "Guest: " };
@@ -131,6 +146,9 @@ static void put_text(json_t *verdict, const struct view *view, const struct rule
 			 shown->message, over ? " (ended)" : "");
 	} else if (!view->trackers->gpu.device_count) {
 		snprintf(text, sizeof(text), "No virtio-gpu was seen, so there is none to judge");
+	} else if (focus_is_set(&view->trackers->tasks.focus) && !has_commands(view)) {
+		snprintf(text, sizeof(text),
+			 "The chosen process gave the GPU no work, so there is nothing to judge");
 	} else if (!replies) {
 		snprintf(text, sizeof(text), "%s",
 			 gpu_awaits_reply(&view->trackers->gpu) ?

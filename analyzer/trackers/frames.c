@@ -121,7 +121,7 @@ static void count_frame(struct scanout *scanout, const struct timeline *timeline
 	if (frame->interval_ns != UNKNOWN)
 		histogram_add(&figures->frame_ns, frame->interval_ns);
 	history_add(
-		&scanout->history, timeline_elapsed_ns(timeline),
+		&scanout->history, timeline_counted_ns(timeline),
 		&(struct history_sample){ .value_ns = frame->interval_ns, .late = frame->late });
 }
 

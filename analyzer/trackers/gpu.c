@@ -214,7 +214,8 @@ bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *ste
 
 	frames_queued(&step->device->frames, command, &body);
 	pairing_queue(&step->queue->pairing, event, command);
-	queue_count_command(step->queue, gpu->sched->timeline, command, context);
+	if (tasks_in_focus(gpu->sched->tasks, command->owner))
+		queue_count_command(step->queue, gpu->sched->timeline, command, context);
 	queue_sample(step->queue, gpu->sched->timeline);
 	return true;
 }
@@ -225,10 +226,12 @@ static void count_answer(struct gpu *gpu, struct gpu_step *step)
 	struct command *command = &step->command;
 
 	objects_answered(&step->device->objects, command);
-	queue_count_command(step->queue, timeline, command, NULL);
-	ranking_offer(&gpu->slowest, command, timeline->slot);
-	if (gpu_is_transfer(command->type))
-		ranking_offer(&gpu->transfers, command, timeline->slot);
+	if (tasks_in_focus(gpu->sched->tasks, command->owner)) {
+		queue_count_command(step->queue, timeline, command, NULL);
+		ranking_offer(&gpu->slowest, command, timeline->slot);
+		if (gpu_is_transfer(command->type))
+			ranking_offer(&gpu->transfers, command, timeline->slot);
+	}
 	step->is_frame = frames_answered(&step->device->frames, timeline, command, &step->frame);
 }
 
@@ -346,7 +349,7 @@ void gpu_tick(struct gpu *gpu)
 		if (!queue->pairing.in_flight)
 			continue;
 		queue_sample(queue, timeline);
-		history_add(&queue->history, timeline_elapsed_ns(timeline),
+		history_add(&queue->history, timeline_counted_ns(timeline),
 			    &(struct history_sample){ .value_ns = UNKNOWN,
 						      .depth = queue->pairing.in_flight });
 	}

@@ -38,7 +38,7 @@ void queue_count_command(struct queue *queue, const struct timeline *timeline,
 		sample.queued = 1;
 		sample.depth = queue->pairing.in_flight;
 	}
-	history_add(&queue->history, timeline_elapsed_ns(timeline), &sample);
+	history_add(&queue->history, timeline_counted_ns(timeline), &sample);
 }
 
 void queue_count_reply(struct queue *queue, const struct timeline *timeline, uint32_t reply,

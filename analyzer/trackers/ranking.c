@@ -24,6 +24,8 @@ void ranking_offer(struct ranking *ranking, const struct command *command, uint6
 {
 	struct ranking_list *list = &ranking->slots[slot % ROLLING_SLOTS];
 
+	if (slot == ROLLING_UNCOUNTED)
+		return;
 	if (list->slot != slot) {
 		list->slot = slot;
 		list->count = 0;

@@ -5,7 +5,7 @@
 
 #include "analyzer/rolling.h"
 #include "analyzer/trackers/anomalies.h"
-#include "shared/event.h"
+#include "analyzer/trackers/focus.h"
 
 #define TASKS_MAX 65536
 #define TASKS_EXITED_MAX 1024
@@ -66,6 +66,7 @@ struct tasks {
 	struct task *living, *exited;
 	size_t count, exited_count;
 	uint32_t last_serial;
+	struct focus focus;
 	struct anomalies *anomalies;
 };
 
@@ -106,10 +107,26 @@ struct who task_who(const struct task *task);
 /* The process that @task belongs to; itself, if that is unknown. */
 struct who tasks_process(const struct tasks *tasks, const struct task *task);
 
+static inline bool tasks_in_focus(const struct tasks *tasks, struct who process)
+{
+	return focus_has(&tasks->focus, process.id, process.name);
+}
+
 /* The id that tasks_process() gives. */
 static inline int32_t task_process_id(const struct task *task)
 {
 	return task->pid ? task->pid : task->tid;
+}
+
+/* The THREAD fact that describes @task, for an output that begins in the middle of a run. */
+static inline struct event task_as_event(const struct task *task, uint64_t time_ns)
+{
+	struct event event = { .time_ns = time_ns,
+			       .kind = EVENT_THREAD,
+			       .task = { .tid = task->tid, .pid = task->pid } };
+
+	memcpy(event.task.name, task->name, TASK_NAME_SIZE);
+	return event;
 }
 
 static inline bool task_is_worker(const struct task *task)

@@ -4,11 +4,13 @@
  */
 #pragma once
 
+#include "analyzer/rolling.h"
 #include "shared/event.h"
 #include "shared/util.h"
 
 struct timeline {
 	uint64_t start_ns, now_ns;
+	uint64_t from_ns; /* figures count from here: start_ns, or later with --from */
 	uint64_t slot_ns, slot; /* see rolling.h */
 	uint64_t wall_start_ns; /* 0 if unknown */
 
@@ -25,6 +27,18 @@ struct timeline {
 static inline uint64_t timeline_elapsed_ns(const struct timeline *timeline)
 {
 	return timeline->now_ns - timeline->start_ns;
+}
+
+/* False before --from, when everything is tracked and nothing is counted. */
+static inline bool timeline_is_counting(const struct timeline *timeline)
+{
+	return timeline->slot != ROLLING_UNCOUNTED;
+}
+
+/* The time that the figures cover; UNKNOWN before --from. */
+static inline uint64_t timeline_counted_ns(const struct timeline *timeline)
+{
+	return timeline_is_counting(timeline) ? timeline->now_ns - timeline->from_ns : UNKNOWN;
 }
 
 /* Were all events seen from @since_ns until now? */

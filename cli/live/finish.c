@@ -155,6 +155,8 @@ enum exit_status finish_run(struct monitor *monitor)
 		say("%s", problem.text);
 		monitor->failed = true;
 	}
+	if (session_check_selection(&monitor->session, ending.snapshot, &problem))
+		say("%s", problem.text);
 	ending.since_ns = clock_now_ns();
 	write_last_outputs(&ending, recording);
 	release(monitor, recording);

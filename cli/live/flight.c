@@ -93,11 +93,8 @@ bool flight_is_due(struct flight *flight, uint64_t now_ns)
 static void add_threads(struct facts *facts, const struct task *list, uint64_t time_ns)
 {
 	for (const struct task *task = list; task; task = task->next) {
-		struct event fact = { .time_ns = time_ns,
-				      .kind = EVENT_THREAD,
-				      .task = { .tid = task->tid, .pid = task->pid } };
+		struct event fact = task_as_event(task, time_ns);
 
-		memcpy(fact.task.name, task->name, TASK_NAME_SIZE);
 		facts_add(facts, &fact);
 	}
 }

@@ -36,7 +36,7 @@ static void deliver(struct job *job)
 	switch (delivery->to) {
 	case TO_TEXT:
 		if (!publisher->text_error)
-			publisher->text_error = reports_text(snapshot, true);
+			publisher->text_error = reports_text(snapshot, options, true);
 		break;
 	case TO_METRICS:
 		deliver_metrics(publisher, snapshot);
@@ -52,7 +52,7 @@ static void deliver(struct job *job)
 		break;
 	default:
 		failed = reports_final(snapshot, options, true);
-		failed |= !options->stdout_taken && reports_text(snapshot, false);
+		failed |= !options->stdout_taken && reports_text(snapshot, options, false);
 	}
 	if (failed)
 		publisher->failed = true;

@@ -20,7 +20,7 @@
 /* Found by reports_check(), before there is a second thread. */
 static bool is_stream[PATH_COUNT];
 
-struct text_style reports_style(bool periodic)
+struct text_style reports_style(const struct options *options, bool periodic)
 {
 	const char *no_color = getenv("NO_COLOR"), *term = getenv("TERM");
 	bool terminal = isatty(STDOUT_FILENO);
@@ -33,6 +33,8 @@ struct text_style reports_style(bool periodic)
 		.color = terminal && !(no_color && *no_color) && term && strcmp(term, "dumb") != 0,
 		.unicode = !strcmp(nl_langinfo(CODESET), "UTF-8"),
 		.periodic = periodic,
+		.brief = options->length == LENGTH_DEFAULT ? terminal :
+							     options->length == LENGTH_BRIEF,
 	};
 }
 
@@ -58,9 +60,8 @@ static char *snapshot_path(const struct options *options)
 	return memory_check(strdup(path));
 }
 
-static bool overwrites_input(const struct options *options, const char *path)
+static bool overwrites(const char *name, const char *path)
 {
-	const char *name = options->inputs[0];
 	struct stat input, output;
 
 	return name && !(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
@@ -72,7 +73,7 @@ static int check_path(const struct options *options, const char *path)
 {
 	struct problem problem;
 	int error =
-		overwrites_input(options, path) ?
+		overwrites(options->inputs[0], path) || overwrites(options->host_trace, path) ?
 			problem_set(
 				&problem, -EINVAL,
 				"%s is the input, and would be overwritten; choose another path",
@@ -106,8 +107,14 @@ bool reports_is_stream(enum output_path path)
 	return is_stream[path];
 }
 
-static int save(void (*report)(FILE *, const json_t *), const json_t *snapshot, const char *path,
-		struct problem *problem)
+/* The reports that have an option and a path of their own. */
+static void (*const reports[])(FILE *, const json_t *) = {
+	[PATH_JSON] = report_json, [PATH_HTML] = report_html, [PATH_PROMETHEUS] = report_prometheus
+};
+
+/* With a @style it is the text report, and @report is ignored. */
+static int save(enum output_path report, const struct text_style *style, const json_t *snapshot,
+		const char *path, struct problem *problem)
 {
 	uint64_t begin_ns = metatrace_begin(META_WRITE);
 	char *data = NULL;
@@ -115,22 +122,27 @@ static int save(void (*report)(FILE *, const json_t *), const json_t *snapshot, 
 	FILE *out = memory_check(open_memstream(&data, &size));
 	int error;
 
-	report(out, snapshot);
+	if (style)
+		report_text(out, snapshot, style);
+	else
+		reports[report](out, snapshot);
+	if (style && style->periodic)
+		fputc('\n', out);
 	if (fclose(out))
 		memory_check(NULL);
-	error = output_save(path, report == report_prometheus ? OUTPUT_PUBLIC : OUTPUT_PRIVATE,
-			    data, size, problem);
+	error = output_save(path, report == PATH_PROMETHEUS ? OUTPUT_PUBLIC : OUTPUT_PRIVATE, data,
+			    size, problem);
 	free(data);
 	metatrace_end(META_WRITE, begin_ns);
 	return error;
 }
 
 /* A reader that has seen enough, such as head, is no failure. */
-static int save_or_say(void (*report)(FILE *, const json_t *), const json_t *snapshot,
-		       const char *path)
+static int save_or_say(enum output_path report, const struct text_style *style,
+		       const json_t *snapshot, const char *path)
 {
 	struct problem problem;
-	int error = save(report, snapshot, path, &problem);
+	int error = save(report, style, snapshot, path, &problem);
 
 	if (!error || error == -EPIPE)
 		return 0;
@@ -138,34 +150,21 @@ static int save_or_say(void (*report)(FILE *, const json_t *), const json_t *sna
 	return error;
 }
 
-static void periodic_text(FILE *out, const json_t *snapshot)
+int reports_text(const json_t *snapshot, const struct options *options, bool periodic)
 {
-	struct text_style style = reports_style(true);
+	struct text_style style = reports_style(options, periodic);
 
-	report_text(out, snapshot, &style);
-	fputc('\n', out);
-}
-
-static void whole_text(FILE *out, const json_t *snapshot)
-{
-	struct text_style style = reports_style(false);
-
-	report_text(out, snapshot, &style);
-}
-
-int reports_text(const json_t *snapshot, bool periodic)
-{
-	return save_or_say(periodic ? periodic_text : whole_text, snapshot, "-");
+	return save_or_say(PATH_COUNT, &style, snapshot, "-");
 }
 
 int reports_json(const json_t *snapshot, const char *path)
 {
-	return save_or_say(report_json, snapshot, path);
+	return save_or_say(PATH_JSON, NULL, snapshot, path);
 }
 
 int reports_prometheus(const json_t *snapshot, const char *path, struct problem *problem)
 {
-	return save(report_prometheus, snapshot, path, problem);
+	return save(PATH_PROMETHEUS, NULL, snapshot, path, problem);
 }
 
 int reports_snapshot(const json_t *snapshot, const struct options *options)
@@ -181,16 +180,12 @@ int reports_snapshot(const json_t *snapshot, const struct options *options)
 
 int reports_final(const json_t *snapshot, const struct options *options, bool streams)
 {
-	static void (*const reports[])(FILE *,
-				       const json_t *) = { [PATH_JSON] = report_json,
-							   [PATH_HTML] = report_html,
-							   [PATH_PROMETHEUS] = report_prometheus };
 	/* A live run's last metrics go through the thread that wrote the earlier ones. */
 	int last = options->mode == MODE_LIVE ? PATH_HTML : PATH_PROMETHEUS;
 	bool failed = false;
 
 	for (int i = 0; i <= last; i++)
 		if (options->paths[i] && is_stream[i] == streams)
-			failed |= save_or_say(reports[i], snapshot, options->paths[i]) != 0;
+			failed |= save_or_say(i, NULL, snapshot, options->paths[i]) != 0;
 	return failed ? -EIO : 0;
 }

@@ -7,14 +7,14 @@
 #include "cli/options.h"
 
 /* What standard output can show. */
-struct text_style reports_style(bool periodic);
+struct text_style reports_style(const struct options *options, bool periodic);
 
 /* Tries every output path, so that a bad one is known before any work is done. */
 int reports_check(const struct options *options);
 /* Did that check find a pipe or a device? A second look could block, if a disk has since hung. */
 bool reports_is_stream(enum output_path path);
 
-int reports_text(const json_t *snapshot, bool periodic);
+int reports_text(const json_t *snapshot, const struct options *options, bool periodic);
 int reports_json(const json_t *snapshot, const char *path);
 int reports_prometheus(const json_t *snapshot, const char *path, struct problem *problem);
 /* Writes to the --snapshot path, and says where it went. */

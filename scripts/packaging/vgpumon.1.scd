@@ -62,7 +62,30 @@ A time is in seconds, or has a unit: *250ms*, *10m*, *2h*. The least is 50 ms.
 *--duration* _S_
 	Stop after this long.
 
+## Part of a run
+
+Everything is still tracked from the start, so commands keep their replies and
+owners, and a culprit is found whichever program it is.
+
+*--from* _T_
+	Report on _FILE_ from this time on. It counts from the file's start, as the
+	times in reports do. *--duration* then counts from here.
+
+*--to* _T_
+	Report on _FILE_ up to this time.
+
+*--process* _NAME_|_PID_
+	Report on this program: its frames, hitches, commands, objects and threads,
+	and the faults that affect every program. _NAME_ is the one that *ps -o comm*
+	shows, and selects every process that has it.
+
 ## Screen
+
+*--brief*
+	Print a text report that fits one screen. This is the default on a terminal.
+
+*--full*
+	Print the whole text report. This is the default into a file or a pipe.
 
 *--plain*
 	Print text reports, even on a terminal.
@@ -108,6 +131,10 @@ allowed for *--snapshot*, *--record*, *--flight* or a live *--prometheus*.
 *--flight* _DIR_
 	Keep the last seconds of events in memory, and save them in _DIR_ with a
 	snapshot on a new error or warning, and on SIGUSR1. Live only.
+
+*--host-trace* _FILE_
+	Read QEMU's own trace of the same run beside a recording, to show what the
+	host did with each command. _docs/host.md_ says how to make one.
 
 ## Findings
 

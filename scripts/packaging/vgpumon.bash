@@ -4,7 +4,7 @@
 _vgpumon_options='--live --compare --list-rules --help --version --interval --window --duration
 	--plain --quiet --browse --top --json --html --perfetto --commands --prometheus --snapshot
 	--record --flight --rules --fail-on --tolerance --no-probe --no-sched --no-uring --buffer
-	--metatrace'
+	--metatrace --from --to --process --brief --full --host-trace'
 
 # The words that --rules takes, from the program's own list: NAME, -NAME and NAME.SETTING=.
 _vgpumon_rules() {
@@ -14,6 +14,11 @@ _vgpumon_rules() {
 		for (i = 4; i <= NF; i++)
 			print $1 "." substr($i, 1, index($i, "="))
 	}'
+}
+
+# compgen -W expands its words, so names with any other characters are left out.
+_vgpumon_processes() {
+	grep -shxE '[[:alnum:]_.+-]+' /proc/[0-9]*/comm
 }
 
 # _vgpumon_list WORDS TYPED: completes the last item of a list with commas.
@@ -57,10 +62,11 @@ _vgpumon() {
 		return
 	fi
 	case $option in
-	--interval | --window | --duration | --top | --tolerance | --buffer) ;;
+	--interval | --window | --duration | --from | --to | --top | --tolerance | --buffer) ;;
 	--rules) _vgpumon_list "$(_vgpumon_rules "$1")" "$typed" ;;
 	--metatrace) _vgpumon_list "all reader decode trackers rules output" "$typed" ;;
 	--fail-on) mapfile -t COMPREPLY < <(compgen -W "error warning advice" -- "$typed") ;;
+	--process) mapfile -t COMPREPLY < <(compgen -W "$(_vgpumon_processes)" -- "$typed") ;;
 	--flight) compopt -o dirnames 2>/dev/null ;;
 	*)
 		if [[ $typed == -* ]]; then

@@ -222,6 +222,8 @@ struct label words_source(const struct scope *scope)
 {
 	const char *path = value_string(scope->snapshot, "source.path", NULL);
 	const char *kernel = value_string(scope->snapshot, "source.kernel", NULL);
+	const json_t *process = value_at(scope->snapshot, "source.process");
+	double from_ns = scope_moment_ns(scope, scope->snapshot, "total.start_ns");
 	struct label total = value_label(scope->snapshot, "total.duration_ns");
 	struct label text = label_printf(
 		"%s", path ? basename(path) : value_string(scope->snapshot, "source.kind", "-"));
@@ -232,6 +234,14 @@ struct label words_source(const struct scope *scope)
 		total = label_printf("the last %s of %s", value_label(scope->view, "duration_ns").s,
 				     total.s);
 	words_append(&text, total.s);
+	if (from_ns > 0)
+		words_append(&text,
+			     label_printf("starting at %s", value_format(from_ns, UNIT_NS).s).s);
+	if (json_is_object(process))
+		words_append(&text, label_printf("only process %s",
+						 value_string(process, "name",
+							      value_label(process, "pid").s))
+					    .s);
 	return text;
 }
 
