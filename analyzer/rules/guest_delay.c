@@ -4,7 +4,7 @@
 #include "analyzer/rules/silence.h"
 
 /* The kernel lets a starved task in after 950 ms, so that is the longest wait that is common. */
-#define LONG_WAIT_NS (900 * NS_PER_MS)
+#define STARVED_NS (900 * NS_PER_MS)
 #define MONITOR_NAME "vgpumon"
 
 enum {
@@ -58,7 +58,7 @@ static void report_long(const struct rule_run *run, const struct cpu_wait *wait)
 	struct who waiter = task_who(wait->task);
 	struct occurrence occurrence = holder_occurrence(&wait->holder);
 
-	occurrence.since_ns = excess(run->now_ns, wait->length_ns);
+	occurrence.since_ns = wait->since_ns;
 	occurrence.weight = (double)wait->length_ns;
 	occurrence_note(&occurrence, "waits", 1);
 	occurrence_note(&occurrence, "waited_ns", wait->length_ns);
@@ -75,13 +75,15 @@ static void check_batch(const struct rule_run *run, const struct queue *queue,
 		tasks_find(&run->trackers->tasks, queue->blame.batch.worker_tid);
 	uint64_t since_ns = run->now_ns - length_ns;
 	struct occurrence occurrence;
+	struct cpu_wait wait;
 
 	if (!worker || worker->state != TASK_RUNNING ||
 	    rule_disrupted(run, command->device, since_ns))
 		return;
 	/* One long wait for a CPU is its holder's. */
-	if (worker->long_wait.holder.id && worker->long_wait.until_ns > since_ns &&
-	    worker->long_wait.until_ns - worker->long_wait.from_ns >= run->setting[DELAY_LONG])
+	wait = sched_last_wait(&run->trackers->sched, worker, worker->woken_ns);
+	if (wait.holder.id && wait.since_ns + wait.length_ns > since_ns &&
+	    wait.length_ns >= run->setting[DELAY_LONG])
 		return;
 	/* The worker logs each refusal, and frees what was refused. */
 	if (rule_is_active(run, RULE_ERROR_RESPONSE, command->device))
@@ -123,8 +125,9 @@ static void check_silence(const struct rule_run *run, const struct queue *queue)
 	wait.task = silence_starved_task(run, oldest, run->setting[DELAY_LONG]);
 	if (!wait.task)
 		return;
-	wait.length_ns = silence_trusted_ns(run, run->now_ns - sched_waiting_ns(sched, wait.task));
-	wait.holder = sched_holder(sched, wait.task, wait.length_ns / 2);
+	wait = sched_open_wait(
+		sched, wait.task,
+		silence_trusted_ns(run, run->now_ns - sched_waiting_ns(sched, wait.task)));
 	if (wait.holder.id && wait.length_ns >= run->setting[DELAY_LONG])
 		report_long(run, &wait);
 }
@@ -147,7 +150,7 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 	struct meter *held, *all;
 
 	if (wait->length_ns <= run->setting[DELAY_FRAME] || !wait->holder.id ||
-	    rule_disrupted(run, -1, wait->task->long_wait.from_ns))
+	    rule_disrupted(run, -1, wait->since_ns))
 		return;
 	/* Findings group by name, but the time is summed for each thread that has that name. */
 	occurrence.subject.number[1] = (uint32_t)wait->holder.id;
@@ -187,7 +190,7 @@ const struct rule rule_guest_delay = {
 		  "or give the guest more of them.",
 	.settings = { [DELAY_FRAME] = { "frame", SETTING_NS, RULE_FRAME_NS },
 		      [DELAY_WAITS] = { "waits", SETTING_COUNT, 5 },
-		      [DELAY_LONG] = { "long", SETTING_NS, LONG_WAIT_NS } },
+		      [DELAY_LONG] = { "long", SETTING_NS, STARVED_NS } },
 	.nature = RULE_PATTERN,
 	.needs_sched = true,
 	.tick = delay_tick,

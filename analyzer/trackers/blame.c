@@ -28,9 +28,7 @@ void blame_note_reply(struct blame *blame, const struct sched *sched, const stru
 		blame->batch.wait_from_ns = worker->woken_ns;
 		blame->batch.wait_until_ns = worker->wait_end_ns;
 		blame->batch.waited_ns = worker->waited_since_woken_ns;
-		blame->batch.holder = worker->long_wait.from_ns >= worker->woken_ns ?
-					      worker->long_wait.holder :
-					      (struct who){ 0 };
+		blame->batch.holder = sched_last_wait(sched, worker, worker->woken_ns).holder;
 	}
 	blame->batch.last_ns = sched->timeline->now_ns;
 }
@@ -75,17 +73,19 @@ static void find_predecessor(struct blame *blame, struct command *command)
 static void charge_late_kick(const struct sched *sched, struct command *command, uint64_t done_ns)
 {
 	const struct task *task = tasks_find(sched->tasks, command->submitter.id);
-	uint64_t from_ns = task ? task->long_wait.from_ns : 0, length_ns;
+	uint64_t since_ns = MAX(command->queued_ns, sched->timeline->pause_end_ns);
+	const struct span *span =
+		task ? spans_long_wait(&sched->spans, &task->span, since_ns) : NULL;
+	uint64_t length_ns;
 
-	if (!task || !task->long_wait.preempted || from_ns < command->queued_ns ||
-	    from_ns < sched->timeline->pause_end_ns || task->long_wait.until_ns > done_ns)
+	if (!span || span->end_state > END_PREEMPTED || span->arrived_ns > done_ns)
 		return;
-	length_ns = task->long_wait.until_ns - from_ns;
+	length_ns = span_wait_ns(span);
 	if (length_ns < LATE_KICK_MIN_NS ||
 	    2 * (done_ns - command->queued_ns - length_ns) > length_ns)
 		return;
 	if (length_ns > command->split.worker_ns)
-		command->cpu_holder = task->long_wait.holder;
+		command->cpu_holder = sched_last_wait(sched, task, since_ns).holder;
 	command->split.worker_ns += length_ns;
 }
 

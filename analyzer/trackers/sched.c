@@ -5,10 +5,12 @@
 
 #include "shared/memory.h"
 
-/* Shorter waits cannot spoil a frame, and there are too many to ask who caused each. */
-#define NOTABLE_WAIT_NS NS_PER_MS
 /* Kernel workers serve everyone, so a task counts as doing GPU work only this long. */
 #define GPU_RECENT_NS (2 * NS_PER_S)
+/* The stopper thread is brief, unless its CPU has gone offline. */
+#define OFFLINE_NS (100 * NS_PER_MS)
+/* A wake-up that follows a disk's completion this closely may be its work. */
+#define DISK_WAKE_NS NS_PER_MS
 #define FIRST_NORMAL_PRIO 100
 #define CACHE_LINE 64
 
@@ -17,6 +19,7 @@ const struct rolling_shape cpu_shape = { sizeof(struct cpu_figures), 0 };
 void sched_init(struct sched *sched, struct tasks *tasks, const struct timeline *timeline)
 {
 	*sched = (struct sched){ .tasks = tasks, .timeline = timeline };
+	spans_init(&sched->spans);
 }
 
 void sched_exit(struct sched *sched)
@@ -24,6 +27,7 @@ void sched_exit(struct sched *sched)
 	for (unsigned int i = 0; i < sched->cpu_count; i++)
 		rolling_clear(&sched->cpus[i].figures, &cpu_shape);
 	free(sched->cpus);
+	spans_exit(&sched->spans);
 }
 
 static struct cpu *cpu_get(struct sched *sched, unsigned int number)
@@ -43,6 +47,11 @@ static struct task_figures *figures_of(const struct sched *sched, struct task *t
 	return rolling_at(&task->figures, &task_shape, sched->timeline->slot);
 }
 
+static bool is_offline(const struct sched *sched, const struct cpu *cpu)
+{
+	return unlikely(cpu->stopping) && sched->timeline->now_ns - cpu->since_ns > OFFLINE_NS;
+}
+
 static inline void charge(struct sched *sched, struct cpu *cpu, struct task *task)
 {
 	struct cpu_figures *figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
@@ -50,6 +59,8 @@ static inline void charge(struct sched *sched, struct cpu *cpu, struct task *tas
 
 	cpu->charged_ns += length_ns;
 	figures->observed_ns += length_ns;
+	if (is_offline(sched, cpu))
+		return;
 	if (cpu->tid)
 		figures->busy_ns += length_ns;
 	if (task)
@@ -81,7 +92,10 @@ static void leave(struct sched *sched, struct task *task, const struct event_swi
 	memcpy(task->name, sw->prev_name, TASK_NAME_SIZE);
 	task->prio = (int16_t)sw->prev_prio;
 	task->end_state = (uint8_t)sw->prev_state;
-	task->since_ns = now_ns;
+	/* If it was not seen to arrive, nothing is known of it until now. */
+	if (unlikely(task->state != TASK_RUNNING))
+		task->span = (struct span){ .woken_ns = now_ns, .arrived_ns = now_ns };
+	task->since_ns = task->left_ns = now_ns;
 	figures_of(sched, task)->ended[sw->prev_state]++;
 	if (sw->prev_state <= END_PREEMPTED) {
 		task->state = TASK_WAITING;
@@ -93,6 +107,9 @@ static void leave(struct sched *sched, struct task *task, const struct event_swi
 	task->state = TASK_ASLEEP;
 	task->slept_ns = task->woken_ns = now_ns;
 	task->waited_since_woken_ns = 0;
+	task->waker_kind = WAKER_UNSEEN;
+	if (sw->prev_state != END_BLOCKED)
+		task->reply = 0;
 	if (unlikely(sw->prev_state == END_DEAD))
 		tasks_mark_exited(sched->tasks, task);
 }
@@ -109,126 +126,215 @@ static void end_slice(struct sched *sched, struct cpu *cpu, const struct event *
 		cpu->known = false;
 	}
 	if (cpu->known) {
-		uint64_t at = cpu->slices++ % SCHED_RECENT_SLICES;
-
-		cpu->recent[at].tid = sw->prev_tid;
-		cpu->recent[at].length_us = (uint32_t)MIN(length_ns / NS_PER_US, UINT32_MAX);
 		charge(sched, cpu, task);
 		if (task)
 			histogram_add(&figures_of(sched, task)->slice_ns, length_ns);
 	} else {
-		cpu->slices = 0;
+		if (!cpu->since_ns &&
+		    timeline_whole_since(sched->timeline, sched->first_switch_ns)) {
+			/* At a CPU's first switch, what leaves it has been there all along. */
+			cpu->tid = sw->prev_tid;
+			cpu->charged_ns = sched->first_switch_ns;
+			charge(sched, cpu, NULL);
+		}
+		cpu->slices.count = 0;
 	}
 	if (task)
 		leave(sched, task, sw);
 }
 
-/* Who had @cpu longest in the last @length_ns, as far back as is remembered. */
-static struct who find_holder(const struct sched *sched, const struct cpu *cpu, uint64_t length_ns)
+static int32_t holder_on(const struct sched *sched, unsigned int number, uint64_t since_ns)
 {
-	struct {
-		int32_t tid;
-		uint64_t held_us;
-	} holders[SCHED_RECENT_SLICES], *best = NULL;
-	uint64_t left_us = length_ns / NS_PER_US, idle_us = 0, busy_us = 0;
-	const struct task *task;
-	size_t count = 0;
-
-	for (uint64_t back = 1; left_us && back <= MIN(cpu->slices, SCHED_RECENT_SLICES); back++) {
-		uint64_t at = (cpu->slices - back) % SCHED_RECENT_SLICES;
-		uint64_t held_us = MIN(cpu->recent[at].length_us, left_us);
-		int32_t tid = cpu->recent[at].tid;
-		size_t i = 0;
-
-		left_us -= held_us;
-		*(tid ? &busy_us : &idle_us) += held_us;
-		if (!tid)
-			continue;
-		while (i < count && holders[i].tid != tid)
-			i++;
-		if (i == count) {
-			holders[count].tid = tid;
-			holders[count++].held_us = 0;
-		}
-		holders[i].held_us += held_us;
-		if (!best || holders[i].held_us > best->held_us)
-			best = &holders[i];
-	}
-	task = best && busy_us > idle_us ? tasks_find(sched->tasks, best->tid) : NULL;
-	return task ? task_who(task) : (struct who){ 0 };
+	if (number >= sched->cpu_count || !sched->cpus[number].known)
+		return HOLDER_UNKNOWN;
+	return slices_holder(&sched->cpus[number].slices, since_ns, sched->timeline->now_ns);
 }
 
-static bool look_at_wait(struct sched *sched, const struct cpu *cpu, struct task *task,
-			 struct cpu_wait *wait)
+/* Who has kept @task waiting since @since_ns, if it is to run on the CPU @next. */
+static int32_t find_holder(const struct sched *sched, const struct task *task, unsigned int next,
+			   uint64_t since_ns)
 {
-	bool does_gpu_work = task->gpu_ns && task->since_ns < task->gpu_ns + GPU_RECENT_NS;
+	int32_t holder;
 
-	/* Any worker may be about to handle its first reply. */
-	if (!does_gpu_work && !task_is_worker(task))
-		return false;
-	wait->task = task;
-	wait->length_ns = sched->timeline->now_ns - task->since_ns;
-	wait->holder = task->long_wait.holder = find_holder(sched, cpu, wait->length_ns);
-	task->long_wait.from_ns = task->since_ns;
-	task->long_wait.until_ns = sched->timeline->now_ns;
-	task->long_wait.preempted = task->end_state <= END_PREEMPTED;
-	task->long_wait.claimed = does_gpu_work;
-	return does_gpu_work;
+	if (task->end_state <= END_PREEMPTED)
+		return holder_on(sched, task->cpu, since_ns);
+	/* No event says where a woken task was queued. An idle CPU may have pulled it over. */
+	holder = holder_on(sched, next, since_ns);
+	if (holder >= 0)
+		return holder;
+	if (task->cpu != next && task->left_ns && holder_on(sched, task->cpu, since_ns) >= 0)
+		return holder_on(sched, task->cpu, since_ns);
+	/* The CPU may have gone idle just before the wake-up reached it. */
+	return holder_on(sched, next, since_ns + LONG_WAIT_NS) == HOLDER_THROTTLED ?
+		       HOLDER_THROTTLED :
+		       HOLDER_UNKNOWN;
+}
+
+static unsigned int likely_cpu(const struct task *task)
+{
+	int bound = task_bound_cpu(task);
+
+	return bound < 0 ? task->cpu : (unsigned int)bound;
+}
+
+static inline struct span span_to(const struct sched *sched, const struct task *task,
+				  unsigned int cpu, bool waited)
+{
+	uint64_t now_ns = sched->timeline->now_ns;
+	struct span span = { .left_ns = task->left_ns,
+			     .woken_ns = waited ? task->since_ns : now_ns,
+			     .arrived_ns = now_ns,
+			     .waker = task->waker,
+			     .end_state = task->end_state,
+			     .waker_kind = task->waker_kind };
+
+	if (unlikely(span_wait_ns(&span) >= LONG_WAIT_NS))
+		span.holder = find_holder(sched, task, cpu, span.woken_ns);
+	return span;
+}
+
+struct span sched_open_span(const struct sched *sched, const struct task *task)
+{
+	return span_to(sched, task, likely_cpu(task), task->state == TASK_WAITING);
+}
+
+static struct cpu_wait wait_behind(const struct sched *sched, const struct task *task,
+				   uint64_t since_ns, uint64_t until_ns, int32_t tid)
+{
+	const struct task *holder = tid > 0 ? tasks_find(sched->tasks, tid) : NULL;
+
+	return (struct cpu_wait){ task, since_ns, until_ns - since_ns,
+				  holder ? task_who(holder) : (struct who){ 0 } };
+}
+
+struct cpu_wait sched_last_wait(const struct sched *sched, const struct task *task,
+				uint64_t since_ns)
+{
+	const struct span *span = spans_long_wait(&sched->spans, &task->span, since_ns);
+
+	return span ? wait_behind(sched, task, span->woken_ns, span->arrived_ns, span->holder) :
+		      (struct cpu_wait){ .task = task };
+}
+
+struct cpu_wait sched_open_wait(const struct sched *sched, const struct task *task,
+				uint64_t length_ns)
+{
+	uint64_t now_ns = sched->timeline->now_ns, since_ns = excess(now_ns, length_ns);
+
+	return wait_behind(sched, task, since_ns, now_ns,
+			   holder_on(sched, likely_cpu(task), since_ns));
+}
+
+bool sched_does_gpu_work(const struct task *task, uint64_t time_ns)
+{
+	return task->gpu_ns && time_ns < task->gpu_ns + GPU_RECENT_NS;
 }
 
 bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait)
 {
-	struct task *task = tasks_find(sched->tasks, tid);
+	const struct task *task = tasks_find(sched->tasks, tid);
 
-	if (!task || task->long_wait.claimed || !task->long_wait.until_ns ||
-	    task->long_wait.from_ns < task->woken_ns)
+	if (!task || sched_does_gpu_work(task, task->woken_ns))
 		return false;
-	task->long_wait.claimed = true;
-	*wait = (struct cpu_wait){ task, task->long_wait.until_ns - task->long_wait.from_ns,
-				   task->long_wait.holder };
-	return true;
+	*wait = sched_last_wait(sched, task, task->woken_ns);
+	return wait->length_ns;
 }
 
-static bool arrive(struct sched *sched, const struct cpu *cpu, const struct event *event,
-		   struct cpu_wait *wait)
+static bool arrive(struct sched *sched, const struct event *event, struct cpu_wait *wait)
 {
 	struct task *task = tasks_get(sched->tasks, event->sw.next_tid);
-	bool waited =
-		task->state == TASK_WAITING || (task->state == TASK_ASLEEP && task->woken_early);
-	bool notable = false;
+	bool waited = (task->state == TASK_WAITING ||
+		       (task->state == TASK_ASLEEP && task->woken_early)) &&
+		      timeline_whole_since(sched->timeline, task->since_ns);
+	struct span span;
 
 	memcpy(task->name, event->sw.next_name, TASK_NAME_SIZE);
-	if (waited && timeline_whole_since(sched->timeline, task->since_ns)) {
+	if (unlikely(task->state == TASK_RUNNING)) {
+		/* It was not seen to leave, so nothing is known of it since it last arrived. */
+		task->left_ns = task->since_ns;
+		task->end_state = END_SLEEPING;
+		task->waker_kind = WAKER_UNSEEN;
+	}
+	span = span_to(sched, task, event->cpu, waited);
+	spans_add(&sched->spans, &task->span, &span);
+	if (waited) {
 		struct task_figures *figures = figures_of(sched, task);
-		uint64_t length_ns = event->time_ns - task->since_ns;
 
-		histogram_add(&figures->wait_ns, length_ns);
-		figures->waited_ns += length_ns;
-		task->waited_since_woken_ns += length_ns;
+		histogram_add(&figures->wait_ns, span_wait_ns(&span));
+		figures->waited_ns += span_wait_ns(&span);
+		task->waited_since_woken_ns += span_wait_ns(&span);
 		task->wait_end_ns = event->time_ns;
-		if (unlikely(length_ns >= NOTABLE_WAIT_NS))
-			notable = look_at_wait(sched, cpu, task, wait);
 	}
 	task->prio = (int16_t)event->sw.next_prio;
 	task->state = TASK_RUNNING;
 	task->since_ns = event->time_ns;
 	task->cpu = event->cpu;
 	task->woken_early = false;
-	return notable;
+	if (span_wait_ns(&span) < LONG_WAIT_NS || !sched_does_gpu_work(task, span.woken_ns))
+		return false;
+	*wait = wait_behind(sched, task, span.woken_ns, span.arrived_ns, span.holder);
+	return true;
 }
 
 bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wait *wait)
 {
+	const struct event_switch *sw = &event->sw;
 	struct cpu *cpu = cpu_get(sched, event->cpu);
 	struct cpu_figures *figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
 
-	sched->traced = true;
+	if (unlikely(!sched->first_switch_ns)) {
+		sched->first_switch_ns = event->time_ns;
+		sched->traced = true;
+	}
 	figures->switches++;
 	end_slice(sched, cpu, event);
 	cpu->known = event->time_ns >= sched->blind_until_ns;
-	cpu->tid = event->sw.next_tid;
+	cpu->stopping = unlikely(sw->next_prio <= 0) &&
+			!strncmp(sw->next_name, "migration/", strlen("migration/"));
+	cpu->tid = sw->next_tid;
 	cpu->since_ns = cpu->charged_ns = event->time_ns;
-	return event->sw.next_tid && arrive(sched, cpu, event, wait);
+	slices_add(&cpu->slices, event->time_ns, sw->next_tid, sw->next_name);
+	return sw->next_tid && arrive(sched, event, wait);
+}
+
+/*
+ * A timer can fire just after a disk's completion. So the disk gets the credit only if its
+ * completions are rare enough to make that a coincidence of under one in a hundred.
+ */
+static bool follows_disk(const struct sched *sched, const struct event *event)
+{
+	const struct cpu *cpu = event->cpu < sched->cpu_count ? &sched->cpus[event->cpu] : NULL;
+
+	return cpu && cpu->disk_from_ns > cpu->since_ns &&
+	       event->time_ns - cpu->disk_from_ns < MIN(cpu->disk_lull_ns / 100, DISK_WAKE_NS);
+}
+
+static enum waker find_waker(struct sched *sched, const struct event *event, struct task *task)
+{
+	struct task *waker;
+
+	if (event->kind == EVENT_WAKEUP)
+		return WAKER_UNSEEN;
+	task->waker = 0;
+	if (event->irq >= IRQ_SOFT || !event->tid)
+		return follows_disk(sched, event) ? WAKER_DISK : WAKER_INTERRUPT;
+	waker = tasks_find(sched->tasks, event->tid);
+	if (!waker)
+		return WAKER_UNSEEN;
+	if (unlikely(waker->reply)) {
+		task->waker = waker->reply;
+		return WAKER_REPLY;
+	}
+	task->waker = (uint32_t)event->tid;
+	if (unlikely(task_is_worker(waker)))
+		return waker->gpu_ns > waker->slept_ns ? WAKER_TASK : WAKER_WORKER;
+	if (unlikely(task_is_worker(task)))
+		return WAKER_TASK;
+	/* Without the event's flags, the running task may be one that an interrupt merely hit. */
+	if (event->irq == IRQ_UNKNOWN)
+		return WAKER_UNSEEN;
+	waker->wakee = task->tid;
+	return WAKER_TASK;
 }
 
 void sched_waking(struct sched *sched, const struct event *event)
@@ -241,7 +347,7 @@ void sched_waking(struct sched *sched, const struct event *event)
 	if (unlikely(!task->name[0]))
 		memcpy(task->name, event->task.name, TASK_NAME_SIZE);
 	/* A state from before a loss may have changed unseen. */
-	if (timeline_whole_since(sched->timeline, task->since_ns)) {
+	if (task->state != TASK_UNSEEN && timeline_whole_since(sched->timeline, task->since_ns)) {
 		/*
 		 * The wake-up can overtake the sleeper's own switch. Whether it did, or the task
 		 * never slept, shows only when the task next arrives with no other wake-up.
@@ -249,10 +355,13 @@ void sched_waking(struct sched *sched, const struct event *event)
 		task->woken_early = task->state == TASK_RUNNING;
 		if (task->state == TASK_RUNNING || task->state == TASK_WAITING)
 			return;
+	} else {
+		task->end_state = END_SLEEPING;
 	}
 	task->state = TASK_WAITING;
 	task->since_ns = task->woken_ns = event->time_ns;
 	task->waited_since_woken_ns = 0;
+	task->waker_kind = (uint8_t)find_waker(sched, event, task);
 }
 
 static int32_t tid_ahead(const struct event *events, size_t count, size_t ahead)
@@ -272,6 +381,7 @@ void sched_prefetch(const struct sched *sched, const struct event *events, size_
 	if (task) {
 		__builtin_prefetch(task);
 		__builtin_prefetch(&task->figures);
+		__builtin_prefetch(&task->span);
 		__builtin_prefetch(&task->exited);
 	}
 	task = *tasks_chain(sched->tasks, tid_ahead(events, count, 8));
@@ -279,6 +389,15 @@ void sched_prefetch(const struct sched *sched, const struct event *events, size_
 	for (size_t at = 0; slot && at < sizeof(*slot) + sizeof(struct task_figures);
 	     at += CACHE_LINE)
 		__builtin_prefetch((const char *)slot + at);
+}
+
+static void note_disk(struct cpu *cpu, uint64_t now_ns)
+{
+	if (now_ns - cpu->disk_until_ns > DISK_WAKE_NS) {
+		cpu->disk_lull_ns = now_ns - cpu->disk_until_ns;
+		cpu->disk_from_ns = now_ns;
+	}
+	cpu->disk_until_ns = now_ns;
 }
 
 void sched_note(struct sched *sched, const struct event *event)
@@ -295,6 +414,13 @@ void sched_note(struct sched *sched, const struct event *event)
 		sched->blind_until_ns = MAX(sched->blind_until_ns, event->span.until_ns);
 		for (unsigned int i = 0; i < sched->cpu_count; i++)
 			sched->cpus[i].known = false;
+		break;
+	case EVENT_IRQ:
+	case EVENT_DISK_DONE:
+		/* The queues of virtio's disks and shared folders are called req.N or request. */
+		if (event->cpu < sched->cpu_count &&
+		    (event->kind == EVENT_DISK_DONE || strstr(event->interrupt.name, "-req")))
+			note_disk(&sched->cpus[event->cpu], event->time_ns);
 		break;
 	case EVENT_START:
 		sched->traced |= event->start.sched;
@@ -314,7 +440,8 @@ void sched_note(struct sched *sched, const struct event *event)
 
 uint64_t sched_cpu_open_ns(const struct sched *sched, const struct cpu *cpu)
 {
-	return cpu->known ? sched->timeline->now_ns - cpu->charged_ns : 0;
+	return cpu->known && !is_offline(sched, cpu) ? sched->timeline->now_ns - cpu->charged_ns :
+						       0;
 }
 
 uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task)
@@ -341,18 +468,6 @@ bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns)
 		    timeline_whole_since(sched->timeline, task->since_ns))
 			return true;
 	return false;
-}
-
-struct who sched_holder(const struct sched *sched, const struct task *waiter, uint64_t length_ns)
-{
-	int bound = task_bound_cpu(waiter);
-	unsigned int number = bound < 0 ? waiter->cpu : (unsigned int)bound;
-	const struct cpu *cpu = number < sched->cpu_count ? &sched->cpus[number] : NULL;
-	const struct task *task = cpu ? running_on(sched, cpu) : NULL;
-
-	if (task && sched->timeline->now_ns - cpu->since_ns >= length_ns)
-		return task_who(task);
-	return task ? find_holder(sched, cpu, length_ns) : (struct who){ 0 };
 }
 
 bool sched_all_real_time(const struct sched *sched)

@@ -1,10 +1,9 @@
 /* Who runs on each CPU and who waits for one: slices, waits, busy time and steal time. */
 #pragma once
 
+#include "analyzer/trackers/slices.h"
 #include "analyzer/trackers/tasks.h"
 #include "analyzer/trackers/timeline.h"
-
-#define SCHED_RECENT_SLICES 64
 
 struct cpu_figures {
 	uint64_t switches, observed_ns, busy_ns, steal_ns;
@@ -14,29 +13,29 @@ extern const struct rolling_shape cpu_shape;
 
 struct cpu {
 	bool seen, known, has_steal; /* known: tid is running, and has been since since_ns */
+	bool stopping; /* the kernel's stopper thread has it, which is how a CPU goes offline */
 	int32_t tid;
 	uint64_t since_ns;
 	uint64_t charged_ns; /* the figures are complete up to here */
+	/* The first and last events of its latest run of disk completions, and the lull before. */
+	uint64_t disk_from_ns, disk_until_ns, disk_lull_ns;
 	struct rolling figures;
-	uint64_t slices;
-	struct {
-		int32_t tid;
-		uint32_t length_us;
-	} recent[SCHED_RECENT_SLICES];
+	struct slices slices;
 };
 
 /* A task that does GPU work waited for a CPU, which @holder had for most of that time. */
 struct cpu_wait {
 	const struct task *task;
-	uint64_t length_ns;
-	struct who holder; /* nobody, if the CPU was mostly idle */
+	uint64_t since_ns, length_ns;
+	struct who holder; /* nobody, if no task had it for that long */
 };
 
 struct sched {
 	struct cpu *cpus;
 	unsigned int cpu_count;
 	bool traced; /* switches are in this trace */
-	uint64_t blind_until_ns;
+	uint64_t first_switch_ns, blind_until_ns;
+	struct spans spans;
 	struct tasks *tasks;
 	const struct timeline *timeline;
 };
@@ -52,7 +51,7 @@ void sched_waking(struct sched *sched, const struct event *event);
 /* Prefetches the tasks that @events will wake: with many threads, cache misses are the main cost.
  */
 void sched_prefetch(const struct sched *sched, const struct event *events, size_t count);
-/* Takes LOSS, GAP, START and STEAL. */
+/* Takes LOSS, GAP, START, STEAL, IRQ and DISK_DONE. */
 void sched_note(struct sched *sched, const struct event *event);
 /* Charges the slices that are still open, so that their time falls in the right slot. */
 void sched_settle(struct sched *sched);
@@ -64,7 +63,15 @@ uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task);
 uint64_t sched_waiting_ns(const struct sched *sched, const struct task *task);
 /* Is a task that was woken at or after @since_ns still waiting for a CPU? */
 bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns);
-/* Who has had the CPU that @waiter is waiting for, in the last @length_ns. */
-struct who sched_holder(const struct sched *sched, const struct task *waiter, uint64_t length_ns);
+/* @task's last long wait for a CPU, if that began at @since_ns or later; else a length of 0. */
+struct cpu_wait sched_last_wait(const struct sched *sched, const struct task *task,
+				uint64_t since_ns);
+/* The wait for a CPU that @task is in now, as far back as @length_ns. */
+struct cpu_wait sched_open_wait(const struct sched *sched, const struct task *task,
+				uint64_t length_ns);
+/* The span that @task would begin if it got a CPU now. If it is asleep, nobody has woken it. */
+struct span sched_open_span(const struct sched *sched, const struct task *task);
+/* Has @task queued, owned or handled a GPU command shortly before @time_ns, or since? */
+bool sched_does_gpu_work(const struct task *task, uint64_t time_ns);
 /* Is a real-time task running on every CPU? Nothing need then switch for a long time. */
 bool sched_all_real_time(const struct sched *sched);

@@ -6,6 +6,7 @@
 #include "analyzer/rolling.h"
 #include "analyzer/trackers/anomalies.h"
 #include "analyzer/trackers/focus.h"
+#include "analyzer/trackers/spans.h"
 
 #define TASKS_MAX 65536
 #define TASKS_EXITED_MAX 1024
@@ -46,18 +47,20 @@ struct task {
 	uint64_t waited_since_woken_ns; /* how long it has waited for a CPU since then */
 	struct rolling figures;
 	uint64_t wait_end_ns, slept_ns; /* the end of its last wait, the start of its last sleep */
+	uint64_t left_ns; /* when it last left a CPU */
 	uint64_t gpu_ns; /* when it last queued, owned or handled a GPU command; 0 if never */
-	uint16_t cpu;
+	struct span span; /* the newest, which ends with its present or last stay on a CPU */
+	uint32_t waker; /* for its next span */
+	uint8_t waker_kind;
 	bool woken_early; /* it was woken while still on its CPU */
-	bool exited;
+	uint16_t cpu;
+	int32_t wakee; /* the last thread that it woke, kernel workers aside */
+	uint32_t reply; /* numbers the last reply that it has handled since it was idle; or 0 */
 
+	bool exited;
 	int32_t pid; /* 0 if unknown */
 	uint32_t serial, process_serial;
-	struct {
-		uint64_t from_ns, until_ns;
-		struct who holder;
-		bool preempted, claimed; /* claimed: the rules have been told of it */
-	} long_wait; /* its last long wait for a CPU, if it is a worker or does GPU work */
+	uint64_t born_ns; /* 0 if before the trace */
 	struct task *prev, *next; /* among the living or the exited, oldest first */
 };
 

@@ -222,6 +222,27 @@ static void run_time_is_exact_and_never_exceeds_wall_time(void **state)
 	}
 }
 
+static void a_cpu_was_idle_before_it_first_left_idleness(void **state)
+{
+	scene_start(SCHED);
+	pass(MS(950));
+	happen(.kind = EVENT_SWITCH, .cpu = 2, .sw = { "swapper/2", "app", IDLE, APP });
+	pass(MS(50));
+	assert_number("total.sched.cpus.cpu=2.observed_ns", SECONDS(1));
+	assert_number("total.sched.cpus.cpu=2.busy_ns", MS(50));
+}
+
+/* A CPU goes offline inside its stopper thread, and makes no switch away from it. */
+static void an_offline_cpu_is_not_busy(void **state)
+{
+	scene_start(SCHED);
+	pass(MS(500));
+	happen(.kind = EVENT_SWITCH, .cpu = 1,
+	       .sw = { "swapper/1", "migration/1", IDLE, 27, 120, 0 });
+	pass(SECONDS(5));
+	assert_number("total.sched.cpus.cpu=1.busy_ns", 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -235,6 +256,8 @@ int main(void)
 		scene_test(steal_time_is_known_only_where_it_is_given),
 		scene_test(nothing_is_measured_across_a_loss),
 		scene_test(a_long_slice_is_shared_between_the_window_and_the_past),
+		scene_test(a_cpu_was_idle_before_it_first_left_idleness),
+		scene_test(an_offline_cpu_is_not_busy),
 		scene_test(run_time_is_exact_and_never_exceeds_wall_time),
 	};
 
