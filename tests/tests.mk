@@ -23,6 +23,10 @@ $(BUILD)/tests/inject.so: $(wildcard tests/load/inject/*)
 	$(CC) $(ALL_CPPFLAGS) $(TEST_CPPFLAGS) $(filter-out $(INSTRUMENT),$(ALL_CFLAGS)) $(LDFLAGS) \
 		-shared -fPIC -Wl,-Bsymbolic -o $@ $(filter %.c,$^)
 
+# Not among the helpers, since only a guest with Venus can run it.
+$(BUILD)/tests/vulkan: $(BUILD)/helpers/vulkan/vulkan.o
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $< -lvulkan
+
 $(BUILD)/helpers/%.o: tests/load/%.c
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(TEST_CPPFLAGS) $(ALL_CFLAGS) -MMD -MP -c -o $@ $<

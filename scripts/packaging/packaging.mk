@@ -1,6 +1,7 @@
 # make install, make uninstall   under PREFIX (/usr/local), staged in DESTDIR if that is set
 # make deb                       build/vgpumon_VERSION_ARCHITECTURE.deb
 # make static                    build/static/vgpumon, which needs no other file
+# make static-all                the same for both architectures, in build/amd64 and build/arm64
 
 PACKAGING := scripts/packaging
 BINDIR ?= $(PREFIX)/bin
@@ -43,4 +44,8 @@ $(BUILD)/static/vgpumon: $(MAIN) $(ARCHIVE)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ $^ \
 		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -lm $(LDLIBS)
 
-.PHONY: install uninstall deb static
+static-all:
+	scripts/cross-make amd64 static
+	scripts/cross-make arm64 static
+
+.PHONY: install uninstall deb static static-all

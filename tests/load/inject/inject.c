@@ -7,7 +7,7 @@
  *   INJECT        the plan: faults, each as WHAT:MILLISECONDS. The program exits when it is done.
  *                 With no plan, it runs on.
  *   INJECT_EVERY  frames before each fault, and after the last (30). A frame is a call of
- *                 eglSwapBuffers, or of drmModePageFlip in a program that has not called that.
+ *                 vkQueueSubmit or eglSwapBuffers, or of drmModePageFlip in a program without EGL.
  *   INJECT_FPS    the most frames a second (no limit)
  *   INJECT_NAMES  for the helpers ("asset-loader asset-server decoder hog")
  *
@@ -43,9 +43,10 @@
 
 #define MAX_FAULTS 256
 
-/* Declared here, so that the build needs no EGL headers. */
+/* Declared here, so that the build needs no EGL or Vulkan headers. */
 unsigned int eglSwapBuffers(void *display, void *surface);
 void *eglGetProcAddress(const char *name);
+int vkQueueSubmit(void *queue, uint32_t count, const void *submits, uint64_t fence);
 
 static const char *const kind_names[FAULT_KINDS] = {
 	[FAULT_CPU] = "cpu",	       [FAULT_IO] = "io",     [FAULT_HOG] = "hog",
@@ -141,6 +142,14 @@ void *eglGetProcAddress(const char *name)
 	typeof(eglGetProcAddress) *real = dlsym(RTLD_NEXT, __func__);
 
 	return strstr(name, "eglSwapBuffersWithDamage") ? eglSwapBuffers : real(name);
+}
+
+int vkQueueSubmit(void *queue, uint32_t count, const void *submits, uint64_t fence)
+{
+	typeof(vkQueueSubmit) *real = dlsym(RTLD_NEXT, __func__);
+
+	before_frame();
+	return real(queue, count, submits, fence);
 }
 
 int drmModePageFlip(int fd, uint32_t crtc_id, uint32_t fb_id, uint32_t flags, void *user_data)
