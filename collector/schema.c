@@ -42,6 +42,11 @@
 	FIELDS({ TEXT("driver", fence.driver) }, { TEXT("timeline", fence.timeline) }, \
 	       { UNSIGNED("context", fence.context) }, { UNSIGNED("seqno", fence.seqno) })
 
+/* Leaves out the network's interrupts, which can outnumber all other events. */
+#define GPU_AND_DISK_IRQS                                                                        \
+	"name ~ \"virtio*-control\" || name ~ \"virtio*-cursor\" || name ~ \"virtio*-req*\" || " \
+	"name ~ \"nvme*\" || name ~ \"ahci*\" || name ~ \"ata_*\""
+
 /* A live run enables these in order. Recordings hold the facts, so never change a fact's fields. */
 static const struct schema_event events[] = {
 	{ "sched", "sched_switch", EVENT_SWITCH, GROUP_SCHED, LIVE_REQUIRED,
@@ -53,9 +58,11 @@ static const struct schema_event events[] = {
 	{ "sched", "sched_waking", EVENT_WAKING, GROUP_SCHED, LIVE_REQUIRED, WAKE_FIELDS },
 	{ "sched", "sched_wakeup_new", EVENT_WAKING, GROUP_SCHED, LIVE_IF_PRESENT, WAKE_FIELDS },
 	{ "sched", "sched_wakeup", EVENT_WAKEUP, GROUP_SCHED, LIVE_NO, WAKE_FIELDS },
-	{ "irq", "irq_handler_entry", EVENT_IRQ, GROUP_SCHED, LIVE_NO,
-	  FIELDS({ SIGNED("irq", interrupt.number) }, { TEXT("name", interrupt.name) }) },
-	{ "block", "block_rq_complete", EVENT_DISK_DONE, GROUP_SCHED, LIVE_NO, FIELDS({ 0 }) },
+	{ "irq", "irq_handler_entry", EVENT_IRQ, GROUP_SCHED, LIVE_IF_PRESENT,
+	  FIELDS({ SIGNED("irq", interrupt.number) }, { TEXT("name", interrupt.name) }),
+	  .filter = GPU_AND_DISK_IRQS },
+	{ "block", "block_rq_complete", EVENT_DISK_DONE, GROUP_SCHED, LIVE_IF_PRESENT,
+	  FIELDS({ 0 }) },
 
 	{ "task", "task_newtask", EVENT_TASK_NEW, GROUP_TASK, LIVE_IF_PRESENT,
 	  FIELDS({ SIGNED("pid", task.tid) }, { TEXT("comm", task.name) },
@@ -71,13 +78,14 @@ static const struct schema_event events[] = {
 	  FIELDS({ TEXT("comm", task.name) }, { SIGNED("pid", task.tid) },
 		 { SIGNED("prio", task.prio) }) },
 
-	{ "drm", "drm_vblank_event", EVENT_VBLANK, GROUP_DRM, LIVE_NO,
+	{ "drm", "drm_vblank_event", EVENT_VBLANK, GROUP_DRM, LIVE_IF_PRESENT,
 	  FIELDS({ SIGNED("crtc", vblank.crtc) }, { UNSIGNED("seq", vblank.seq) }) },
 	{ "dma_fence", "dma_fence_emit", EVENT_FENCE_EMIT, GROUP_DRM, LIVE_NO, FENCE_FIELDS },
 	{ "dma_fence", "dma_fence_signaled", EVENT_FENCE_SIGNAL, GROUP_DRM, LIVE_NO, FENCE_FIELDS },
-	{ "dma_fence", "dma_fence_wait_end", EVENT_FENCE_WAIT_END, GROUP_DRM, LIVE_NO,
+	{ "dma_fence", "dma_fence_wait_end", EVENT_FENCE_WAIT_END, GROUP_DRM, LIVE_IF_PRESENT,
 	  FENCE_FIELDS },
-	{ "dma_fence", "dma_fence_wait_start", EVENT_FENCE_WAIT, GROUP_DRM, LIVE_NO, FENCE_FIELDS },
+	{ "dma_fence", "dma_fence_wait_start", EVENT_FENCE_WAIT, GROUP_DRM, LIVE_IF_PRESENT,
+	  FENCE_FIELDS },
 
 	/* Replies come first, so that no command is seen without its reply. */
 	{ "virtio_gpu", "virtio_gpu_cmd_response", EVENT_GPU_RESPONSE, GROUP_GPU, LIVE_REQUIRED,

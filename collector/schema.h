@@ -58,6 +58,7 @@ struct schema_event {
 	enum schema_group group;
 	enum schema_live live;
 	const struct schema_field *fields;
+	const char *filter; /* for a live run, in the kernel's syntax; or NULL */
 };
 
 /* The set of kinds in @group. */

@@ -94,17 +94,14 @@ static struct live_wake sleep_until_due(struct loop *loop, uint64_t latest_ns)
 	uint64_t began_ns = clock_now_ns();
 
 	/* The newest events stay unread, so a busy buffer polls ready at once. Do not spin. */
-	if (loop->was_filling) {
+	if (loop->was_filling)
 		poll(NULL, 0, REFILL_PAUSE_MS);
-		wake.sleeps++;
-	}
 	live_fill_pollfds(monitor->live, loop->fds + POLL_CPUS);
 	do {
 		struct timespec left;
 
 		wake.due_ns = MIN(wake.due_ns, next_wake_ns(loop));
 		left = clock_timespec(excess(wake.due_ns, clock_now_ns()));
-		wake.sleeps += left.tv_sec || left.tv_nsec;
 		if (ppoll(loop->fds, POLL_CPUS + cpus, &left, NULL) <= 0)
 			continue;
 		for (unsigned int cpu = 0; cpu < cpus; cpu++)

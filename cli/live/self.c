@@ -80,6 +80,7 @@ json_t *self_describe(const struct self *self, const struct live *live, uint64_t
 		{ "lag_ns", self->lag_ns },
 		{ "lag_max_ns", self->lag_max_ns },
 		{ "repairs", health.repairs },
+		{ "unwatched", health.unwatched },
 		{ "dropped_outputs", dropped_outputs },
 		{ "buffer_bytes", health.buffer_bytes },
 	};

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/resource.h>
 
-#include "cli/thread.h"
 #include "shared/clock.h"
 #include "shared/memory.h"
+#include "shared/thread.h"
 
 #define NICER_BY 5
 

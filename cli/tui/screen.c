@@ -9,10 +9,10 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "cli/thread.h"
 #include "cli/tui/terminal.h"
 #include "cli/tui/tui.h"
 #include "shared/memory.h"
+#include "shared/thread.h"
 
 /* What the view's thread has yet to act on. Only the latest of each matters. */
 struct pending {

@@ -2,14 +2,22 @@
 #pragma once
 
 #include "collector/live/facts.h"
+#include "shared/virtio_gpu.h"
 
 #define DEVICES_MAX 16
 
 struct bound_device {
-	int32_t number, card; /* virtioN, and cardN or -1 */
+	int32_t number; /* virtioN */
+	int32_t card, render; /* cardN and renderDN, or -1 */
 	uint64_t inode; /* of its link in the driver's directory: new with each bind */
+	struct event_features features;
+	bool asked_capsets;
 	int32_t master_pid;
 	bool masterless; /* at the last poll */
+
+	/* Kept by display.c. */
+	uint64_t answered_ns, modes_read_ns; /* the latter is 0 while a read is due */
+	uint32_t refresh_mhz[GPU_SCANOUTS];
 };
 
 /* Starts zeroed. */
@@ -20,8 +28,13 @@ struct devices {
 };
 
 bool devices_have_driver(void);
-/* Adds facts for binds, unbinds and new DRM masters, which happened after @since_ns. */
+/* Adds facts for binds, unbinds, features and new DRM masters, dated at @since_ns. */
 void devices_poll(struct devices *devices, struct facts *facts, uint64_t since_ns, bool masters);
+struct bound_device *devices_find(struct devices *devices, int32_t number);
+/* Whether @path, such as /dev/dri/card0, is a node of one of the devices. */
+bool devices_own_node(const struct devices *devices, const char *path);
+bool devices_have_master(const struct devices *devices, int32_t pid);
+
 /* The last fence that was signalled, if a later one is still pending; or else UNKNOWN. */
 uint64_t device_overdue_fence(const struct bound_device *device);
 /* Whether its fences are signalled in order, which per-context timelines would break. */

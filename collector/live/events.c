@@ -74,7 +74,10 @@ static int enable(struct events *events, struct event_slot *slot, struct problem
 		slot->kernel_id = (unsigned int)format_id(text);
 		slot->catalog_id = (unsigned int)id;
 		events->renumbered |= slot->kernel_id != slot->catalog_id;
-		if (pwrite(slot->fd, "1", 1, 0) < 0)
+		if ((slot->schema->filter &&
+		     tracefs_event_file_write(instance->handle, system, name, "filter",
+					      slot->schema->filter) < 0) ||
+		    pwrite(slot->fd, "1", 1, 0) < 0)
 			id = problem_set(problem, -errno,
 					 "cannot enable the event %s: %s; see Kconfig-notes", name,
 					 strerror(errno));
@@ -142,9 +145,10 @@ static int enable_gpu(struct events *events, struct problem *problem)
 {
 	int error = enable_group(events, GROUP_GPU, problem);
 
-	if (!error)
-		install_probe(events);
-	return error == -ENOENT ? 0 : error;
+	if (error)
+		return error == -ENOENT ? 0 : error;
+	install_probe(events);
+	return enable_group(events, GROUP_DRM, problem);
 }
 
 static int new_catalog(struct events *events, struct problem *problem)

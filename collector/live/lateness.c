@@ -2,60 +2,108 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "collector/live/sysfile.h"
 #include "shared/clock.h"
+#include "shared/thread.h"
 
-#define LATE_MIN_NS (100 * NS_PER_MS)
+/* The calling thread's totals. */
+struct usage {
+	uint64_t waited_ns; /* for a CPU */
+	long sleeps;
+};
 
-static uint64_t own_time_ns(const struct lateness *lateness)
+static struct usage read_usage(int schedstat_fd)
 {
-	char text[96], *waited;
-
-	/* The second number is the time spent waiting for a CPU. */
-	sysfile_reread(lateness->schedstat_fd, text, sizeof(text));
-	waited = strchr(text, ' ');
-	return clock_ns(CLOCK_THREAD_CPUTIME_ID) + (waited ? strtoull(waited, NULL, 10) : 0);
-}
-
-static uint64_t count_sleeps(void)
-{
+	char text[96], *second;
 	struct rusage usage;
 
+	sysfile_reread(schedstat_fd, text, sizeof(text));
+	second = strchr(text, ' ');
 	getrusage(RUSAGE_THREAD, &usage);
-	return (uint64_t)usage.ru_nvcsw;
+	return (struct usage){ second ? strtoull(second, NULL, 10) : 0, usage.ru_nvcsw };
 }
 
-void lateness_init(struct lateness *lateness, bool sched)
+static void *serve(void *context)
 {
-	lateness->schedstat_fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+	struct lateness *lateness = context;
+	int fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+	struct usage usage = read_usage(fd);
+	uint64_t period_ns;
+
+	while ((period_ns = lateness->period_ns)) {
+		uint64_t due_ns = clock_now_ns() + period_ns, woke_ns, late_ns;
+		struct timespec due = clock_timespec(due_ns);
+		struct usage before = usage;
+		unsigned int at = lateness->added;
+
+		lateness->due_ns = due_ns;
+		sem_clockwait(&lateness->wake, CLOCK_MONOTONIC, &due);
+		woke_ns = clock_now_ns();
+		usage = read_usage(fd);
+		late_ns = excess(woke_ns, due_ns + (usage.waited_ns - before.waited_ns));
+		/* A second sleep means a stop signal, a frozen cgroup or a page fault. */
+		if (late_ns < LATENESS_MIN_NS || usage.sleeps - before.sleeps > 1 ||
+		    (fd < 0 && !lateness->sched) || at - lateness->taken == LATENESS_QUEUE)
+			continue;
+		lateness->queue[at % LATENESS_QUEUE].due_ns = due_ns;
+		lateness->queue[at % LATENESS_QUEUE].until_ns = due_ns + late_ns;
+		lateness->added++;
+		lateness->woke_late_ns = woke_ns;
+	}
+	if (fd >= 0)
+		close(fd);
+	return NULL;
+}
+
+void lateness_start(struct lateness *lateness, uint64_t period_ns, bool sched)
+{
 	lateness->sched = sched;
-	lateness->own_ns = own_time_ns(lateness);
+	lateness->period_ns = period_ns;
+	lateness->due_ns = TIME_MAX_NS;
+	sem_init(&lateness->wake, 0, 0);
+	lateness->thread = thread_start("vgpumon-timer", serve, lateness);
+	lateness->running = true;
+	/* A pause is missed if it comes while the thread waits for a CPU. This may be refused. */
+	pthread_setschedparam(lateness->thread, SCHED_FIFO,
+			      &(struct sched_param){ sched_get_priority_max(SCHED_FIFO) });
 }
 
-void lateness_exit(struct lateness *lateness)
+void lateness_set_period(struct lateness *lateness, uint64_t period_ns)
 {
-	if (lateness->schedstat_fd >= 0)
-		close(lateness->schedstat_fd);
+	bool sooner = period_ns < lateness->period_ns;
+
+	lateness->period_ns = period_ns;
+	if (sooner)
+		sem_post(&lateness->wake);
 }
 
-void lateness_mark(struct lateness *lateness)
+void lateness_stop(struct lateness *lateness)
 {
-	lateness->sleeps = count_sleeps();
+	if (!lateness->running)
+		return;
+	lateness_set_period(lateness, 0);
+	pthread_join(lateness->thread, NULL);
+	sem_destroy(&lateness->wake);
+	lateness->running = false;
 }
 
-uint64_t lateness_measure_ns(struct lateness *lateness, uint64_t due_ns, unsigned int sleeps,
-			     uint64_t now_ns)
+bool lateness_is_recent(const struct lateness *lateness, uint64_t since_ns, uint64_t now_ns)
 {
-	uint64_t before_ns = lateness->own_ns, late_ns;
+	return now_ns >= lateness->due_ns + LATENESS_MIN_NS || lateness->woke_late_ns > since_ns;
+}
 
-	lateness->own_ns = own_time_ns(lateness);
-	late_ns = excess(now_ns, due_ns + (lateness->own_ns - before_ns));
-	if (late_ns < LATE_MIN_NS || (lateness->schedstat_fd < 0 && !lateness->sched))
-		return 0;
-	/* One sleep more than our timer's means a stop, a frozen cgroup, a lock or swap. */
-	return count_sleeps() - lateness->sleeps > sleeps ? 0 : late_ns;
+void lateness_poll(struct lateness *lateness, struct facts *facts, uint64_t time_ns)
+{
+	for (; lateness->taken != lateness->added; lateness->taken++) {
+		unsigned int at = lateness->taken % LATENESS_QUEUE;
+
+		if (lateness->queue[at].due_ns > time_ns)
+			return;
+		facts_add(facts, &(struct event){ .time_ns = lateness->queue[at].due_ns,
+						  .kind = EVENT_LATE,
+						  .span.until_ns = lateness->queue[at].until_ns });
+	}
 }

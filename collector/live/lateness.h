@@ -1,22 +1,37 @@
 /*
- * Measures how late our timer fired, leaving out what the guest itself explains. The rest is the
- * sign of a pause of the whole VM. Call it only from the thread that it measures.
+ * Notices pauses of the whole VM, for EVENT_LATE. A thread of its own does nothing but sleep, and
+ * measures how late it wakes, leaving out any time that the guest kept it off a CPU. A pause shows
+ * if it outlasts the thread's period by LATENESS_MIN_NS.
  */
 #pragma once
 
-#include <stdbool.h>
-#include <stdint.h>
+#include <pthread.h>
+#include <semaphore.h>
 
+#include "collector/live/facts.h"
+
+#define LATENESS_MIN_NS (50 * NS_PER_MS)
+#define LATENESS_QUEUE 32
+
+/* Starts zeroed. */
 struct lateness {
-	int schedstat_fd;
+	pthread_t thread;
+	bool running;
 	bool sched; /* scheduler events will show whether other tasks had the CPU */
-	uint64_t own_ns; /* how long this thread had run, or waited to, at the last measure */
-	uint64_t sleeps; /* how often it had slept, at the last mark */
+	sem_t wake;
+	_Atomic uint64_t period_ns; /* 0 ends the thread */
+	_Atomic uint64_t due_ns, woke_late_ns;
+	struct {
+		uint64_t due_ns, until_ns;
+	} queue[LATENESS_QUEUE];
+	_Atomic unsigned int added, taken;
 };
 
-void lateness_init(struct lateness *lateness, bool sched);
-void lateness_exit(struct lateness *lateness);
-/* Sleeps until now are accounted for. */
-void lateness_mark(struct lateness *lateness);
-uint64_t lateness_measure_ns(struct lateness *lateness, uint64_t due_ns, unsigned int sleeps,
-			     uint64_t now_ns);
+void lateness_start(struct lateness *lateness, uint64_t period_ns, bool sched);
+void lateness_stop(struct lateness *lateness);
+void lateness_set_period(struct lateness *lateness, uint64_t period_ns);
+
+/* Whether the thread is overdue at @now_ns, or woke late after @since_ns. */
+bool lateness_is_recent(const struct lateness *lateness, uint64_t since_ns, uint64_t now_ns);
+/* Adds a fact for each late wake-up that was due by @time_ns. */
+void lateness_poll(struct lateness *lateness, struct facts *facts, uint64_t time_ns);

@@ -3,7 +3,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/live/display.h"
+#include "collector/live/held.h"
 #include "collector/live/lateness.h"
+#include "collector/live/proc.h"
 #include "collector/live/reader.h"
 #include "collector/live/steal.h"
 #include "collector/live/threads.h"
@@ -19,6 +22,9 @@
 #define IDLE_TICK_NS (500 * NS_PER_MS)
 #define IDLE_CHECK_NS (900 * NS_PER_MS)
 #define IDLE_AFTER_NS (2 * NS_PER_S)
+/* With LATENESS_MIN_NS, this shows every pause of 100 ms or more while the GPU is in use. */
+#define BUSY_TIMER_NS (50 * NS_PER_MS)
+#define HELD_SCAN_EVERY_NS (450 * NS_PER_MS)
 #define STEAL_EVERY_NS (900 * NS_PER_MS)
 #define NO_STEAL_EVERY_NS (10 * NS_PER_S)
 #define RESCAN_EVERY_NS (2 * NS_PER_S)
@@ -32,13 +38,16 @@ struct live {
 	struct merge *merge;
 	struct devices devices;
 	struct threads threads;
+	struct clients clients;
+	struct held held;
+	struct display display;
 	struct steal steal;
 	struct lateness lateness;
-	bool gpu_untraceable, sees_threads, wants_rescan;
+	bool gpu_untraceable, sees_threads, wants_rescan, in_round;
 	const char *last_unprobed_reason;
 
 	uint64_t watermark_ns, limit_ns;
-	uint64_t checked_ns, steal_ns, scanned_ns, gpu_ns;
+	uint64_t checked_ns, steal_ns, scanned_ns, held_scanned_ns, gpu_ns;
 	uint64_t repairs;
 };
 
@@ -66,7 +75,6 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 	int error;
 
 	live->config = *config;
-	lateness_init(&live->lateness, config->sched);
 	error = instance_create(&live->instance, config->buffer_bytes, problem);
 	if (!error)
 		error = events_init(&live->events, &live->instance, config->sched, config->probe,
@@ -90,6 +98,8 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 
 int live_close(struct live *live, struct problem *problem)
 {
+	lateness_stop(&live->lateness);
+	display_stop(&live->display);
 	reader_close(&live->reader);
 	events_exit(&live->events);
 	if (live->events.probe_held)
@@ -101,7 +111,6 @@ int live_close(struct live *live, struct problem *problem)
 void live_free(struct live *live)
 {
 	merge_free(live->merge);
-	lateness_exit(&live->lateness);
 	reader_exit(&live->reader);
 	facts_exit(&live->facts);
 	steal_exit(&live->steal);
@@ -149,23 +158,29 @@ static void notify_start(const struct live *live)
 
 uint64_t live_start(struct live *live)
 {
-	struct event start = { .time_ns = clock_now_ns(),
-			       .kind = EVENT_START,
-			       .start = { clock_ns(CLOCK_REALTIME), live->reader.cpu_count,
-					  live->config.sched } };
+	struct event start = { .kind = EVENT_START };
 
+	lateness_start(&live->lateness, BUSY_TIMER_NS, live->config.sched);
+	display_start(&live->display);
+	start.time_ns = clock_now_ns();
+	start.start = (struct event_start){ clock_ns(CLOCK_REALTIME), live->reader.cpu_count,
+					    live->config.sched };
 	instance_set_tracing(&live->instance, true);
 	live->watermark_ns = live->checked_ns = live->steal_ns = live->scanned_ns = start.time_ns;
 	live->gpu_ns = start.time_ns;
-	live->sees_threads = threads_are_visible();
+	live->sees_threads = proc_is_usable();
 	facts_add(&live->facts, &start);
 	add_probe_fact(live);
 	if (!live->gpu_untraceable)
 		devices_poll(&live->devices, &live->facts, start.time_ns, live->sees_threads);
-	if (live->sees_threads)
+	if (live->sees_threads) {
 		threads_scan(&live->threads, &live->devices, &live->facts, start.time_ns);
+		clients_scan(&live->clients, &live->devices);
+		held_scan(&live->held, &live->clients);
+	}
+	display_poll(&live->display, &live->devices, &live->facts, start.time_ns,
+		     live->threads.has_wchan && !live->threads.count);
 	steal_poll(&live->steal, &live->facts, start.time_ns);
-	lateness_mark(&live->lateness);
 	notify_start(live);
 	return start.time_ns;
 }
@@ -213,22 +228,27 @@ uint64_t live_tick_ns(const struct live *live)
 /* These facts are dated at the last round, so that they precede the events that they explain. */
 static void check_system(struct live *live, const struct live_wake *wake)
 {
-	uint64_t now_ns = clock_now_ns(),
-		 late_ns = lateness_measure_ns(&live->lateness, wake->due_ns, wake->sleeps, now_ns);
+	uint64_t now_ns = clock_now_ns();
 
-	if (wake->last || wake->asked ||
-	    now_ns >= live->checked_ns + (is_idle(live) ? IDLE_CHECK_NS : BUSY_CHECK_NS)) {
-		live->checked_ns = now_ns;
-		if (!live->gpu_untraceable)
-			devices_poll(&live->devices, &live->facts, live->watermark_ns,
-				     live->sees_threads);
-		check_instance(live);
+	if (!wake->last && !wake->asked &&
+	    now_ns < live->checked_ns + (is_idle(live) ? IDLE_CHECK_NS : BUSY_CHECK_NS))
+		return;
+	live->checked_ns = now_ns;
+	if (!live->gpu_untraceable)
+		devices_poll(&live->devices, &live->facts, live->watermark_ns, live->sees_threads);
+	check_instance(live);
+}
+
+/* Just after a pause, waits until its EVENT_LATE is ready and the watermark is past its end. */
+static uint64_t choose_watermark_ns(const struct live *live, bool last)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (lateness_is_recent(&live->lateness, now_ns - LIVE_MARGIN_NS, now_ns)) {
+		poll(NULL, 0, LIVE_MARGIN_NS / NS_PER_MS);
+		now_ns = clock_now_ns();
 	}
-	if (late_ns)
-		facts_add(&live->facts,
-			  &(struct event){ .time_ns = MAX(wake->due_ns, live->watermark_ns),
-					   .kind = EVENT_LATE,
-					   .span.until_ns = wake->due_ns + late_ns });
+	return MAX(live->watermark_ns, now_ns - (last ? 0 : LIVE_MARGIN_NS));
 }
 
 static void add_heartbeat(struct live *live, const struct live_wake *wake)
@@ -265,15 +285,61 @@ uint64_t live_begin_round(struct live *live, const struct live_wake *wake)
 	check_system(live, wake);
 	if (wake->last)
 		instance_set_tracing(&live->instance, false);
-	live->watermark_ns =
-		MAX(live->watermark_ns, clock_now_ns() - (wake->last ? 0 : LIVE_MARGIN_NS));
+	live->watermark_ns = choose_watermark_ns(live, wake->last);
+	live->in_round = true;
+	lateness_poll(&live->lateness, &live->facts, live->watermark_ns);
 	live->limit_ns = wake->last ? TIME_MAX_NS : live->watermark_ns;
 	reader_begin_round(&live->reader);
 	add_heartbeat(live, wake);
-	lateness_mark(&live->lateness);
 	merge_resume(live->merge);
 	metatrace_end(META_READ_TICK, begin_ns);
 	return live->watermark_ns;
+}
+
+static void note_event(struct live *live, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_SWITCH:
+		if (live->sees_threads)
+			held_note_switch(&live->held, event);
+		break;
+	case EVENT_GPU_QUEUE:
+		live->gpu_ns = event->time_ns;
+		clients_note(&live->clients, event);
+		/* fall through */
+	case EVENT_GPU_RESPONSE:
+	case EVENT_GPU_BODY:
+		display_note(&live->display, &live->devices, event);
+		break;
+	case EVENT_DEVICE:
+		live->gpu_ns = event->time_ns;
+		break;
+	case EVENT_LOSS:
+	case EVENT_GAP:
+		live->held.lost_until_ns = MAX(live->held.lost_until_ns, event->span.until_ns);
+		live->held.wants_scan = true;
+		break;
+	default:
+		break;
+	}
+}
+
+/* Adds the facts that depend on the round's own events. */
+static void end_round(struct live *live)
+{
+	uint64_t time_ns = live->watermark_ns;
+
+	lateness_set_period(&live->lateness, is_idle(live) ? IDLE_TICK_NS : BUSY_TIMER_NS);
+	display_poll(&live->display, &live->devices, &live->facts, time_ns, false);
+	if (!live->sees_threads)
+		return;
+	clients_poll(&live->clients, &live->devices, &live->facts, time_ns, is_idle(live));
+	if ((live->held.wants_scan || !live->config.sched) &&
+	    time_ns >= live->held_scanned_ns + HELD_SCAN_EVERY_NS) {
+		held_scan(&live->held, &live->clients);
+		live->held_scanned_ns = time_ns;
+	}
+	held_poll(&live->held, &live->clients, &live->devices, &live->facts, time_ns);
 }
 
 size_t live_read(struct live *live, struct event *events, size_t room)
@@ -281,9 +347,14 @@ size_t live_read(struct live *live, struct event *events, size_t room)
 	uint64_t begin_ns = metatrace_begin(META_MERGE);
 	size_t count = merge_read(live->merge, live->limit_ns, events, room);
 
+	if (!count && live->in_round) {
+		live->in_round = false;
+		end_round(live);
+		merge_resume(live->merge);
+		count = merge_read(live->merge, live->limit_ns, events, room);
+	}
 	for (size_t i = 0; i < count; i++)
-		if (unlikely(events[i].kind == EVENT_GPU_QUEUE || events[i].kind == EVENT_DEVICE))
-			live->gpu_ns = events[i].time_ns;
+		note_event(live, &events[i]);
 	metatrace_end(META_MERGE, begin_ns);
 	return count;
 }
@@ -318,6 +389,7 @@ struct live_health live_health(const struct live *live)
 					       !live->reader.sweeper.ring_error,
 				      .read_calls = live->reader.sweeper.calls,
 				      .repairs = live->repairs,
+				      .unwatched = live->clients.missed + live->held.missed,
 				      .merge = *merge_counters(live->merge) };
 
 	for (unsigned int cpu = 0; cpu < live->reader.cpu_count; cpu++)

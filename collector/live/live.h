@@ -29,6 +29,7 @@ struct live_config {
 struct live_health {
 	bool uring;
 	uint64_t read_calls, repairs, buffer_bytes;
+	uint64_t unwatched; /* times that a process or a blocked thread found its list full */
 	struct merge_counters merge;
 };
 
@@ -39,7 +40,7 @@ struct live_buffer {
 
 /* Before any thread starts. Tracing is off until live_start(). */
 int live_open(struct live **live, const struct live_config *config, struct problem *problem);
-/* Returns the time of the start. */
+/* Starts two helper threads, which inherit the signal mask. Returns the time of the start. */
 uint64_t live_start(struct live *live);
 /* Leaves tracefs as it was. The figures and the catalog stay valid until live_free(). */
 int live_close(struct live *live, struct problem *problem);
@@ -55,7 +56,6 @@ uint64_t live_tick_ns(const struct live *live);
 
 struct live_wake {
 	uint64_t due_ns; /* when we asked to be woken */
-	unsigned int sleeps; /* how often we have waited for it, since the last round */
 	bool filling; /* one of the descriptors was ready */
 	bool asked; /* a snapshot is wanted, so check now that tracing still works */
 	bool stalled; /* a device is hung, so look for threads that are stuck on it */

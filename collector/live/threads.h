@@ -1,6 +1,6 @@
 /*
- * Scans /proc for threads that existed before the trace, and for any that wait in a hang whose
- * start we did not see. It reads comm, wchan and status, which a hung thread cannot block.
+ * Scans /proc for threads that existed before the trace, and for any that wait in a hang of the
+ * device whose start we did not see.
  */
 #pragma once
 
@@ -10,7 +10,6 @@
 
 struct waiter {
 	struct event_stuck fact;
-	int32_t pid;
 	uint64_t sleeps; /* how often it had gone to sleep when first seen */
 	uint64_t fence; /* if it waits on a fence, the last one signalled; or UNKNOWN */
 };
@@ -19,10 +18,9 @@ struct waiter {
 struct threads {
 	struct waiter waiters[WAITERS_MAX];
 	unsigned int count;
+	bool has_wchan; /* some kernels hide it, and then no waiter can be found */
 };
 
-/* Whether /proc's ids match the trace's. Inside a PID namespace they do not. */
-bool threads_are_visible(void);
 /* Looks for waiters. Given @facts, it also adds an EVENT_THREAD for every thread. */
 void threads_scan(struct threads *threads, const struct devices *devices, struct facts *facts,
 		  uint64_t time_ns);

@@ -1,4 +1,4 @@
-#include "cli/thread.h"
+#include "shared/thread.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,7 +10,7 @@ pthread_t thread_start(const char *name, void *(*serve)(void *context), void *co
 	int error = pthread_create(&thread, NULL, serve, context);
 
 	if (error) {
-		/* Not by say(), which may hand the message to a thread. */
+		/* Printed directly, because other messages may go through a thread. */
 		fprintf(stderr,
 			"vgpumon: cannot start a thread: %s; allow more tasks (pids.max, ulimit "
 			"-u) or memory\n",
