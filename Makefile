@@ -13,7 +13,7 @@ ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
 endif
 
-LIBRARIES := libtracefs libtraceevent liburing jansson libzstd zlib ncursesw
+LIBRARIES := libtracefs libtraceevent liburing jansson libzstd zlib liblzma ncursesw
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes \
 	    -Wvla -Wno-unused-parameter $(if $(WERROR),-Werror)
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)

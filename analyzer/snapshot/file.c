@@ -30,13 +30,22 @@ static size_t mark_length(const struct input *input)
 	return input_starts_with(input, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
 }
 
-bool snapshot_sniff(const struct input *input)
+static size_t skip_spaces(const struct input *input, size_t at)
 {
-	size_t at = mark_length(input);
-
 	while (at < input->head_size && input->head[at] && strchr(" \t\r\n", input->head[at]))
 		at++;
-	return at < input->head_size && input->head[at] == '{';
+	return at;
+}
+
+/* A brace is not enough: Jira's "{code}" starts with one, and so may a Perfetto trace's "\n{". */
+bool snapshot_sniff(const struct input *input)
+{
+	size_t at = skip_spaces(input, mark_length(input));
+
+	if (at == input->head_size || input->head[at] != '{')
+		return false;
+	at = skip_spaces(input, at + 1);
+	return at == input->head_size || input->head[at] == '"' || input->head[at] == '}';
 }
 
 static size_t source_read(void *buffer, size_t room, void *data)
@@ -117,6 +126,10 @@ static int check_format(const json_t *root, struct problem *problem)
 static int parse_failure(const struct source *source, const json_error_t *error,
 			 struct problem *problem)
 {
+	if (source->input->error) {
+		*problem = source->input->problem;
+		return source->input->error;
+	}
 	if (source->error == EFBIG)
 		return problem_set(problem, -EFBIG,
 				   "this JSON file is over the limit of %d MiB for a snapshot. "
@@ -127,9 +140,6 @@ static int parse_failure(const struct source *source, const json_error_t *error,
 				   "this JSON file is over the limit of %d objects for a snapshot. "
 				   "Save one with --json or SIGUSR1",
 				   SNAPSHOT_LIMIT_OBJECTS);
-	if (source->error)
-		return problem_set(problem, -source->error, "cannot read the snapshot: %s",
-				   strerror(source->error));
 	if (json_error_code(error) == json_error_end_of_input_expected)
 		return problem_set(problem, -EINVAL,
 				   "more follows the first JSON value, at line %d, so this is not "

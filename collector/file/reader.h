@@ -6,7 +6,7 @@
 
 struct trace_file_info {
 	char kernel[80]; /* the release; empty if the file does not say */
-	char warning[256]; /* what the user should know of an undamaged file, or empty */
+	char warning[512]; /* what the user should know of an undamaged file, or empty */
 	struct merge_counters counters;
 	uint64_t unread_lines; /* text: neither events nor anything else that tracers write */
 	char first_unread_line[160]; /* its number and its start */

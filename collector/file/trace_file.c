@@ -5,43 +5,72 @@
 
 #include "collector/file/dat/format.h"
 #include "shared/memory.h"
+#include "shared/unpack.h"
 
 struct trace_file {
 	const struct trace_reader *reader;
+	const struct input *input;
 	void *state;
 	struct trace_file_info info;
 };
 
-/* What people do to a trace before they send it. */
+/* Files that hold a trace, or are taken for one, and what to do with each. */
 static const struct {
+	size_t offset;
 	const char *magic, *what, *remedy;
-} wrappers[] = {
-	{ "\x1f\x8b", "compressed with gzip", "zcat FILE | vgpumon -" },
-	{ "\x28\xb5\x2f\xfd", "compressed with zstd", "zstdcat FILE | vgpumon -" },
-	{ "\3757zXZ", "compressed with xz", "xzcat FILE | vgpumon -" },
-	{ "BZh", "compressed with bzip2", "bzcat FILE | vgpumon -" },
-	{ "PK\3\4", "a zip archive", "unzip -p FILE | vgpumon -" },
-	{ "\xff\xfe", "UTF-16 text", "iconv -f UTF-16 -t UTF-8 FILE | vgpumon -" },
-	{ "\xfe\xff", "UTF-16 text", "iconv -f UTF-16 -t UTF-8 FILE | vgpumon -" },
+} unreadable[] = {
+	{ 0, "BZh", "compressed with bzip2", "read it with 'bzcat FILE | vgpumon -'" },
+	{ 0, "\x04\x22\x4d\x18", "compressed with lz4", "read it with 'lz4cat FILE | vgpumon -'" },
+	{ 0, "PK\3\4", "a zip archive", "read it with 'unzip -p FILE | vgpumon -'" },
+	{ 0, "7z\xbc\xaf", "a 7-Zip archive", "read it with '7z x -so FILE | vgpumon -'" },
+	{ 257, "ustar", "a tar archive", "read it with 'tar -xOf FILE | vgpumon -'" },
+	{ 0, "\xff\xfe", "UTF-16 text",
+	  "read it with 'iconv -f UTF-16 -t UTF-8 FILE | vgpumon -'" },
+	{ 0, "\xfe\xff", "UTF-16 text",
+	  "read it with 'iconv -f UTF-16 -t UTF-8 FILE | vgpumon -'" },
+	{ 0, "PERFILE2", "a perf.data", "read it with 'perf script --ns -i FILE | vgpumon -'" },
+	{ 0, "TRACE:\nx\x9c", "the output of 'atrace -z'", "record it again without -z" },
+	{ 0, "capturing trace... done\nTRACE:\nx\x9c", "the output of 'atrace -z'",
+	  "record it again without -z" },
+	{ 0, "\x89PNG", "a picture", "give the trace itself" },
+	{ 0, "\xff\xd8\xff", "a picture", "give the trace itself" },
+	{ 0, "%PDF-", "a PDF document", "give the trace itself" },
+	{ 0, "{\\rtf", "rich text (RTF)", "save it as plain text" },
 };
+
+static int check_readable(const struct input *input, struct problem *problem)
+{
+	if (unpack_format(input->head, input->head_size))
+		return problem_set(problem, -ENOTSUP,
+				   "the file was compressed twice; unpack it once first");
+	for (size_t i = 0; i < ARRAY_SIZE(unreadable); i++) {
+		size_t offset = unreadable[i].offset, size = strlen(unreadable[i].magic);
+
+		if (input->head_size >= offset + size &&
+		    !memcmp(input->head + offset, unreadable[i].magic, size))
+			return problem_set(problem, -ENOTSUP, "the file is %s; %s",
+					   unreadable[i].what, unreadable[i].remedy);
+	}
+	return 0;
+}
 
 int trace_file_open(struct trace_file **file, struct input *input, struct problem *problem)
 {
-	struct trace_file *opened;
-	int error;
+	int error = check_readable(input, problem);
 
 	*file = NULL;
-	for (size_t i = 0; i < ARRAY_SIZE(wrappers); i++)
-		if (input_starts_with(input, wrappers[i].magic))
-			return problem_set(problem, -ENOTSUP, "the file is %s; read it with '%s'",
-					   wrappers[i].what, wrappers[i].remedy);
-	opened = memory_zeroed(1, sizeof(*opened));
-	opened->reader = input_starts_with(input, DAT_MAGIC) ? &dat_reader : &text_reader;
-	error = opened->reader->open(&opened->state, input, &opened->info, problem);
 	if (error)
-		trace_file_close(opened);
-	else
-		*file = opened;
+		return error;
+	*file = memory_zeroed(1, sizeof(**file));
+	(*file)->input = input;
+	(*file)->reader = input_starts_with(input, DAT_MAGIC) ? &dat_reader : &text_reader;
+	error = (*file)->reader->open(&(*file)->state, input, &(*file)->info, problem);
+	if (!error)
+		return 0;
+	if (input->error)
+		*problem = input->problem;
+	trace_file_close(*file);
+	*file = NULL;
 	return error;
 }
 
@@ -60,7 +89,13 @@ size_t trace_file_read(struct trace_file *file, struct event *events, size_t roo
 
 int trace_file_status(const struct trace_file *file, struct problem *problem)
 {
-	return file->reader->status(file->state, problem);
+	int error = file->reader->status(file->state, problem);
+
+	/* Whatever the reader made of an input that ended early, this is the cause. */
+	if (!file->input->error)
+		return error;
+	*problem = file->input->problem;
+	return error == -ENOMSG || file->input->error == -EFBIG ? -ENOMSG : -EBADMSG;
 }
 
 const struct trace_file_info *trace_file_info(struct trace_file *file)

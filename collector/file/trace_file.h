@@ -13,7 +13,7 @@ void trace_file_close(struct trace_file *file);
 size_t trace_file_read(struct trace_file *file, struct event *events, size_t room);
 /*
  * Judges what has been read so far. Returns 0 if it was sound; -EBADMSG, saying where it broke, if
- * the events were only the intact part; or -ENOMSG if it was no trace at all.
+ * the events were only the intact part; or -ENOMSG if it was no trace, or was refused.
  */
 int trace_file_status(const struct trace_file *file, struct problem *problem);
 const struct trace_file_info *trace_file_info(struct trace_file *file);

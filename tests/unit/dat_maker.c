@@ -114,8 +114,8 @@ static void put_common_options(struct made_dat *dat)
 	put_option(dat, 999, "unknown");
 	put_option(dat, 8, "not a count of CPUs");
 	put_option(dat, 3, "x");
-	if (dat->statistics)
-		put_option(dat, 2, dat->statistics);
+	for (size_t i = 0; dat->statistics[i]; i++)
+		put_option(dat, 2, dat->statistics[i]);
 }
 
 /* Returns the size as trace-cmd gives it, which leaves out the chunk count. */

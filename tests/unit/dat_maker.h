@@ -16,7 +16,7 @@ struct made_dat {
 	const struct made_kernel *kernel;
 	int version;
 	const char *compression;
-	const char *statistics; /* the text of a CPUSTAT option, if any */
+	const char *statistics[4]; /* the texts of CPUSTAT options, up to a NULL */
 	size_t instance_count;
 	struct made_instance instances[3]; /* the top level first */
 

@@ -278,11 +278,66 @@ static void warns_of_losses_that_only_the_statistics_show(void **state)
 	struct made_dat dat = new_dat(made_kernels, 2);
 	struct reading reading = { 0 };
 
-	dat.statistics = "CPU: 0\nentries: 0\noverrun: 30\ncommit overrun: 0\ndropped events: 4\n";
+	dat.statistics[0] =
+		"CPU: 0\nentries: 0\noverrun: 30\ncommit overrun: 0\ndropped events: 4\n";
 	fill(&dat, 0, EVENT_SWITCH, 1, "0");
 	build_and_read(&dat, &reading);
 	assert_int_equal(reading.error, 0);
 	assert_non_null(strstr(reading.info.warning, "34 lost events"));
+	reading_free(&reading);
+}
+
+static void a_buffer_that_stopped_is_a_loss_to_the_end(void **state)
+{
+	struct reading reading = { 0 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(containers); i++) {
+		struct made_dat dat = new_dat(made_kernels, i);
+		const struct event *loss;
+
+		dat.instance_count = 2;
+		dat.instances[1] = (struct made_instance){ .name = "gpu", .clock = "mono" };
+		dat.statistics[0] = "CPU: 0\ndropped events: 0\n";
+		dat.statistics[1] = "\nBuffer: gpu\n\n";
+		dat.statistics[2] = "CPU: 1\ndropped events: 40\n";
+		fill(&dat, 1, EVENT_SWITCH, 5, "01000");
+		build_and_read(&dat, &reading);
+		assert_int_equal(reading.error, 0);
+		assert_int_equal(reading_count(&reading, EVENT_LOSS), 1);
+		loss = reading_find(&reading, EVENT_LOSS, 0);
+		assert_true(loss->cpu == 1 && loss->time_ns == START_NS + NS_PER_S);
+		assert_true(loss->span.until_ns == TIME_MAX_NS && loss->span.lost == 40);
+	}
+	reading_free(&reading);
+}
+
+static void the_statistics_show_how_long_a_last_silence_was(void **state)
+{
+	static const struct {
+		bool scheduler;
+		unsigned int events, silence_s, shown_s;
+	} cases[] = {
+		{ false, 1, 10, 7 }, { false, 1, 2, 0 }, { true, 1, 10, 0 }, { false, 9, 10, 0 }
+	};
+	struct reading reading = { 0 };
+	char text[128], *name;
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		struct made_dat dat = new_dat(made_kernels, 0);
+
+		snprintf(text, sizeof(text),
+			 "CPU: 0\nentries: 0\nnow ts: %5u.000000\nread events: %u\n",
+			 (unsigned int)(START_NS / NS_PER_S) + cases[i].silence_s, cases[i].events);
+		dat.statistics[0] = text;
+		fill(&dat, 0, EVENT_SWITCH, 1, "0");
+		made_dat_build(&dat);
+		while (!cases[i].scheduler && (name = memmem(dat.bytes, dat.size, "sched_", 6)))
+			*name = 'x';
+		reading_from_bytes(&reading, dat.bytes, dat.size);
+		made_dat_free(&dat);
+		assert_int_equal(reading.events[reading.count - 1].time_ns,
+				 START_NS + cases[i].shown_s * NS_PER_S);
+	}
 	reading_free(&reading);
 }
 
@@ -322,10 +377,8 @@ static void refuses_by_name_what_it_cannot_read(void **state)
 	expect_refusal(&reading, -ENOTSUP, "version 8");
 	made_dat_free(&dat);
 
-	reading_from_bytes(&reading, "\x1f\x8b\x08", 3);
-	expect_refusal(&reading, -ENOTSUP, "zcat");
-	reading_from_bytes(&reading, "\x28\xb5\x2f\xfd", 4);
-	expect_refusal(&reading, -ENOTSUP, "zstdcat");
+	reading_from_bytes(&reading, "BZh9", 4);
+	expect_refusal(&reading, -ENOTSUP, "bzcat");
 }
 
 /* Each list starts inside the one before, and so is nearly as long as the file. */
@@ -377,6 +430,8 @@ int main(void)
 		cmocka_unit_test(a_table_that_leaves_data_out_is_damage),
 		cmocka_unit_test(instances_are_merged_and_nothing_counts_twice),
 		cmocka_unit_test(warns_of_losses_that_only_the_statistics_show),
+		cmocka_unit_test(a_buffer_that_stopped_is_a_loss_to_the_end),
+		cmocka_unit_test(the_statistics_show_how_long_a_last_silence_was),
 		cmocka_unit_test(refuses_by_name_what_it_cannot_read),
 		cmocka_unit_test(refuses_options_that_a_small_file_only_seems_to_hold),
 		cmocka_unit_test(reads_from_a_pipe),

@@ -20,6 +20,7 @@
 #define QUEUE                                                                                     \
 	"virtio_gpu_cmd_queue: vdev=2 vq=1 name=cursor type=0x301 flags=0x1 fence_id=5000000000 " \
 	"ctx_id=3"
+#define LOGGED "[drm:virtio_gpu_dequeue_ctrl_func [virtio_gpu]] *ERROR* response "
 #define WRAPPED AT(1, 2.000000) "virtio_gpu_cmd_response: vdev=0 vq=0 type=0x11\n00 flags=0x0\n"
 
 static struct reading reading;
@@ -63,6 +64,17 @@ static void every_form_gives_the_same_event(void **state)
 		AT(3, 5.000250)
 			SWITCH AT(3, 5.000251) "<stack trace>\n => schedule\n => ret_from_fork\n",
 		AT(3, 5.000250) "sched_switch: " SWITCH_FIELDS,
+		"{code}\n" AT(3, 5.000250) SWITCH "{code}\n",
+		AT(3, 5.000250) "\033[01;31m\033[Ksched_sw\033[m\033[Kitch: " SWITCH_FIELDS "\n",
+		"   a b    12 [003]     5.000250: sched:" SWITCH,
+		" worker-1    11/12    [003] 5.000250000:     1   sched:" SWITCH
+		"\tffffffff81a0 __schedule+0x3a ([kernel.kallsyms])\n\n",
+		"   :-1    -1 [003]     5.000250: sched:" SWITCH,
+		"   a b      12   3 1 00000002 0000000a [004c4c3a] 5000.250ms (+0.277ms): " SWITCH,
+		AT(3,
+		   5.000250) "sched_switch: prev_comm=a b prev_pid=0xc (12) prev_prio=0x78 (120) "
+			     "prev_state=0x2 (2) next_comm=c:1 next_pid=0x22 (34) "
+			     "next_prio=0xffffffff (-1)\n",
 		"> > # tracer: nop\n> >\n> > " AT(3, 5.000250) SWITCH,
 		"\xc2\xa0 a b-12\xc2\xa0 [003] d..2.\xc2\xa0\xc2\xa0 5.000250:\xc2\xa0" SWITCH,
 	};
@@ -124,6 +136,7 @@ static void a_name_may_hold_anything(void **state)
 					     "two\nlines",
 					     "a\n\nb\n",
 					     "#1",
+					     "\033[31mred",
 					     "=>",
 					     "gpu: x",
 					     "CPU:1 [EVENTS]",
@@ -219,6 +232,13 @@ static void reads_the_events_of_the_gpu(void **state)
 	assert_true(gpu->fence_id == 5000000000 && gpu->context == 3 && !gpu->has_seqno);
 	gpu = &read_fields(QUEUE " num_free=15 seqno=4294967295", EVENT_GPU_QUEUE)->gpu;
 	assert_true(gpu->has_seqno && gpu->num_free == 15 && gpu->seqno == UINT32_MAX);
+	gpu = &read_fields(
+		       "virtio_gpu_cmd_queue: dev=0x0 (0) vq=0x0 (0) name=control type=0x105 (261) "
+		       "flags=0x0 (0) fence_id=0x0 (0) ctx_id=0x0 (0) num_free=0x3f (63) "
+		       "seqno=0x46 (70)",
+		       EVENT_GPU_QUEUE)
+		       ->gpu;
+	assert_true(gpu->has_seqno && gpu->num_free == 63 && gpu->seqno == 70);
 
 	body = &read_fields("cmd_body: (f+0x0/0x580 [virtio_gpu]) type=0x101 body={3,0x500,0}",
 			    EVENT_GPU_BODY)
@@ -295,6 +315,80 @@ static void a_loss_older_than_the_look_ahead_comes_as_early_as_it_can(void **sta
 	assert_int_equal(reading.count, lines + 2);
 	assert_int_equal(reading.events[100].kind, EVENT_LOSS);
 	free(text);
+}
+
+static void perf_reports_its_losses(void **state)
+{
+	read_text(" a 1 [001] 1.000000: sched:" SWITCH
+		  " a 1 [001] 2.000000: PERF_RECORD_LOST lost 9\n"
+		  " a 1 [001] 2.000000: sched:" SWITCH,
+		  0, 0);
+	assert_int_equal(reading_lost(&reading), 9);
+}
+
+static void lines_that_were_taken_out_are_a_gap(void **state)
+{
+	static const char *const marks[] = { "[...]",  "  ...", "\xe2\x80\xa6",
+					     "<SNIP>", "--",	"(4000 similar lines)",
+					     "--8<--" };
+	char text[1024];
+
+	for (size_t i = 0; i < ARRAY_SIZE(marks); i++) {
+		const struct event *gap;
+
+		snprintf(text, sizeof(text),
+			 "%s\n" AT(0, 1.000000) SWITCH "%s\n" AT(1, 3.000000) SWITCH, marks[i],
+			 marks[i]);
+		read_text(text, 0, 2);
+		assert_int_equal(reading_count(&reading, EVENT_GAP), 1);
+		gap = reading_find(&reading, EVENT_GAP, 0);
+		assert_true(gap->time_ns == NS_PER_S && gap->span.until_ns == 3 * NS_PER_S);
+	}
+	read_text(AT(0, 1.000000) SWITCH "[  2.000000] Freezing tasks ...\n" AT(1, 3.000000) SWITCH,
+		  0, 1);
+	assert_int_equal(reading_count(&reading, EVENT_GAP), 0);
+}
+
+static void a_kernel_log_has_its_errors_decoded_and_counted(void **state)
+{
+	static const char log[] =
+		"[    1.200000] [drm] number of scanouts: 1\n"
+		"[    9.000000] " LOGGED "0x1201 (command 0x101)\n"
+		"May 1 10:00:00 vm kernel: " LOGGED "0x1203 (command 0x104)\n"
+		"<3>" LOGGED "0x1203 (command 0x104)\n"
+		"[    9.900000] virtio_gpu_dequeue_ctrl_func: 7 callbacks suppressed\n";
+	static const char errors[] =
+		"3 errors from the host: 1 ERR_OUT_OF_MEMORY for RESOURCE_CREATE_2D, 2 "
+		"ERR_INVALID_RESOURCE_ID for RESOURCE_FLUSH (the kernel left 7 more";
+	char text[1024];
+
+	read_text(log, -ENOMSG, 5);
+	assert_non_null(strstr(reading.problem.text, errors));
+	assert_non_null(strstr(reading.problem.text, "--record"));
+	snprintf(text, sizeof(text), "%s" AT(0, 1.000000) SWITCH, log);
+	read_text(text, 0, 5);
+	assert_non_null(strstr(reading.info.warning, errors));
+}
+
+static void other_forms_are_named(void **state)
+{
+	static const struct {
+		const char *text, *words;
+	} cases[] = {
+		{ "[    1.200000] Run /init as init process\n", "kernel log, not a trace, and" },
+		{ "# tracer: nop\n" SWITCH, "line 2 has the event sched_switch, but no task" },
+		{ "[    1.200000] " QUEUE "\n", "virtio_gpu_cmd_queue, but no task" },
+		{ " 1)   |  /* sched_switch: " SWITCH_FIELDS " */\n", "the tracer 'nop'" },
+		{ "7@1700000000.000001:virtio_gpu_cmd_res_flush res 0x2\n", "--host-trace" },
+		{ "PERFILE2h", "perf script" },
+		{ "\x89PNG\r\n", "a picture" },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		reading_from_bytes(&reading, cases[i].text, strlen(cases[i].text));
+		assert_true(reading.error == -ENOMSG || reading.error == -ENOTSUP);
+		assert_non_null(strstr(reading.problem.text, cases[i].words));
+	}
 }
 
 static void times_never_go_back(void **state)
@@ -426,6 +520,10 @@ int main(void)
 		cmocka_unit_test(the_first_columns_are_passed_on_when_they_are_news),
 		cmocka_unit_test(a_loss_moves_to_the_start_of_its_span),
 		cmocka_unit_test(a_loss_older_than_the_look_ahead_comes_as_early_as_it_can),
+		cmocka_unit_test(perf_reports_its_losses),
+		cmocka_unit_test(lines_that_were_taken_out_are_a_gap),
+		cmocka_unit_test(a_kernel_log_has_its_errors_decoded_and_counted),
+		cmocka_unit_test(other_forms_are_named),
 		cmocka_unit_test(times_never_go_back),
 		cmocka_unit_test(two_instances_do_not_count_twice),
 		cmocka_unit_test(unread_lines_are_counted_and_the_first_is_quoted),

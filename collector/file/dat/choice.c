@@ -129,5 +129,6 @@ int dat_choose(struct dat_choice *choice, struct dat_index *index, struct proble
 		primary = assign_kinds(choice, index);
 	else
 		choice->kinds[primary] = UINT64_MAX;
-	return check_clock(clock_of(index, primary), problem);
+	choice->primary = primary;
+	return index->tick_multiplier ? 0 : check_clock(clock_of(index, primary), problem);
 }

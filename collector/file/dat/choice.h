@@ -6,6 +6,7 @@
 struct dat_choice {
 	uint64_t kinds[DAT_BUFFERS_MAX]; /* as dat_pages_init() takes them */
 	unsigned int with_data; /* how many buffers have any */
+	unsigned int primary; /* the buffer with the events that matter most */
 	char warning[256]; /* what was left out; empty if nothing */
 };
 

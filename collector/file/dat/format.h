@@ -9,12 +9,15 @@
 /* An option that points to a section shares its id with it. */
 enum dat_id {
 	DAT_OPTIONS = 0, /* as an option, it ends a list and points to the next one */
+	DAT_DATE = 1,
 	DAT_CPUSTAT = 2,
 	DAT_BUFFER = 3,
 	DAT_TRACECLOCK = 4,
 	DAT_UNAME = 5,
+	DAT_OFFSET = 7,
 	DAT_CPUCOUNT = 8,
 	DAT_VERSION = 9,
+	DAT_TSC2NSEC = 14,
 	DAT_STRINGS = 15,
 	DAT_HEADER_INFO = 16,
 	DAT_FTRACE_EVENTS = 17,

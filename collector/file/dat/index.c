@@ -7,8 +7,6 @@
 
 #include "shared/memory.h"
 
-#define OPTION_TEXT_MAX (4 * KIB)
-
 bool dat_index_check_limit(struct dat_index *index, uint64_t count, uint64_t limit,
 			   const char *what)
 {
@@ -70,6 +68,7 @@ void dat_index_read_formats(struct dat_index *index, struct dat_cursor *cursor)
 	     systems--) {
 		char system[DAT_NAME_SIZE];
 
+		index->systems++;
 		dat_cursor_string(cursor, system, sizeof(system));
 		for (uint64_t left = dat_cursor_number(cursor, 4); left && !cursor->failed;
 		     left--) {
@@ -89,97 +88,26 @@ void dat_index_read_cmdlines(struct dat_index *index, struct dat_cursor *cursor)
 	index->cmdlines = dat_cursor_text(cursor, dat_cursor_number(cursor, 8));
 }
 
-void dat_index_parse_clock(const char *text, char clock[DAT_CLOCK_SIZE])
+/* Gives each CPU's dropped events an extent with no data, which join_extents() then removes. */
+static void add_statistics(struct dat_index *index, unsigned int buffer,
+			   const struct dat_statistics *statistics)
 {
-	const char *name = strchr(text, '[');
+	index->buffers[buffer].saved_time = statistics->saved_time;
+	index->buffers[buffer].events = statistics->events;
+	for (unsigned int cpu = 0; statistics->dropped && cpu < CPUS_MAX; cpu++) {
+		struct dat_extent extent = { .cpu = cpu, .lost_after = statistics->dropped[cpu] };
 
-	if (name)
-		snprintf(clock, DAT_CLOCK_SIZE, "%.*s", (int)strcspn(name + 1, "]"), name + 1);
-}
-
-static uint64_t statistic(const char *text, const char *label)
-{
-	const char *at = strstr(text, label);
-
-	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
-}
-
-static void read_statistics(struct dat_index *index, const char *text)
-{
-	uint64_t cpu = statistic(text, "CPU: "), dropped = statistic(text, "\ndropped events: ");
-
-	if (!index->ours) {
-		index->kernel_lost += dropped + statistic(text, "\noverrun: ") +
-				      statistic(text, "\ncommit overrun: ");
-	} else if (cpu < CPUS_MAX) {
-		if (!index->lost_after)
-			index->lost_after = memory_zeroed(CPUS_MAX, sizeof(*index->lost_after));
-		index->lost_after[cpu] = dropped;
+		if (extent.lost_after && dat_index_add_extent(index, extent))
+			index->extents[index->extent_count - 1].buffer = buffer;
 	}
 }
 
-static void read_text_option(struct dat_index *index, unsigned int id, const char *text)
+static void match_statistics(struct dat_index *index)
 {
-	switch (id) {
-	case DAT_CPUSTAT:
-		read_statistics(index, text);
-		break;
-	case DAT_TRACECLOCK:
-		index->has_clock_option = true;
-		if (!index->clock[0])
-			dat_index_parse_clock(text, index->clock);
-		break;
-	case DAT_UNAME: /* system, host, release, machine; the host's name may be empty */
-		text = strchr(text, ' ');
-		text = text ? strchr(text + 1, ' ') : NULL;
-		if (text)
-			snprintf(index->kernel, sizeof(index->kernel), "%.*s",
-				 (int)strcspn(text + 1, " "), text + 1);
-		break;
-	case DAT_VERSION:
-		index->ours = !strncmp(text, DAT_OURS, strlen(DAT_OURS));
-		index->unclosed = index->ours && !strstr(text, DAT_OURS_WHOLE);
-		break;
-	default:
-		break;
-	}
-}
-
-void dat_index_read_option(struct dat_index *index, unsigned int id, struct dat_cursor *option)
-{
-	uint64_t size = option->end - option->at;
-	char *text;
-
-	if (id == DAT_CPUCOUNT) {
-		uint64_t cpus = size == 4 ? dat_cursor_number(option, 4) : 0;
-
-		if (cpus && cpus <= CPUS_MAX)
-			index->cpus = (uint32_t)cpus;
-		return;
-	}
-	text = size <= OPTION_TEXT_MAX ? dat_cursor_text(option, size) : NULL;
-	if (text)
-		read_text_option(index, id, text);
-	free(text);
-}
-
-static void place_trailing_losses(struct dat_index *index)
-{
-	if (!index->lost_after || !index->buffer_count)
-		return;
-	for (unsigned int i = 0; i < index->extent_count; i++) {
-		struct dat_extent *extent = &index->extents[i];
-
-		if (extent->cpu < CPUS_MAX) {
-			extent->lost_after = index->lost_after[extent->cpu];
-			index->lost_after[extent->cpu] = 0;
-		}
-	}
-	for (unsigned int cpu = 0; cpu < CPUS_MAX; cpu++)
-		if (index->lost_after[cpu])
-			dat_index_add_extent(
-				index, (struct dat_extent){ .cpu = cpu,
-							    .lost_after = index->lost_after[cpu] });
+	for (unsigned int i = 0; i < index->buffer_count; i++)
+		for (unsigned int j = 0; j <= index->last_statistics; j++)
+			if (!strcmp(index->buffers[i].name, index->statistics[j].instance))
+				add_statistics(index, i, &index->statistics[j]);
 }
 
 static int by_offset(const void *left, const void *right)
@@ -193,7 +121,9 @@ static int by_buffer_and_cpu(const void *left, const void *right)
 {
 	const struct dat_extent *a = left, *b = right;
 
-	return a->buffer != b->buffer ? (int)a->buffer - (int)b->buffer : (int)a->cpu - (int)b->cpu;
+	if (a->buffer != b->buffer)
+		return (int)a->buffer - (int)b->buffer;
+	return a->cpu != b->cpu ? (int)a->cpu - (int)b->cpu : !b->lost_after - !a->lost_after;
 }
 
 /* No byte is read twice, whatever the table says: that bounds the work by the file's size. */
@@ -224,12 +154,30 @@ static void separate_extents(struct dat_index *index)
 	qsort(index->extents, index->extent_count, sizeof(*index->extents), by_buffer_and_cpu);
 }
 
+static void join_extents(struct dat_index *index)
+{
+	unsigned int kept = 0;
+
+	for (unsigned int i = 0; i < index->extent_count; i++) {
+		struct dat_extent *extent = &index->extents[i],
+				  *last = &index->extents[kept - !!kept];
+
+		if (kept && extent->lost_after && extent->cpu == last->cpu &&
+		    extent->buffer == last->buffer)
+			last->lost_after = extent->lost_after;
+		else
+			index->extents[kept++] = *extent;
+	}
+	index->extent_count = kept;
+}
+
 int dat_index_finish(struct dat_index *index, struct problem *problem)
 {
 	const struct dat_input *input = index->input;
 
-	place_trailing_losses(index);
+	match_statistics(index);
 	separate_extents(index);
+	join_extents(index);
 	if (index->refusal) {
 		*problem = index->why_refused;
 		return index->refusal;
@@ -249,6 +197,7 @@ void dat_index_exit(struct dat_index *index)
 {
 	catalog_free(index->catalog);
 	free(index->cmdlines);
-	free(index->lost_after);
+	for (unsigned int i = 0; i <= index->last_statistics; i++)
+		free(index->statistics[i].dropped);
 	free(index->extents);
 }

@@ -13,12 +13,21 @@ struct dat_buffer {
 	char clock[DAT_CLOCK_SIZE]; /* empty if it is that of the whole file */
 	uint32_t page_size;
 	bool compressed;
+	uint64_t saved_time, events; /* see struct dat_statistics */
+};
+
+/* What the kernel's statistics say of one instance. They come before its buffer in the file. */
+struct dat_statistics {
+	char instance[DAT_NAME_SIZE];
+	uint64_t saved_time; /* when they were read, on the instance's clock; 0 if unknown */
+	uint64_t events; /* read, or still to be read, at that time */
+	uint64_t *dropped; /* events that found no room, for each of CPUS_MAX; or NULL */
 };
 
 /* One CPU's data in one buffer. */
 struct dat_extent {
 	uint64_t offset, size; /* with the chunk count, if compressed */
-	uint64_t lost_after; /* events that vgpumon failed to write at its end */
+	uint64_t lost_after; /* events that were dropped after its last page */
 	unsigned int buffer, cpu;
 	bool cut; /* the end of the data is missing */
 };
@@ -33,7 +42,11 @@ struct dat_index {
 	bool has_clock_option, has_latency_text;
 	bool ours, unclosed; /* vgpumon wrote it; and did not get to close it */
 	uint64_t kernel_lost; /* by the kernel's statistics, over all buffers */
-	uint64_t *lost_after; /* in our own recordings: for each of CPUS_MAX, or NULL */
+	struct dat_statistics statistics[DAT_BUFFERS_MAX]; /* the top level's first */
+	unsigned int last_statistics;
+	uint64_t systems; /* how many groups of event formats it lists */
+	uint32_t tick_multiplier, tick_shift; /* ns = ticks * multiplier >> shift, unless it is 0 */
+	int64_t time_offset_ns;
 	uint64_t sections[DAT_IDS]; /* version 7: where each is, or 0 */
 	uint64_t option_bytes; /* version 7: in the lists read so far */
 	struct dat_buffer buffers[DAT_BUFFERS_MAX];
@@ -53,10 +66,6 @@ void dat_index_exit(struct dat_index *index);
 void dat_index_read_header_info(struct dat_index *index, struct dat_cursor *cursor);
 void dat_index_read_formats(struct dat_index *index, struct dat_cursor *cursor);
 void dat_index_read_cmdlines(struct dat_index *index, struct dat_cursor *cursor);
-/* Options that mean the same in both versions. Any other, or a misshapen one, is passed over. */
-void dat_index_read_option(struct dat_index *index, unsigned int id, struct dat_cursor *option);
-/* Takes the name in brackets out of the text of trace_clock, if there is one. */
-void dat_index_parse_clock(const char *text, char clock[DAT_CLOCK_SIZE]);
 /* If the file is past a limit, these three set the index's refusal and return false. */
 bool dat_index_check_limit(struct dat_index *index, uint64_t count, uint64_t limit,
 			   const char *what);

@@ -5,12 +5,18 @@
 #include <stdlib.h>
 
 #include "collector/file/dat/choice.h"
+#include "collector/file/dat/options.h"
 #include "collector/file/dat/pages.h"
 #include "collector/file/dat/v6.h"
 #include "collector/file/dat/v7.h"
 #include "collector/file/reader.h"
 #include "collector/schema.h"
 #include "shared/memory.h"
+
+/* trace-cmd record lists only the events that it enabled; extract lists some 100 systems. */
+#define RECORD_SYSTEMS_MAX 24
+/* trace-cmd record stops tracing, waits for its readers, and only then reads the statistics. */
+#define STOP_TO_SAVE_MAX_NS (3 * NS_PER_S)
 
 struct dat_file {
 	struct trace_file_info *info;
@@ -20,6 +26,7 @@ struct dat_file {
 	struct dat_pages pages;
 	const char *names; /* the saved task names that are still to be given */
 	struct event first; /* the first event, which is given after those names */
+	uint64_t events, last_ns;
 	bool holding, ended;
 };
 
@@ -51,6 +58,24 @@ static void read_index(struct dat_index *index)
 				    version);
 }
 
+static size_t read_events(struct dat_file *file, struct event *events, size_t room)
+{
+	const struct dat_index *index = &file->index;
+	size_t count = dat_pages_read(&file->pages, events, room);
+
+	for (size_t i = 0; (index->tick_multiplier || index->time_offset_ns) && i < count; i++) {
+		struct event_span *span = &events[i].span;
+
+		events[i].time_ns = dat_options_adjust_time(index, events[i].time_ns);
+		if (events[i].kind == EVENT_LOSS && span->until_ns < TIME_MAX_NS)
+			span->until_ns = dat_options_adjust_time(index, span->until_ns);
+	}
+	file->events += count;
+	if (count)
+		file->last_ns = events[count - 1].time_ns;
+	return count;
+}
+
 static int dat_open(void **state, struct input *input, struct trace_file_info *info,
 		    struct problem *problem)
 {
@@ -72,7 +97,7 @@ static int dat_open(void **state, struct input *input, struct trace_file_info *i
 	file->info = info;
 	dat_pages_init(&file->pages, &file->index, file->choice.kinds);
 	file->names = file->index.cmdlines ? file->index.cmdlines : "";
-	file->holding = dat_pages_read(&file->pages, &file->first, 1);
+	file->holding = read_events(file, &file->first, 1);
 	info->bytes = file->pages.bytes;
 	snprintf(info->kernel, sizeof(info->kernel), "%s", file->index.kernel);
 	trace_reader_warn(info, "%s", file->choice.warning);
@@ -99,7 +124,7 @@ static bool next_name(struct dat_file *file, struct event *event)
 	return false;
 }
 
-/* Pages can understate a loss: a full one has no room for the count, nor any with overwrite off. */
+/* The pages can understate a loss, since a full one has no room for the count. */
 static void compare_losses(struct dat_file *file)
 {
 	uint64_t placed = file->info->counters.lost_events;
@@ -113,6 +138,32 @@ static void compare_losses(struct dat_file *file)
 				  file->index.kernel_lost, placed);
 }
 
+static bool lists_scheduler_events(const struct catalog *catalog)
+{
+	const struct catalog_format *format;
+
+	for (size_t i = 0; (format = catalog_format(catalog, i)); i++)
+		if (schema_find(NULL, format->name, strlen(format->name))->group == GROUP_SCHED)
+			return true;
+	return false;
+}
+
+/*
+ * With only the GPU's events, a hang is a silence at the end of the file. The time at which the
+ * statistics were read shows how long it lasted, unless tracing was stopped by hand before (as
+ * for trace-cmd extract), or events were taken out since (as by trace-cmd split).
+ */
+static bool mark_end_of_tracing(const struct dat_file *file, struct event *event)
+{
+	const struct dat_buffer *buffer = &file->index.buffers[file->choice.primary];
+	uint64_t saved_ns = dat_options_adjust_time(&file->index, buffer->saved_time);
+
+	*event = (struct event){ excess(saved_ns, STOP_TO_SAVE_MAX_NS), .derived = true };
+	return buffer->saved_time && file->events && event->time_ns > file->last_ns &&
+	       file->events >= buffer->events && file->index.systems <= RECORD_SYSTEMS_MAX &&
+	       !lists_scheduler_events(file->index.catalog) && !file->input.damaged;
+}
+
 static size_t dat_read(void *state, struct event *events, size_t room)
 {
 	struct dat_file *file = state;
@@ -124,12 +175,13 @@ static size_t dat_read(void *state, struct event *events, size_t room)
 			events[count] = file->first;
 		count++;
 	}
-	count += dat_pages_read(&file->pages, events + count, room - count);
+	count += read_events(file, events + count, room - count);
 	file->info->counters = *merge_counters(file->pages.merge);
 	file->info->bytes_read = file->pages.bytes_read;
 	if (!count && room && !file->ended) {
 		file->ended = true;
 		compare_losses(file);
+		return mark_end_of_tracing(file, events);
 	}
 	return count;
 }

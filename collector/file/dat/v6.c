@@ -3,6 +3,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "collector/file/dat/options.h"
+
 #define TAG_SIZE 10
 #define CLOCK_TEXT_MAX KIB
 
@@ -59,7 +61,7 @@ static void read_options(struct dat_index *index, struct dat_cursor *cursor,
 		if (id == DAT_BUFFER)
 			read_instance(index, &option, found);
 		else
-			dat_index_read_option(index, id, &option);
+			dat_options_read(index, id, &option);
 	}
 }
 
@@ -69,7 +71,7 @@ static void read_clock(struct dat_cursor *cursor, struct dat_buffer *buffer)
 	char *text = size <= CLOCK_TEXT_MAX ? dat_cursor_text(cursor, size) : NULL;
 
 	if (text)
-		dat_index_parse_clock(text, buffer->clock);
+		dat_options_parse_clock(text, buffer->clock);
 	free(text);
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "collector/file/dat/options.h"
 #include "shared/memory.h"
 
 /* Far more than any writer makes, and few enough to end a loop quickly. */
@@ -121,7 +122,7 @@ static void read_options(struct dat_index *index, struct dat_cursor *cursor)
 			if (option.end - option.at == 8)
 				index->sections[id] = dat_cursor_number(&option, 8);
 		} else {
-			dat_index_read_option(index, id, &option);
+			dat_options_read(index, id, &option);
 		}
 	} while (id != DAT_OPTIONS);
 }

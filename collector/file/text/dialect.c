@@ -1,6 +1,5 @@
 #include "collector/file/text/dialect.h"
 
-#include <ctype.h>
 #include <stddef.h>
 
 #include "shared/util.h"
@@ -87,19 +86,35 @@ static enum text_line_kind take_time(struct slice *text, uint64_t *time_ns)
 	return text_take(text, ":") ? LINE_EVENT : LINE_UNKNOWN;
 }
 
-static void take_event(struct slice text, struct text_line *line)
+static struct slice take_word(struct slice *text)
 {
+	const char *start = text->at;
+
+	while (text->at < text->end && text_is_word(*text->at))
+		text->at++;
+	return (struct slice){ start, text->at };
+}
+
+/* Returns true if the event's system comes before its name, as in perf's "sched:sched_switch:". */
+static bool take_event(struct slice text, struct text_line *line)
+{
+	struct slice rest, second;
+	bool has_system;
+
 	text_take_spaces(&text);
 	/* trace-cmd report --ts-diff */
 	if (text_take(&text, "(+") && text_take_through(&text, ")"))
 		text_take_spaces(&text);
-	line->event.at = text.at;
-	while (text.at < text.end && (isalnum((unsigned char)*text.at) || *text.at == '_'))
-		text.at++;
-	line->event.end = text.at;
+	line->event = take_word(&text);
 	if (!text_take(&text, ":"))
 		line->event.end = line->event.at;
-	line->fields = text_trim(text);
+	rest = text;
+	second = take_word(&rest);
+	has_system = text_length(second) && text_take(&rest, ":");
+	if (has_system)
+		line->event = second;
+	line->fields = text_trim(has_system ? rest : text);
+	return has_system;
 }
 
 /* The instance is the last word of @prefix, unless that is a number from grep -n or a date. */
@@ -136,7 +151,7 @@ static void split_task(struct slice head, bool latency, struct text_line *line)
 }
 
 /* Reads the columns, on the guess that @dash is the one between the task's name and its id. */
-static bool parse_columns(struct text_line *line, struct slice text, const char *dash)
+static bool parse_ftrace(struct text_line *line, struct slice text, const char *dash)
 {
 	struct slice rest = { dash + 1, text.end };
 	bool latency;
@@ -148,11 +163,84 @@ static bool parse_columns(struct text_line *line, struct slice text, const char 
 	if (!take_cpu(&rest, line) || (!latency && !text_take(&rest, "]")))
 		return false;
 	text_take_spaces(&rest);
+	if (text_take(&rest, "[")) /* perf's line for a task such as "worker-1" */
+		return false;
 	take_flags(&rest, line);
 	line->kind = take_time(&rest, &line->time_ns);
 	if (line->kind != LINE_EVENT)
 		return false;
 	split_task((struct slice){ text.at, dash }, latency, line);
+	return !take_event(rest, line);
+}
+
+/* Takes the number that @head ends with, and the spaces before it. */
+static bool take_last_number(struct slice *head, unsigned int base, uint64_t *value)
+{
+	struct slice digits = { head->end, head->end };
+
+	while (digits.at > head->at && text_digit(digits.at[-1]) < base)
+		digits.at--;
+	*head = text_trim((struct slice){ head->at, digits.at });
+	return text_take_digits(&digits, base, value) &&
+	       *value <= (base == 10 ? INT32_MAX : UINT64_MAX);
+}
+
+static bool take_last(struct slice *head, char c)
+{
+	bool found = text_length(*head) && head->end[-1] == c;
+
+	head->end -= found;
+	return found;
+}
+
+/* perf script: "NAME [PID/]TID [CPU] TIME: [PERIOD] SYSTEM:EVENT: FIELDS". */
+static bool parse_perf(struct text_line *line, struct slice head, struct slice rest)
+{
+	uint64_t tid, pid = 0, period;
+
+	if (!take_cpu(&rest, line) || !text_take(&rest, "]") || !text_take_spaces(&rest) ||
+	    take_time(&rest, &line->time_ns) != LINE_EVENT || !take_last_number(&head, 10, &tid))
+		return false;
+	if (take_last(&head, '-')) /* -1, for a task that is exiting */
+		tid = 0;
+	else if (take_last(&head, '/') && !take_last_number(&head, 10, &pid))
+		return false;
+	line->tid = (int32_t)tid;
+	line->pid = (int32_t)pid;
+	if (!text_take(&head, ":")) /* ":1234" stands for a name that perf does not know */
+		split_task(head, false, line);
+	text_take_spaces(&rest);
+	if (text_take(&rest, "PERF_RECORD_LOST lost ") &&
+	    text_take_digits(&rest, 10, &line->lost)) {
+		line->kind = LINE_LOSS;
+		return true;
+	}
+	text_take_digits(&rest, 10, &period);
+	take_event(rest, line);
+	line->kind = LINE_EVENT;
+	return true;
+}
+
+/*
+ * The kernel's options latency-format and verbose:
+ * "NAME TID CPU FLAGS PREEMPT_COUNT INDEX [HEX TIME] 14607.500ms (+12.514ms): EVENT: FIELDS".
+ */
+static bool parse_verbose(struct text_line *line, struct slice head, struct slice rest)
+{
+	uint64_t unused, ms, us, flags, cpu, tid;
+
+	if (!text_take_digits(&rest, 16, &unused) || !text_take(&rest, "] ") ||
+	    !text_take_digits(&rest, 10, &ms) || !text_take(&rest, ".") ||
+	    !text_take_digits(&rest, 10, &us) || !text_take(&rest, "ms (") ||
+	    !text_take_through(&rest, "):") || ms >= TIME_MAX_NS / NS_PER_MS || us >= 1000 ||
+	    !take_last_number(&head, 16, &unused) || !take_last_number(&head, 16, &unused) ||
+	    !take_last_number(&head, 10, &flags) || !take_last_number(&head, 10, &cpu) ||
+	    !take_last_number(&head, 10, &tid))
+		return false;
+	*line = (struct text_line){ LINE_EVENT, .time_ns = ms * NS_PER_MS + us * NS_PER_US,
+				    .tid = (int32_t)tid, .cpu = (unsigned int)cpu,
+				    .irq = irq_context_from_flags((unsigned int)flags) };
+	split_task(head, false, line);
 	take_event(rest, line);
 	return true;
 }
@@ -163,10 +251,18 @@ static enum text_line_kind parse_event(struct text_line *line, struct slice text
 	enum text_line_kind kind = LINE_UNKNOWN;
 
 	for (const char *at = text.at; (at = memchr(at, '-', (size_t)(end - at))); at++) {
-		if (parse_columns(line, text, at))
+		if (parse_ftrace(line, text, at))
 			return LINE_EVENT;
 		if (line->kind == LINE_TICKS)
 			kind = LINE_TICKS;
+	}
+	for (const char *at = text.at; (at = memchr(at, '[', (size_t)(end - at))); at++) {
+		struct slice head = text_trim((struct slice){ text.at, at }),
+			     rest = { at + 1, text.end };
+
+		*line = (struct text_line){ 0 };
+		if (parse_perf(line, head, rest) || parse_verbose(line, head, rest))
+			return line->kind;
 	}
 	*line = (struct text_line){ 0 };
 	return kind;
@@ -202,10 +298,35 @@ static bool parse_entries(struct text_line *line, struct slice text)
 	return line->lost;
 }
 
+/* A frame of perf's call chains: "ADDRESS SYMBOL (FILE)". */
+static bool is_perf_frame(struct slice text)
+{
+	uint64_t address;
+
+	return text_take_digits(&text, 16, &address) && text_take(&text, " ") &&
+	       text_take_through(&text, " (") && take_last(&text, ')') && text_length(text) &&
+	       (*text.at == '[' || *text.at == '/' || text_take(&text, "inlined"));
+}
+
 static enum text_line_kind classify(struct slice text)
 {
 	static const char *const fillers[] = {
-		"#", "=>", "version = ", "TRACE:", "capturing trace", "<script", "</script", "```"
+		"#",
+		"=>",
+		"version = ",
+		"TRACE:",
+		"capturing trace",
+		"<script",
+		"</script",
+		/* what surrounds pasted text in Markdown, Jira, forums and wikis */
+		"```",
+		"~~~",
+		"{code",
+		"{noformat",
+		"[code]",
+		"[/code]",
+		"<pre>",
+		"</pre>",
 	};
 	uint64_t cpu;
 
@@ -214,7 +335,7 @@ static enum text_line_kind classify(struct slice text)
 	for (size_t i = 0; i < ARRAY_SIZE(fillers); i++)
 		if (text_take(&text, fillers[i]))
 			return LINE_FILLER;
-	if (!text_length(text) ||
+	if (!text_length(text) || is_perf_frame(text) ||
 	    (text_take_through(&text, "CPU ") && text_take_digits(&text, 10, &cpu) &&
 	     text_take(&text, " is empty")))
 		return LINE_FILLER;
@@ -225,12 +346,13 @@ void text_line_parse(struct text_line *line, struct slice text)
 {
 	enum text_line_kind kind = parse_event(line, text);
 
+	line->kind = kind;
+	if (kind != LINE_UNKNOWN)
+		return;
 	text = text_trim(text);
 	while (text_take(&text, ">")) /* quoted in a mail */
 		text_take_spaces(&text);
-	if (kind != LINE_UNKNOWN)
-		line->kind = kind;
-	else if (parse_loss(line, text) || parse_buffer_start(line, text))
+	if (parse_loss(line, text) || parse_buffer_start(line, text))
 		line->kind = LINE_LOSS;
 	else if (parse_entries(line, text))
 		line->kind = LINE_OVERWRITTEN;

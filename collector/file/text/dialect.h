@@ -22,7 +22,7 @@ struct text_line {
 	struct slice instance; /* empty for the top level */
 	struct slice task; /* empty if the line does not give the whole name */
 	struct slice event, fields; /* event is empty on a line of the function tracer */
-	const char *dash; /* after the task's name */
+	const char *dash; /* after the task's name; NULL in the forms that have none */
 	uint64_t time_ns, lost;
 	int32_t tid, pid; /* pid is 0 with no TGID column */
 	unsigned int cpu; /* may be past CPUS_MAX */

@@ -82,6 +82,20 @@ static bool take_text(struct slice *text, const struct schema_field *field, stru
 	return end;
 }
 
+/* The kernel's "fields" option prints each number twice, as "0x3f (63)". */
+static bool take_number(struct slice *text, unsigned int base, uint64_t *value)
+{
+	struct slice rest;
+	uint64_t again;
+
+	if (!text_take_number(text, base, value))
+		return false;
+	rest = *text;
+	if (text_take(&rest, " (") && text_take_number(&rest, 10, &again) && text_take(&rest, ")"))
+		*text = rest;
+	return true;
+}
+
 static bool take_words(struct slice *text, struct event *event)
 {
 	uint8_t bytes[sizeof(event->body.word)];
@@ -93,7 +107,8 @@ static bool take_words(struct slice *text, struct event *event)
 		return true;
 	}
 	if (!text_take(text, "{"))
-		return text_take(text, "(fault)") || text_take_number(text, 10, &value);
+		return text_take(text, "(fault)") || text_take(text, "<INVALID-SIZE>") ||
+		       text_take_number(text, 10, &value);
 	do {
 		if (!text_take_number(text, 10, &value))
 			return false;
@@ -133,7 +148,7 @@ static bool take_state(struct text_fields *seen, struct slice *text, bool plugin
 	const char *start = text->at;
 	uint64_t number = 0;
 
-	if (text_take_number(text, 10, &number)) {
+	if (take_number(text, 10, &number)) {
 		*state = state_from_number(seen, number);
 		return true;
 	}
@@ -165,7 +180,7 @@ static bool take_value(struct text_fields *seen, struct slice *text,
 	case FIELD_STATE:
 		return take_state(seen, text, false, &event->sw.prev_state);
 	default:
-		if (!text_take_number(text, field->type == FIELD_HEX ? 16 : 10, &value))
+		if (!take_number(text, field->type == FIELD_HEX ? 16 : 10, &value))
 			return false;
 		schema_set_number(event, field, value);
 		return text->at == text->end || text_is_space(*text->at) || text_take(text, ",");

@@ -2,6 +2,19 @@
 
 #include <errno.h>
 
+#define NO_BREAK_SPACE "\xc2\xa0"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static bool is_plain(const char *text, size_t size)
+{
+	static const char rare[] = { '\r', '\0', '\033', '\xc2', '\xef' };
+
+	for (size_t i = 0; i < sizeof(rare); i++)
+		if (memchr(text, rare[i], size))
+			return false;
+	return true;
+}
+
 static int fill(struct text_lines *lines)
 {
 	size_t kept = lines->end - lines->start;
@@ -12,40 +25,69 @@ static int fill(struct text_lines *lines)
 	lines->start = 0;
 	lines->end = kept + (size_t)MAX(got, 0);
 	lines->ended = !got;
+	lines->plain = is_plain(lines->buffer, lines->end);
 	return (int)MIN(got, 0);
 }
 
 /* The first CR or LF, or the end of what is buffered. */
-static const char *find_line_end(struct text_lines *lines)
+static char *find_line_end(struct text_lines *lines)
 {
-	const char *at = lines->buffer + lines->start, *end = lines->buffer + lines->end;
+	char *at = lines->buffer + lines->start, *end = lines->buffer + lines->end;
 
-	lines->buffer[lines->end] = '\n';
+	*end = '\n';
+	if (lines->plain)
+		return rawmemchr(at, '\n');
 	for (at += strcspn(at, "\r\n"); at < end && !*at; at += strcspn(at, "\r\n"))
 		at++;
 	return at;
 }
 
-/* Text that is copied from a web page or a mail has no-break spaces for its runs of spaces. */
-static char *plain_spaces(char *start, char *end)
+/* A terminal's control sequence, such as a colour: ESC [, parameters, and a letter. */
+static bool take_control_sequence(struct slice *text)
 {
-	char *to = memchr(start, 0xc2, (size_t)(end - start));
+	struct slice rest = *text;
 
-	if (!to)
-		return end;
-	for (struct slice rest = { to, end }; text_length(rest);)
-		if (text_take(&rest, "\xc2\xa0"))
-			*to++ = ' ';
-		else
-			*to++ = *rest.at++;
-	return to;
+	if (!text_take(&rest, "\033["))
+		return false;
+	while (rest.at < rest.end && *rest.at >= '0' && *rest.at <= '?')
+		rest.at++;
+	if (rest.at == rest.end || *rest.at < '@' || *rest.at > '~')
+		return false;
+	text->at = rest.at + 1;
+	return true;
 }
 
-int text_lines_next(struct text_lines *lines, struct slice *line)
+/* Programs that colour text turn the colour off again. An escape in a task's name is kept. */
+static bool is_coloured(struct slice text)
 {
-	char *start;
+	while (text_take_through(&text, "\033["))
+		if (text_take(&text, "m") || text_take(&text, "0m") || text_take(&text, "00m") ||
+		    text_take(&text, "39m"))
+			return true;
+	return false;
+}
 
-	lines->number++;
+/* Web pages and mail turn runs of spaces into no-break spaces, and grep adds colours. */
+static struct slice clean(char *start, const char *end)
+{
+	struct slice rest = { start, end };
+	bool coloured = is_coloured(rest);
+	char *to = start;
+
+	text_take(&rest, BYTE_ORDER_MARK);
+	if (!coloured && !memchr(rest.at, *NO_BREAK_SPACE, text_length(rest)))
+		return rest;
+	while (text_length(rest))
+		if (text_take(&rest, NO_BREAK_SPACE))
+			*to++ = ' ';
+		else if (!coloured || !take_control_sequence(&rest))
+			*to++ = *rest.at++;
+	return (struct slice){ start, to };
+}
+
+/* Takes the next line, or as much of it as is over the limit. Returns 0 or -errno. */
+static int take_raw(struct text_lines *lines, char **start, char **end)
+{
 	for (;;) {
 		int error;
 
@@ -53,22 +95,35 @@ int text_lines_next(struct text_lines *lines, struct slice *line)
 			lines->start += lines->buffer[lines->start] == '\n';
 			lines->after_cr = false;
 		}
-		*line = (struct slice){ lines->buffer + lines->start, find_line_end(lines) };
-		lines->unterminated = line->end == lines->buffer + lines->end;
-		if (text_length(*line) > TEXT_LINE_MAX)
-			return -E2BIG;
-		if (!lines->unterminated || lines->ended)
+		*start = lines->buffer + lines->start;
+		*end = find_line_end(lines);
+		lines->unterminated = *end == lines->buffer + lines->end;
+		if (!lines->unterminated || lines->ended || (size_t)(*end - *start) > TEXT_LINE_MAX)
 			break;
 		error = fill(lines);
 		if (error)
 			return error;
 	}
-	if (lines->unterminated && !text_length(*line))
-		return 0;
-	start = lines->buffer + lines->start;
-	lines->start += text_length(*line) + !lines->unterminated;
-	lines->after_cr = *line->end == '\r';
-	line->end = plain_spaces(start, start + text_length(*line));
-	text_take(line, "\xef\xbb\xbf");
+	lines->start += (size_t)(*end - *start) + !lines->unterminated;
+	lines->after_cr = **end == '\r';
+	return 0;
+}
+
+int text_lines_next(struct text_lines *lines, struct slice *line)
+{
+	char *start, *end;
+	int error = 0;
+
+	/* Skips the rest of a line that was too long. */
+	while (!error && lines->unterminated && !lines->ended)
+		error = take_raw(lines, &start, &end);
+	lines->number++;
+	if (!error)
+		error = take_raw(lines, &start, &end);
+	if (error || (lines->unterminated && start == end))
+		return error;
+	if ((size_t)(end - start) > TEXT_LINE_MAX)
+		return -E2BIG;
+	*line = lines->plain ? (struct slice){ start, end } : clean(start, end);
 	return 1;
 }

@@ -1,4 +1,4 @@
-/* Splits an input into lines, in fixed memory, and undoes what editors and web pages do to them. */
+/* Splits an input into lines, in fixed memory, and undoes what editors and terminals do to them. */
 #pragma once
 
 #include "collector/file/text/scan.h"
@@ -11,6 +11,7 @@ struct text_lines {
 	struct input *input;
 	uint64_t number; /* of the line just given, from 1 */
 	bool unterminated; /* that line ran into the end of the file */
+	bool plain; /* the buffer has no CR, no zero byte and nothing to clean up */
 	bool ended, after_cr;
 	size_t start, end; /* the part of the buffer that is still to be given */
 	char buffer[2 * TEXT_LINE_MAX + 2]; /* the text is followed by a line end and a zero */
@@ -18,6 +19,6 @@ struct text_lines {
 
 /*
  * Returns 1 with a line, which is valid until the next call and lacks its LF, CRLF or CR; 0 at the
- * end; -E2BIG if the line is too long; or -errno.
+ * end; -E2BIG if the line is too long, and the next call skips it; or input->error.
  */
 int text_lines_next(struct text_lines *lines, struct slice *line);

@@ -6,6 +6,7 @@
 
 #include "collector/file/reader.h"
 #include "collector/file/text/fields.h"
+#include "collector/file/text/foreign.h"
 #include "collector/file/text/lines.h"
 #include "collector/file/text/names.h"
 #include "collector/file/text/queue.h"
@@ -28,6 +29,7 @@ struct open_loss {
 struct text_file {
 	struct trace_file_info *info;
 	bool ended, titled, has_events, has_ticks, has_broken_events, warned_of_instances;
+	bool gap_pending; /* lines were taken out after the last event */
 	bool unpadded; /* an event's line has started with something other than a space */
 	const char *given_up; /* why reading stopped before any event, or NULL */
 	int error;
@@ -47,6 +49,7 @@ struct text_file {
 		bool has_columns;
 	} held;
 	struct text_fields fields;
+	struct text_foreign foreign;
 	struct text_lines lines;
 	struct text_names names;
 	struct text_queue queue;
@@ -75,16 +78,14 @@ static void start_loss(struct text_file *file, unsigned int cpu, uint64_t count)
 }
 
 /* A broken event counts as lost. If it were only skipped, a broken reply would look like a hang. */
-static void note_broken_event(struct text_file *file, struct slice text, uint64_t number)
+static void note_broken_event(struct text_file *file, const struct text_line *line, uint64_t number)
 {
 	const uint64_t measured = EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_WAKING) |
 				  EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_GPU_QUEUE) |
 				  EVENT_BIT(EVENT_GPU_RESPONSE);
-	const struct schema_event *schema;
-	struct text_line line;
+	const struct schema_event *schema =
+		schema_find(NULL, line->event.at, text_length(line->event));
 
-	text_line_parse(&line, text);
-	schema = schema_find(NULL, line.event.at, text_length(line.event));
 	if (!schema || !(measured >> schema->kind & 1))
 		return;
 	file->has_broken_events = true;
@@ -93,15 +94,22 @@ static void note_broken_event(struct text_file *file, struct slice text, uint64_
 		"has only part of its event's fields, as when lines are wrapped or cut to a width",
 		"such events count as lost, so use the file as the tracer wrote it");
 	if (!file->lines.unterminated || number != file->lines.number)
-		start_loss(file, line.cpu, 0);
+		start_loss(file, line->cpu, 0);
 }
 
 static void count_unread(struct text_file *file, struct slice text, uint64_t number, uint64_t lines)
 {
 	struct trace_file_info *info = file->info;
 	const char *newline = memchr(text.at, '\n', text_length(text));
+	struct text_line line;
 
-	note_broken_event(file, text, number);
+	text_line_parse(&line, text);
+	if (line.kind == LINE_EVENT) {
+		note_broken_event(file, &line, number);
+	} else {
+		text_foreign_note(&file->foreign, text, number);
+		file->gap_pending |= file->has_events && text_foreign_marks_gap(text);
+	}
 	text = text_trim((struct slice){ text.at, newline ? newline : text.end });
 	if (!info->unread_lines)
 		snprintf(info->first_unread_line, sizeof(info->first_unread_line),
@@ -174,6 +182,15 @@ static bool is_from_owner(struct text_file *file, const struct text_line *line,
 	return false;
 }
 
+static void end_gap(struct text_file *file, uint64_t until_ns)
+{
+	struct event gap = { file->last_ns, .kind = EVENT_GAP, .derived = true,
+			     .span = { until_ns, .reason = "lines were taken out of the text" } };
+
+	text_queue_push(&file->queue, &gap);
+	file->gap_pending = false;
+}
+
 static void queue_event(struct text_file *file, const struct text_line *line, struct event *event)
 {
 	struct event thread;
@@ -182,6 +199,8 @@ static void queue_event(struct text_file *file, const struct text_line *line, st
 		stop(file, "is more than 1 s earlier than the one before");
 		return;
 	}
+	if (file->gap_pending)
+		end_gap(file, MAX(file->last_ns, line->time_ns));
 	file->info->counters.late_events += line->time_ns < file->last_ns;
 	event->time_ns = file->last_ns = MAX(file->last_ns, line->time_ns);
 	end_loss(file, &file->loss_of_any_cpu, event->cpu, event->time_ns);
@@ -202,6 +221,8 @@ static bool take_event(struct text_file *file, const struct text_line *line)
 	if (schema && !text_fields_parse(&file->fields, schema, line->fields, line->tid, &event))
 		return false;
 	event.irq = line->irq;
+	if (event.kind == EVENT_SWITCH && !event.tid) /* perf has lost track of an exiting task */
+		event.tid = event.sw.prev_tid;
 	if (line->cpu >= CPUS_MAX && event_from_guest(&event))
 		stop(file, "is from a CPU past the limit of 4096");
 	else if (is_from_owner(file, line, event.kind))
@@ -229,7 +250,7 @@ static bool join(struct text_file *file, struct slice text, const struct text_li
 	bool fits;
 
 	if (line->kind == LINE_EVENT)
-		fits = !file->held.has_columns && starts_name(file, text, line);
+		fits = !file->held.has_columns && line->dash && starts_name(file, text, line);
 	else if (file->held.has_columns)
 		fits = line->kind != LINE_LOSS;
 	else
@@ -287,7 +308,7 @@ static void read_line(struct text_file *file, struct slice text)
 {
 	struct text_line line;
 
-	if (memchr(text.at, '\0', text_length(text))) {
+	if (!file->lines.plain && memchr(text.at, '\0', text_length(text))) {
 		note_damage(file, file->lines.number,
 			    "holds zero bytes, so the file is damaged there", "copy it again");
 		file->loss_of_any_cpu.pending = true;
@@ -314,19 +335,24 @@ static void advance(struct text_file *file)
 	} else if (result == -E2BIG) {
 		stop(file, "is longer than the limit of 64 KiB");
 		file->given_up = "it has a line of over 64 KiB before any event";
-	} else if (result) {
-		note_damage(file, file->lines.number, "cannot be read", strerror(-result));
 	}
-	if (!file->has_events && file->lines.input->bytes_read > PREAMBLE_MAX)
+	if (!file->has_events && !file->foreign.kernel_log &&
+	    file->lines.input->bytes_read > PREAMBLE_MAX)
 		file->given_up = "its first 8 MiB hold no event";
 	file->ended |= result <= 0 || file->given_up;
 	if (file->ended)
 		drop_held(file);
 }
 
-/* Losses that no later event of their CPU ended. */
-static void end_open_losses(struct text_file *file)
+static void finish(struct text_file *file)
 {
+	char errors[384];
+
+	if (file->foreign.error_lines) {
+		text_foreign_list_errors(&file->foreign, errors, sizeof(errors));
+		trace_reader_warn(file->info, "kernel log lines in the text show %s", errors);
+	}
+	/* No later event of their CPU has ended these losses. */
 	for (unsigned int cpu = 0; cpu < file->loss_cpus && file->has_events; cpu++)
 		end_loss(file, &file->losses[cpu], cpu, TIME_MAX_NS);
 }
@@ -340,7 +366,7 @@ static size_t text_read(void *state, struct event *events, size_t room)
 		while (!file->ended && file->queue.count <= TEXT_LOOK_AHEAD) {
 			advance(file);
 			if (file->ended)
-				end_open_losses(file);
+				finish(file);
 		}
 		if (!file->queue.count)
 			break;
@@ -352,10 +378,11 @@ static size_t text_read(void *state, struct event *events, size_t room)
 
 static int not_a_trace(struct problem *problem, const char *why)
 {
-	return problem_set(problem, -ENOMSG,
-			   "this is not a trace: %s; vgpumon reads a trace.dat, ftrace text, or "
-			   "one of its own snapshots",
-			   why);
+	return problem_set(
+		problem, -ENOMSG,
+		"this is not a trace: %s; vgpumon reads a trace.dat, ftrace or perf script text, "
+		"a Perfetto trace, or one of its own snapshots",
+		why);
 }
 
 static int text_status(const void *state, struct problem *problem)
@@ -367,6 +394,9 @@ static int text_status(const void *state, struct problem *problem)
 				   "this trace's times are not in seconds, as with the clocks "
 				   "counter, uptime and x86-tsc; record it again with the trace "
 				   "clock 'mono'");
+	if (!file->has_events && !file->has_broken_events &&
+	    text_foreign_explain(&file->foreign, problem))
+		return -ENOMSG;
 	if (!file->has_events && file->given_up)
 		return not_a_trace(problem, file->given_up);
 	if (!file->has_events && !file->has_broken_events &&
@@ -384,9 +414,8 @@ static int text_open(void **state, struct input *input, struct trace_file_info *
 	struct text_file *file = *state = memory_zeroed(1, sizeof(*file));
 
 	if (memchr(input->head, '\0', MIN(input->head_size, 64)))
-		return not_a_trace(
-			problem,
-			"it is binary, or text in UTF-16, and does not start like a trace.dat");
+		return not_a_trace(problem, "it is binary, or text in UTF-16, and starts like "
+					    "neither a trace.dat nor a Perfetto trace");
 	file->info = info;
 	file->lines.input = input;
 	info->bytes = input->size;

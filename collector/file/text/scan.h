@@ -20,6 +20,11 @@ static inline bool text_is_space(char c)
 	return c == ' ' || c == '\t';
 }
 
+static inline bool text_is_word(char c)
+{
+	return (unsigned char)((c | 0x20) - 'a') < 26 || c == '_' || (unsigned char)(c - '0') < 10;
+}
+
 /* True if there were any. */
 static inline bool text_take_spaces(struct slice *text)
 {
