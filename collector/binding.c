@@ -21,8 +21,7 @@ static bool is_plain(const struct schema_field *field, const struct format_field
 	if (field->type == FIELD_TEXT)
 		return !place->dynamic && place->size == TASK_NAME_SIZE;
 	/* A state is a long, of which only the low half matters. */
-	return place->size == 4 ||
-	       (field->type == FIELD_STATE && place->size == 8 && !HOST_BIG_ENDIAN);
+	return place->size == 4 || (field->type == FIELD_STATE && place->size == 8);
 }
 
 static void find_field(struct binding *binding, const char *format, const char *name,
@@ -35,6 +34,8 @@ static void find_field(struct binding *binding, const char *format, const char *
 const char *binding_init(struct binding *binding, const struct schema_event *schema,
 			 const char *format, bool big_endian)
 {
+	bool plain;
+
 	*binding = (struct binding){ .schema = schema, .big_endian = big_endian, .complete = true };
 	find_field(binding, format, "common_type", &binding->id);
 	find_field(binding, format, "common_pid", &binding->tid);
@@ -43,8 +44,8 @@ const char *binding_init(struct binding *binding, const struct schema_event *sch
 		return "common_type";
 	if (!is_number(&binding->tid))
 		return "common_pid";
-	binding->plain =
-		big_endian == HOST_BIG_ENDIAN && binding->tid.size == 4 && binding->flags.size == 1;
+	plain = !big_endian && !HOST_BIG_ENDIAN && binding->tid.size == 4 &&
+		binding->flags.size == 1;
 	for (size_t i = 0; schema->fields[i].name; i++) {
 		const struct schema_field *field = &schema->fields[i];
 		struct format_field *place = &binding->fields[i];
@@ -56,19 +57,14 @@ const char *binding_init(struct binding *binding, const struct schema_event *sch
 			binding->complete = false;
 		else if (!is_usable(field, place))
 			return field->name;
-		binding->plain &= is_plain(field, place);
+		plain &= is_plain(field, place);
 	}
+	if (plain && (schema->kind == EVENT_SWITCH || schema->kind == EVENT_WAKING))
+		binding->fast_kind = schema->kind;
 	task_state_learn(&binding->state_bits, format);
 	for (uint32_t state = 0; state < BINDING_STATES; state++)
 		binding->states[state] = (uint8_t)task_state_from_bits(&binding->state_bits, state);
 	return NULL;
-}
-
-static uint32_t end_state(const struct binding *binding, uint32_t state)
-{
-	if (unlikely(state >= BINDING_STATES))
-		return task_state_from_bits(&binding->state_bits, state);
-	return binding->states[state];
 }
 
 static uint64_t load_number(const struct format_field *place, const uint8_t *data, bool big_endian)
@@ -102,11 +98,13 @@ static bool decode_array(const struct binding *binding, size_t index,
 	return true;
 }
 
-static __attribute__((noinline)) bool
-decode_any(const struct binding *binding, const struct page_record *record, struct event *event)
+bool binding_decode_any(const struct binding *binding, const struct page_record *record,
+			struct event *event)
 {
 	const struct schema_field *field = binding->schema->fields;
 
+	if (record->size < binding->min_size)
+		return false;
 	schema_begin(event, binding->schema->kind,
 		     (int32_t)load_number(&binding->tid, record->data, binding->big_endian));
 	if (binding->flags.size == 1 && event_from_guest(event))
@@ -124,72 +122,10 @@ decode_any(const struct binding *binding, const struct page_record *record, stru
 		value = load_number(&binding->fields[i], record->data,
 				    binding->big_endian && field->type != FIELD_WIRE);
 		if (field->type == FIELD_STATE)
-			value = end_state(binding, (uint32_t)value);
+			value = task_state_from_bits(&binding->state_bits, (uint32_t)value);
 		schema_set_number(event, field, value);
 	}
 	return schema_finish(binding->schema, event, binding->complete);
-}
-
-/* All ones in the bytes of a little-endian word before its first zero byte. */
-static inline uint64_t before_zero(uint64_t word)
-{
-	uint64_t zeros =
-		(word - UINT64_C(0x0101010101010101)) & ~word & UINT64_C(0x8080808080808080);
-
-	return ((zeros & -zeros) >> 7) - 1;
-}
-
-/* Kernels leave the end of an earlier name behind the terminator. */
-static inline void copy_name(char *to, const uint8_t *from)
-{
-	uint64_t low = bytes_load(from, 8, false), high = bytes_load(from + 8, 8, false) << 8 >> 8;
-	uint64_t keep = before_zero(low);
-
-	low = htole64(low & keep);
-	high = htole64(high & before_zero(high) & -(keep >> 63));
-	memcpy(to, &low, 8);
-	memcpy(to + 8, &high, 8);
-}
-
-static inline int32_t plain_number(const uint8_t *data, const struct format_field *place)
-{
-	return (int32_t)bytes_load(data + place->offset, 4, HOST_BIG_ENDIAN);
-}
-
-bool binding_decode(const struct binding *binding, const struct page_record *record,
-		    struct event *event)
-{
-	const struct format_field *places = binding->fields;
-	enum event_kind kind = binding->schema->kind;
-	const uint8_t *data = record->data;
-
-	if (unlikely(record->size < binding->min_size))
-		return false;
-	if (!binding->plain || (kind != EVENT_SWITCH && kind != EVENT_WAKING))
-		return decode_any(binding, record, event);
-
-	/* These two are nearly all of a busy trace. */
-	memset((char *)event + offsetof(struct event, sw), 0,
-	       sizeof(*event) - offsetof(struct event, sw));
-	event->tid = plain_number(data, &binding->tid);
-	event->kind = (uint8_t)kind;
-	event->derived = false;
-	event->irq = irq_context_from_flags(data[binding->flags.offset]);
-	if (kind == EVENT_SWITCH) {
-		copy_name(event->sw.prev_name, data + places[0].offset);
-		event->sw.prev_tid = plain_number(data, &places[1]);
-		event->sw.prev_prio = plain_number(data, &places[2]);
-		event->sw.prev_state = end_state(binding, (uint32_t)plain_number(data, &places[3]));
-		copy_name(event->sw.next_name, data + places[4].offset);
-		event->sw.next_tid = plain_number(data, &places[5]);
-		event->sw.next_prio = plain_number(data, &places[6]);
-	} else {
-		copy_name(event->task.name, data + places[0].offset);
-		event->task.tid = plain_number(data, &places[1]);
-		event->task.prio = plain_number(data, &places[2]);
-		event->task.target_cpu = plain_number(data, &places[3]);
-	}
-	return true;
 }
 
 void binding_encode(const struct binding *binding, unsigned int id, const struct event *fact,

@@ -40,8 +40,8 @@ const char *catalog_header_page(const struct catalog *catalog);
 const struct catalog_format *catalog_format(const struct catalog *catalog, size_t index);
 
 /*
- * Fills all of @event but its time and CPU; names are padded with zeros. False if the record is
- * too short for its format, or is a fact with an impossible value.
+ * Fills @event, except its time and CPU. Names are padded with zeros. Returns false if the record
+ * is too short for its format, or holds an impossible value.
  */
 bool catalog_decode(const struct catalog *catalog, const struct page_record *record,
 		    struct event *event);

@@ -170,52 +170,77 @@ static bool start(struct merge *merge, uint64_t watermark_ns)
 	return true;
 }
 
-static void take_loss(struct merge *merge, struct stream *stream, struct event *event)
+static void take_loss(struct merge *merge, size_t index, struct event *event)
 {
+	struct stream *stream = &merge->streams[index];
 	uint64_t until_ns = stream->in_file ? TIME_MAX_NS : merge->last_ns;
 
 	if (stream->has_record)
 		until_ns = MAX(stream->record.time_ns, merge->last_ns);
 	schema_begin(event, EVENT_LOSS, 0);
+	event->time_ns = merge->last_ns;
+	event->cpu = stream->cpu;
 	event->derived = true;
 	event->span.until_ns = until_ns;
 	event->span.lost = stream->lost;
 	stream->has_loss = false;
 	stream->lost = 0;
+	update_tree(merge, index);
 }
 
-/* False if the record gives no event. */
-static inline bool take_record(struct merge *merge, size_t index, struct event *event)
+/* The earliest time among the other streams. */
+static uint64_t others_time_ns(const struct merge *merge, size_t stream)
+{
+	uint64_t time_ns = NO_EVENT_NS;
+
+	for (size_t at = merge->leaves + stream; at > 1; at /= 2)
+		time_ns = MIN(time_ns, merge->tree[at ^ 1].time_ns);
+	return time_ns;
+}
+
+/* Takes the stream's next record, and any more of its page that are earlier than @before_ns. */
+static inline struct event *take_records(struct merge *merge, size_t index, uint64_t before_ns,
+					 struct event *event, const struct event *end)
 {
 	struct stream *stream = &merge->streams[index];
-	struct page_record record = stream->record;
-	int result = page_walk_next(&stream->walk, &stream->record);
-	bool wanted;
+	bool more;
+	int result;
 
-	stream->last_ns = record.time_ns;
-	if (unlikely(record.time_ns < merge->last_ns))
-		merge->counters.late_events++;
-	else
-		merge->last_ns = record.time_ns;
-	/* With many CPUs, finding the next is mostly waiting for memory: start before decoding. */
-	if (result > 0) {
-		__builtin_prefetch(stream->walk.at + 64);
-		update_tree(merge, index);
-		__builtin_prefetch(merge->streams[merge->tree[1].stream].record.data);
-	}
-	wanted = catalog_decode(merge->catalog, &record, event);
-	if (unlikely(!wanted))
-		count_damage(merge, stream, &merge->counters.bad_records);
+	do {
+		struct page_record record = stream->record;
+
+		result = page_walk_next(&stream->walk, &stream->record);
+		more = result > 0 && stream->record.time_ns < before_ns && event + 1 < end;
+		stream->last_ns = record.time_ns;
+		if (unlikely(record.time_ns < merge->last_ns))
+			merge->counters.late_events++;
+		else
+			merge->last_ns = record.time_ns;
+		/* With many CPUs, the next record is rarely in the cache: ask before decoding. */
+		if (!more && result > 0) {
+			__builtin_prefetch(stream->walk.at + 64);
+			update_tree(merge, index);
+			__builtin_prefetch(merge->streams[merge->tree[1].stream].record.data);
+		}
+		if (catalog_decode(merge->catalog, &record, event)) {
+			event->time_ns = merge->last_ns;
+			event->cpu = stream->cpu;
+			event += stream->kinds >> event->kind & 1;
+		} else {
+			count_damage(merge, stream, &merge->counters.bad_records);
+		}
+	} while (more);
 	if (unlikely(result <= 0)) {
 		next_page(merge, stream, result);
 		update_tree(merge, index);
 	}
-	return wanted && stream->kinds >> event->kind & 1;
+	return event;
 }
 
 size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *events, size_t room)
 {
 	struct event *event = events;
+	size_t previous = SIZE_MAX;
 
 	watermark_ns = MIN(watermark_ns, NO_EVENT_NS - 1);
 	if (merge->resumed)
@@ -224,18 +249,16 @@ size_t merge_read(struct merge *merge, uint64_t watermark_ns, struct event *even
 		return 0;
 	while (event < events + room && merge->tree[1].time_ns <= watermark_ns) {
 		size_t index = merge->tree[1].stream;
-		struct stream *stream = &merge->streams[index];
-		bool wanted = true;
+		/* A stream that comes first twice is likely to go on, so skip the tree meanwhile.
+		 */
+		uint64_t before_ns =
+			index == previous ? MIN(others_time_ns(merge, index), watermark_ns) : 0;
 
-		if (unlikely(stream->has_loss)) {
-			take_loss(merge, stream, event);
-			update_tree(merge, index);
-		} else {
-			wanted = take_record(merge, index, event);
-		}
-		event->time_ns = merge->last_ns;
-		event->cpu = stream->cpu;
-		event += wanted;
+		if (unlikely(merge->streams[index].has_loss))
+			take_loss(merge, index, event++);
+		else
+			event = take_records(merge, index, before_ns, event, events + room);
+		previous = index;
 	}
 	return (size_t)(event - events);
 }
