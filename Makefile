@@ -50,6 +50,7 @@ include tests/tests.mk
 clean:
 	rm -rf $(BUILD)
 
--include $(shell find $(BUILD) -name '*.d' 2>/dev/null)
+# Not those of the other builds inside $(BUILD), which another make may be writing.
+-include $(OBJECTS:.o=.d) $(shell find $(BUILD)/tests $(BUILD)/helpers -name '*.d' 2>/dev/null)
 .PHONY: all clean
 .SECONDARY:

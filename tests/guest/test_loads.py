@@ -3,6 +3,8 @@ import pytest
 from slow_host import host_was_slow
 from witness import MOVE_CURSOR, RESOURCE_CREATE_2D, RESOURCE_FLUSH, RESOURCE_UNREF, Witness
 
+pytestmark = pytest.mark.kernels("7")
+
 
 @pytest.fixture
 def trace(guest, kernel):

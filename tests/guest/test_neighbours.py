@@ -4,6 +4,8 @@ import json
 import pytest
 from results import Run, analyse, assert_tracefs_unchanged, report_lines
 
+pytestmark = pytest.mark.kernels("6.1")
+
 
 @pytest.fixture
 def job(guest, kernel):

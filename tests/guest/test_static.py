@@ -6,6 +6,8 @@ from clone import Clone
 from pftrace import Trace
 from witness import RESOURCE_FLUSH, Witness
 
+pytestmark = pytest.mark.kernels("6.1")
+
 
 @pytest.fixture(scope="module")
 def static(tmp_path_factory):

@@ -5,6 +5,8 @@ import pytest
 from results import Run, analyse, assert_counts_match, report_lines
 from witness import Witness
 
+pytestmark = pytest.mark.kernels("7")
+
 
 @pytest.fixture
 def job(guest, kernel):

@@ -3,6 +3,8 @@ import pytest
 from results import Run, analyse, assert_counts_match, assert_tracefs_unchanged
 from witness import Witness
 
+pytestmark = pytest.mark.kernels("6.1")
+
 
 @pytest.fixture
 def job(guest, kernel):
