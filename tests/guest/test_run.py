@@ -1,6 +1,7 @@
 """scripts/run, and the live view on a serial console, in a real terminal."""
 import json
 import re
+import subprocess
 import time
 from pathlib import Path
 
@@ -32,7 +33,7 @@ def stays_for_three_intervals(terminal, screen):
     return terminal.screen() == screen
 
 
-def test_a_new_user_gets_live_figures_from_a_real_device(terminal, tmp_path):
+def test_a_new_user_sees_a_real_hitch_explained(terminal, tmp_path):
     terminal.type(f"{ROOT}/scripts/run --interval 0.5 --json end.json; echo status $?")
     assert not await_figures(terminal).isascii()
 
@@ -41,11 +42,19 @@ def test_a_new_user_gets_live_figures_from_a_real_device(terminal, tmp_path):
     terminal.until(lambda screen: stays_for_three_intervals(terminal, screen))
     terminal.keys("p", "d")
     terminal.until(lambda screen: "PAUSED" not in screen and any(tmp_path.glob("vgpumon-*.json")))
+    terminal.expect("asset-loader")
 
     terminal.keys("q")
-    terminal.expect("status 0")
+    assert "asset-loader" in terminal.expect("status 0")
     control = json.loads((tmp_path / "end.json").read_text())["total"]["queues"][0]
-    assert control["answered"] > 0 and control["processes"][0]["name"] == "load"
+    assert control["answered"] > 0 and control["processes"][0]["name"] == "game"
+
+
+@pytest.mark.matrix
+def test_without_a_terminal_it_ends_with_a_hitch_explained(tmp_path):
+    report = subprocess.check_output([ROOT / "scripts/run"], cwd=tmp_path, text=True,
+                                     stdin=subprocess.DEVNULL, timeout=2 * BOOT_PATIENCE_S)
+    assert "game" in report and "asset-loader" in report
 
 
 def test_a_serial_console_gets_plain_ascii(terminal, vgpumon_path):

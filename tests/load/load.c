@@ -30,6 +30,7 @@ static const struct job {
 	  "N [PER_S=200] [SIDE=64]: buffers, freed at once" },
 	{ "hog", job_hog, 3, { 0 }, "BUSY_MS PERIOD_MS SECONDS: a real-time 'hog' on every CPU" },
 	{ "forks", job_forks, 1, { 0 }, "N: processes that exit at once" },
+	{ "threads", job_threads, 1, { 0 }, "N: threads that exit at once" },
 	{ "names", job_names, 1, { 0 }, "N: eight tasks with hostile names, each running N times" },
 };
 

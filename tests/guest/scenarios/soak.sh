@@ -1,8 +1,9 @@
 # shellcheck shell=bash
-# soak.sh MINUTES: mixed GPU work and fork storms under one vgpumon. scripts/soak runs it.
+# soak.sh MINUTES: mixed GPU work, hitches, and storms of short-lived processes and threads, under
+# one vgpumon. scripts/soak runs it.
 . /src/tests/guest/lib.sh
 declare monitor # set by monitor_start
-work_in_memory
+work_in_memory /build/tests/inject.so
 
 # An instance with one event counts it, however little its buffer keeps.
 count_start() {
@@ -27,12 +28,14 @@ for _ in {1..260}; do
 	load flip 1 0
 done
 while ((SECONDS < $1 * 60 + 30)); do
-	load flip 100
+	INJECT='cpu:300 cpu@chain:300 stop:300 host:300' INJECT_EVERY=20 INJECT_LOG=injected.jsonl \
+		LD_PRELOAD=/tmp/bin/inject.so load flip 0
 	load upload 50 128
 	load readback 50 64
 	load churn 100 100
 	load burst 20 64
 	load forks 300
+	load threads 2000
 	echo "$SECONDS $(resident_kib)" >>memory.txt
 done
 gpu_settle

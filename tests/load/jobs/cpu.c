@@ -1,5 +1,6 @@
 /* Known work for the scheduler. */
 #include <err.h>
+#include <pthread.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -98,6 +99,21 @@ void job_forks(const struct job_input *input)
 		if (forked_child())
 			_exit(0);
 		wait_for_children();
+	}
+}
+
+static void *do_nothing(void *unused)
+{
+	return NULL;
+}
+
+void job_threads(const struct job_input *input)
+{
+	for (unsigned int i = 0; job_continues(i, input->number[0]); i++) {
+		pthread_t thread;
+
+		if (pthread_create(&thread, NULL, do_nothing, NULL) || pthread_join(thread, NULL))
+			errx(1, "cannot run a thread");
 	}
 }
 

@@ -29,6 +29,7 @@ void job_churn(const struct job_input *input);
 
 void job_hog(const struct job_input *input);
 void job_forks(const struct job_input *input);
+void job_threads(const struct job_input *input);
 void job_names(const struct job_input *input);
 
 void job_take_name(const char *name);
