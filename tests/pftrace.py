@@ -12,6 +12,8 @@ FTRACE = {
     20: ("waking", "comm pid prio success target_cpu"),
     235: ("newtask", "pid comm clone_flags"),
     236: ("rename", "pid oldcomm newcomm"),
+    468: ("queue", "ctx_id dev fence_id flags name num_free seqno type vq"),
+    469: ("response", "ctx_id dev fence_id flags name num_free seqno type vq"),
 }
 
 

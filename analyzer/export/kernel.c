@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "analyzer/export/fields.h"
+#include "shared/perfetto_fields.h"
 #include "shared/text.h"
 #include "shared/util.h"
 
@@ -120,6 +120,21 @@ static void put_rename(struct protobuf *out, const struct event *event)
 	put_name(out, RENAME_NEWCOMM, event->task.name);
 }
 
+/* The queue's name is left out. With it, Perfetto would draw tracks of its own, and mispair. */
+static void put_gpu(struct protobuf *out, const struct event *event)
+{
+	protobuf_uint(out, VIRTIO_CTX_ID, event->gpu.context);
+	protobuf_int(out, VIRTIO_DEV, event->gpu.device);
+	protobuf_uint(out, VIRTIO_FENCE_ID, event->gpu.fence_id);
+	protobuf_uint(out, VIRTIO_FLAGS, event->gpu.flags);
+	protobuf_uint(out, VIRTIO_TYPE, event->gpu.type);
+	protobuf_uint(out, VIRTIO_VQ, event->gpu.queue);
+	if (event->gpu.has_seqno) {
+		protobuf_uint(out, VIRTIO_NUM_FREE, event->gpu.num_free);
+		protobuf_uint(out, VIRTIO_SEQNO, event->gpu.seqno);
+	}
+}
+
 static void add_ftrace(struct kernel_packets *packets, const struct event *event, uint32_t field,
 		       void (*put)(struct protobuf *out, const struct event *event))
 {
@@ -132,7 +147,7 @@ static void add_ftrace(struct kernel_packets *packets, const struct event *event
 	outer = protobuf_begin(out, BUNDLE_EVENT);
 	protobuf_uint(out, FTRACE_TIMESTAMP, event->time_ns);
 	protobuf_uint(out, FTRACE_PID, (uint32_t)event->tid);
-	if (irq_flags[event->irq])
+	if (event->kind == EVENT_WAKING && event->irq != IRQ_UNKNOWN)
 		protobuf_uint(out, FTRACE_COMMON_FLAGS, irq_flags[event->irq]);
 	inner = protobuf_begin(out, field);
 	put(out, event);
@@ -142,13 +157,31 @@ static void add_ftrace(struct kernel_packets *packets, const struct event *event
 		write_bundle(packets, event->cpu);
 }
 
-/* The flag means that events were lost before those in its bundle. */
-static void add_loss(struct kernel_packets *packets, const struct event *event)
+static void write_overrun(struct kernel_packets *packets, unsigned int cpu)
 {
-	if (event->cpu >= PERFETTO_CPUS_MAX)
+	struct protobuf *out = &packets->out;
+	size_t packet = protobuf_begin(out, TRACE_PACKET);
+	size_t stats = protobuf_begin(out, PACKET_FTRACE_STATS), entry;
+
+	protobuf_uint(out, STATS_PHASE, PHASE_END);
+	entry = protobuf_begin(out, STATS_CPU);
+	protobuf_uint(out, CPU_STATS_CPU, cpu);
+	protobuf_uint(out, CPU_STATS_OVERRUN, packets->lost[cpu]);
+	protobuf_end(out, entry);
+	protobuf_end(out, stats);
+	write_packet(packets, packet);
+}
+
+/* The flag means that events were lost before those in its bundle. */
+static void add_loss(struct kernel_packets *packets, unsigned int cpu, uint64_t count)
+{
+	if (cpu >= PERFETTO_CPUS_MAX)
 		return;
-	write_bundle(packets, event->cpu);
-	protobuf_uint(&packets->bundles[event->cpu], BUNDLE_LOST_EVENTS, true);
+	write_bundle(packets, cpu);
+	protobuf_uint(&packets->bundles[cpu], BUNDLE_LOST_EVENTS, true);
+	packets->lost[cpu] += count;
+	if (count)
+		write_overrun(packets, cpu);
 }
 
 static void write_thread(struct kernel_packets *packets, const struct event *event)
@@ -190,8 +223,17 @@ void kernel_packets_add(struct kernel_packets *packets, const struct event *even
 	case EVENT_TASK_RENAME:
 		add_ftrace(packets, event, FTRACE_TASK_RENAME, put_rename);
 		break;
+	case EVENT_GPU_QUEUE:
+		add_ftrace(packets, event, FTRACE_VIRTIO_QUEUE, put_gpu);
+		break;
+	case EVENT_GPU_RESPONSE:
+		add_ftrace(packets, event, FTRACE_VIRTIO_RESPONSE, put_gpu);
+		break;
 	case EVENT_LOSS:
-		add_loss(packets, event);
+		add_loss(packets, event->cpu, event->span.lost);
+		break;
+	case EVENT_GAP:
+		add_loss(packets, 0, 0);
 		break;
 	case EVENT_THREAD:
 		if (event->task.pid)

@@ -13,12 +13,13 @@ struct kernel_packets {
 	struct protobuf out;
 	/* Each CPU's events, until they fill a packet. */
 	struct protobuf bundles[PERFETTO_CPUS_MAX];
+	uint64_t lost[PERFETTO_CPUS_MAX];
 };
 
 /* @release is the kernel's, or empty. */
 void kernel_packets_init(struct kernel_packets *packets, struct sink sink, const char *release);
 void kernel_packets_exit(struct kernel_packets *packets);
 
-/* Takes SWITCH, WAKING, TASK_NEW, TASK_RENAME, THREAD and LOSS, and ignores the rest. */
+/* Takes SWITCH, WAKING, TASK_NEW, TASK_RENAME, GPU_QUEUE, GPU_RESPONSE, THREAD, LOSS and GAP. */
 void kernel_packets_add(struct kernel_packets *packets, const struct event *event);
 void kernel_packets_flush(struct kernel_packets *packets);

@@ -1,8 +1,8 @@
 /* Perfetto's track events: slices with arguments, instants and counters, on named tracks. */
 #pragma once
 
-#include "analyzer/export/fields.h"
 #include "analyzer/export/protobuf.h"
+#include "shared/perfetto_fields.h"
 #include "shared/sink.h"
 #include "shared/util.h"
 

@@ -4,6 +4,9 @@
 #include "collector/merge.h"
 #include "shared/input.h"
 
+/* Clocks wobble, and those of different CPUs disagree. A longer step back than this is damage. */
+#define TRACE_BACKWARD_MAX_NS NS_PER_S
+
 struct trace_file_info {
 	char kernel[80]; /* the release; empty if the file does not say */
 	char warning[512]; /* what the user should know of an undamaged file, or empty */
@@ -22,7 +25,7 @@ struct trace_reader {
 	void (*close)(void *state);
 };
 
-extern const struct trace_reader dat_reader, text_reader;
+extern const struct trace_reader dat_reader, perfetto_reader, text_reader;
 
 /* Adds to info->warning, as far as there is room. */
 void trace_reader_warn(struct trace_file_info *info, const char *format, ...) PRINTF_LIKE(2);

@@ -5,6 +5,7 @@
 
 #include "collector/file/dat/format.h"
 #include "shared/memory.h"
+#include "shared/perfetto_fields.h"
 #include "shared/unpack.h"
 
 struct trace_file {
@@ -54,6 +55,17 @@ static int check_readable(const struct input *input, struct problem *problem)
 	return 0;
 }
 
+static const struct trace_reader *choose_reader(const struct input *input)
+{
+	if (input_starts_with(input, DAT_MAGIC))
+		return &dat_reader;
+	/* A Perfetto trace starts with a byte that is also a line end, but it is not text. */
+	for (size_t i = 0; i < input->head_size && *input->head == PERFETTO_PACKET_TAG; i++)
+		if (input->head[i] && (unsigned char)input->head[i] <= '\b')
+			return &perfetto_reader;
+	return &text_reader;
+}
+
 int trace_file_open(struct trace_file **file, struct input *input, struct problem *problem)
 {
 	int error = check_readable(input, problem);
@@ -63,7 +75,7 @@ int trace_file_open(struct trace_file **file, struct input *input, struct proble
 		return error;
 	*file = memory_zeroed(1, sizeof(**file));
 	(*file)->input = input;
-	(*file)->reader = input_starts_with(input, DAT_MAGIC) ? &dat_reader : &text_reader;
+	(*file)->reader = choose_reader(input);
 	error = (*file)->reader->open(&(*file)->state, input, &(*file)->info, problem);
 	if (!error)
 		return 0;

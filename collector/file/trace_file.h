@@ -1,4 +1,4 @@
-/* A trace.dat or ftrace text, told apart by content, as a stream of events in time order. */
+/* A trace.dat, text or Perfetto trace, told apart by content, as events in time order. */
 #pragma once
 
 #include "collector/file/reader.h"

@@ -1,6 +1,7 @@
 """The forms that a recording comes in, bad inputs, and outputs that cannot be written."""
 import json
 import os
+import re
 import signal
 import stat
 import subprocess
@@ -43,7 +44,11 @@ def piped(vgpumon, data):
     lambda text: b"".join(b"> " + line for line in text.splitlines(keepends=True)),
     lambda text: b"".join(b"%d:%s" % pair for pair in enumerate(text.splitlines(keepends=True))
                           if not pair[1].startswith(b"#")),
-], ids=["plain", "crlf", "bom", "pasted", "from a web page", "quoted", "numbered"])
+    lambda text: text.replace(b"sched_", b"\x1b[01;31m\x1b[Ksched\x1b[m\x1b[K_"),
+    lambda text: b"{code}\n" + text + b"{code}\n",
+    lambda text: re.sub(rb"-(\d+) +(\[\d+\]) \S+ +([\d.]+): ", rb" \1 \2 \3: system:", text),
+], ids=["plain", "crlf", "bom", "pasted", "from a web page", "quoted", "numbered",
+        "coloured", "jira", "perf script"])
 def test_the_kernels_text_gives_the_counts_of_its_dat(vgpumon, tmp_path, saved):
     (tmp_path / "trace.dat").write_bytes(saved(TEXT.read_bytes()))
     snapshot = json.loads(run(vgpumon, "--json", "-", tmp_path / "trace.dat").stdout)
@@ -56,6 +61,13 @@ def test_trace_cmds_report_gives_the_counts_of_its_dat(vgpumon, name, flags):
     report = subprocess.run([need("trace-cmd"), "report", *flags.split(), recording(name)],
                             stdout=subprocess.PIPE, check=True).stdout
     assert counts(piped(vgpumon, report)) == counts(analysed(vgpumon, name))
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in FIXTURES.glob("*.dat")))
+def test_our_perfetto_export_gives_the_counts_of_its_dat(vgpumon, name):
+    export = subprocess.run([vgpumon, "--perfetto", "-", recording(name)], stdout=subprocess.PIPE,
+                            check=True).stdout
+    assert counts(piped(vgpumon, export)) == counts(analysed(vgpumon, name))
 
 
 def test_a_dat_on_standard_input(vgpumon):

@@ -87,7 +87,7 @@ def test_a_waking_says_if_it_came_from_an_interrupt(vgpumon):
     """The third flag in the kernel's text of the same run is h or H for hard, and s for soft."""
     letters = re.findall(r"\] ..(.)\S* +[\d.]+: sched_wak(?:ing|eup_new):",
                          (FIXTURES / "flip-6.12.txt").read_text())
-    expected = Counter({"h": 0x08, "H": 0x08, "s": 0x10, ".": None}[letter] for letter in letters)
+    expected = Counter({"h": 0x08, "H": 0x08, "s": 0x10, ".": 0}[letter] for letter in letters)
     assert len(expected) == 3
     assert Counter(waking["flags"]
                    for waking in exported(vgpumon, "flip-6.12").ftrace["waking"]) == expected

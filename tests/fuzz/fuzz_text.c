@@ -1,4 +1,4 @@
-/* ftrace text. The reading aborts on an event that breaks a promise. */
+/* Text of any form, plain or compressed. The reading aborts on an event that is unsound. */
 #include "tests/unit/trace_reading.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -4,13 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/file/reader.h"
 #include "shared/memory.h"
 
 /* How much of a plain file is read at a time: for one CPU, and for all. */
 #define PLAIN_READ_MAX (64 * KIB)
 #define PLAIN_READS_MAX (4 * MIB)
-/* A CPU's clock may step back a little. A longer step is damage. */
-#define BACKWARD_MAX_NS NS_PER_S
 
 struct dat_stream {
 	struct dat_extent extent;
@@ -119,9 +118,9 @@ static bool runs_ahead(const struct dat_stream *stream, struct page_walk walk)
 	if (excess(next_ns, start_ns) >> PAGE_DELTA_BITS) {
 		while (page_walk_next(&walk, &record) > 0)
 			continue;
-		return excess(walk.time_ns, next_ns) > BACKWARD_MAX_NS;
+		return excess(walk.time_ns, next_ns) > TRACE_BACKWARD_MAX_NS;
 	}
-	if (!next_ns || excess(start_ns, next_ns) <= BACKWARD_MAX_NS)
+	if (!next_ns || excess(start_ns, next_ns) <= TRACE_BACKWARD_MAX_NS)
 		return false;
 	if (stream->last_ns)
 		return next_ns >= stream->last_ns;
@@ -138,7 +137,8 @@ static bool is_in_step(struct dat_stream *stream, const uint8_t *page)
 		return false;
 	if (walk.at == walk.end)
 		return walk.time_ns || walk.after_loss;
-	if (excess(stream->last_ns, walk.time_ns) > BACKWARD_MAX_NS || runs_ahead(stream, walk))
+	if (excess(stream->last_ns, walk.time_ns) > TRACE_BACKWARD_MAX_NS ||
+	    runs_ahead(stream, walk))
 		return false;
 	stream->last_ns = walk.time_ns;
 	return true;

@@ -14,8 +14,6 @@
 
 /* Input that has shown no event after this much is something else. */
 #define PREAMBLE_MAX (8 * MIB)
-/* Clocks of different CPUs disagree a little. More than this is another trace, or damage. */
-#define BACKWARD_MAX_NS NS_PER_S
 /* A newline in a task's name breaks a line into pieces, which are put together again. */
 #define JOINED_MAX 1024
 #define INSTANCE_SIZE 64
@@ -195,7 +193,7 @@ static void queue_event(struct text_file *file, const struct text_line *line, st
 {
 	struct event thread;
 
-	if (excess(file->last_ns, line->time_ns) > BACKWARD_MAX_NS) {
+	if (excess(file->last_ns, line->time_ns) > TRACE_BACKWARD_MAX_NS) {
 		stop(file, "is more than 1 s earlier than the one before");
 		return;
 	}
