@@ -39,6 +39,7 @@ struct analysis *analysis_new(const struct analysis_config *config,
 	trackers->timeline.slot = config->from_ns ? ROLLING_UNCOUNTED : 0;
 	sched_init(&trackers->sched, &trackers->tasks, &trackers->timeline);
 	gpu_init(&trackers->gpu, &trackers->sched, config->top);
+	trackers->gpu.host_trace = config->host_trace;
 	trackers->gpu.abandoned = pass_command;
 	trackers->gpu.context = &analysis->listener;
 	analysis->rules = (struct rules){ .config = config->rules,

@@ -21,6 +21,7 @@ struct analysis_config {
 	struct focus focus;
 	size_t top;
 	struct rules_config rules;
+	struct host_trace *host_trace; /* or NULL; it must outlive the analysis */
 };
 
 struct analysis {

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analyzer/snapshot/file.h"
+#include "cli/host_trace.h"
 #include "cli/output/reports.h"
 #include "cli/run.h"
 #include "cli/say.h"
@@ -164,14 +165,28 @@ static int analyse(const struct options *options, struct input *input, json_t **
 	return error ? error : stream_error;
 }
 
+static int analyse_with_host(const struct options *options, struct input *input, json_t **snapshot)
+{
+	struct options joined = *options;
+	int error = 0;
+
+	if (options->host_trace)
+		error = host_trace_load(&joined.analysis.host_trace, options, input);
+	if (!error)
+		error = analyse(&joined, input, snapshot);
+	host_trace_free(joined.analysis.host_trace);
+	return error;
+}
+
 static int load(const struct options *options, struct input *input, json_t **snapshot)
 {
 	struct problem problem;
 	int error;
 
-	if (options->paths[PATH_PERFETTO] || options->paths[PATH_COMMANDS])
+	if (options->paths[PATH_PERFETTO] || options->paths[PATH_COMMANDS] || options->host_trace)
 		error = problem_set(&problem, -EINVAL,
-				    "a snapshot has no events for --perfetto or --commands; give a "
+				    "a snapshot has no events for --perfetto, --commands or "
+				    "--host-trace; give a "
 				    "recording (--record makes one)");
 	else
 		error = snapshot_load(snapshot, input, &problem);
@@ -211,7 +226,7 @@ enum exit_status run_file(const struct options *options)
 		return STATUS_FAILED;
 	}
 	failed = snapshot_sniff(&input) ? load(options, &input, &snapshot) :
-					  analyse(options, &input, &snapshot);
+					  analyse_with_host(options, &input, &snapshot);
 	input_close(&input);
 	failed |= snapshot && !show(options, snapshot);
 	status = session_status(options, snapshot, failed);

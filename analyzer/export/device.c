@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analyzer/export/host.h"
+
 struct queue_tracks {
 	struct slice_row answered, unanswered;
 	struct track free, in_flight, latency, fenced_latency;
@@ -14,6 +16,7 @@ struct device_tracks {
 	struct track group;
 	struct queue_tracks queues[GPU_QUEUES];
 	struct slice_row frames[GPU_SCANOUTS];
+	struct host_tracks host;
 };
 
 static void name_queue(struct device_tracks *device, unsigned int index)
@@ -47,6 +50,7 @@ struct device_tracks *device_tracks_new(struct tracks *tracks, const struct time
 	for (unsigned int i = 1; i < GPU_SCANOUTS; i++)
 		track_init(&device->frames[i].track, &device->group, 0, "GPU %d frames, display %u",
 			   number, i + 1);
+	host_tracks_init(&device->host, number);
 	return device;
 }
 
@@ -60,6 +64,7 @@ void device_tracks_free(struct device_tracks *device)
 	}
 	for (unsigned int i = 0; i < GPU_SCANOUTS; i++)
 		slice_row_exit(&device->frames[i]);
+	host_tracks_exit(&device->host);
 	free(device);
 }
 
@@ -143,6 +148,7 @@ void device_tracks_command(struct device_tracks *device, const struct command *c
 	struct queue_tracks *queue = &device->queues[command->queue];
 	struct text name = gpu_command_name(command->type);
 
+	host_tracks_command(&device->host, device->tracks, command);
 	add_request(device->tracks, command);
 	if (command_is_answered(command)) {
 		add_answer(device->tracks, command);

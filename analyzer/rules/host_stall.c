@@ -1,5 +1,6 @@
 #include <stdio.h>
 
+#include "analyzer/host/explain.h"
 #include "analyzer/rules/silence.h"
 
 static void report_stall(const struct rule_run *run, const struct command *oldest,
@@ -16,9 +17,10 @@ static void report_stall(const struct rule_run *run, const struct command *oldes
 	occurrence_note(&occurrence, "in_flight", open);
 	rule_report(run, &occurrence,
 		    "No reply reached the guest on virtio%d's %s queue for %s, with %u in flight; "
-		    "the oldest is %s from %s",
+		    "the oldest is %s from %s%s",
 		    oldest->device, gpu_queue_name(oldest->queue), text_duration(silent_ns).s, open,
-		    gpu_command_name(oldest->type).s, rule_name(&oldest->owner).s);
+		    gpu_command_name(oldest->type).s, rule_name(&oldest->owner).s,
+		    host_describe(oldest, run->now_ns).s);
 }
 
 static void check_silence(const struct rule_run *run, const struct queue *queue)
@@ -59,6 +61,10 @@ static void stall_tick(const struct rule_run *run)
 	bool found = false;
 
 	for (unsigned int i = 0; (device = silence_device(run, i)); i++) {
+		if (rule_is_active(run, RULE_LOST_INTERRUPT, device->number)) {
+			found = true;
+			continue;
+		}
 		for (int queue = 0; queue < GPU_QUEUES; queue++)
 			check_silence(run, &device->queues[queue]);
 		check_stuck(run, i);

@@ -9,6 +9,7 @@
 
 /* Causes come before their symptoms. At equal severity, the verdict names the first. */
 #define RULES(X)                            \
+	X(LOST_INTERRUPT, lost_interrupt)   \
 	X(HOST_STALL, host_stall)           \
 	X(ERROR_RESPONSE, error_response)   \
 	X(OBJECT_LIFETIME, object_lifetime) \
@@ -61,7 +62,7 @@ struct rule {
 		RULE_INCIDENT, /* each occurrence counts */
 	} nature;
 	bool per_process; /* it concerns only the process that it names, so --process can hide it */
-	bool needs_sched, needs_no_gpu;
+	bool needs_sched, needs_no_gpu, needs_host_trace;
 
 	void (*tick)(const struct rule_run *run);
 	void (*queued)(const struct rule_run *run, const struct gpu_step *step);

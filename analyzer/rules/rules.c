@@ -148,7 +148,7 @@ bool rules_can_check(const struct rules *rules, enum rule_id id)
 
 static void note_disruption(const struct rule_run *run, const struct finding *finding)
 {
-	if (run->id == RULE_HOST_STALL)
+	if (run->id == RULE_HOST_STALL || run->id == RULE_LOST_INTERRUPT)
 		run->rules->stalls[gpu_device_index(&run->trackers->gpu,
 						    finding->key.subject.device)] =
 			(struct disruption){ run->now_ns + RULES_TICK_NS, finding->key };

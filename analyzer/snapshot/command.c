@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "analyzer/snapshot/host.h"
 #include "analyzer/snapshot/parts.h"
 
 static json_t *thread_value(const struct who *thread)
@@ -54,6 +55,7 @@ json_t *snapshot_command(const struct command *command, const struct timeline *t
 	put(row, "cpu_holder",
 	    command->cpu_holder.id ? thread_value(&command->cpu_holder) : json_null());
 	put(row, "behind", behind_value(&command->behind));
+	snapshot_put_host(row, command, timeline->now_ns);
 	return row;
 }
 

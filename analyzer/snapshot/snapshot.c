@@ -1,6 +1,7 @@
 #include "analyzer/snapshot/snapshot.h"
 
 #include "analyzer/snapshot/file.h"
+#include "analyzer/snapshot/host.h"
 #include "analyzer/snapshot/parts.h"
 #include "shared/metatrace.h"
 
@@ -141,6 +142,7 @@ json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_so
 				     SNAPSHOT_VERSION, "generator", "vgpumon " VGPUMON_VERSION);
 
 	put(snapshot, "source", source_value(trackers, source));
+	snapshot_put_host_trace(snapshot, trackers);
 	put(snapshot, "health", health_value(analysis, source));
 	put(snapshot, "findings", part_findings(&analysis->rules));
 	put(snapshot, "total", view_value(analysis, detail, PART_TOTAL, ROLLING_ALL));

@@ -172,11 +172,15 @@ json_t *part_verdict(const struct view *view, const struct rules *rules)
 {
 	json_t *verdict = json_pack("{s[] s[]}", "checked", "unchecked");
 
-	for (int id = 0; id < RULE_COUNT; id++)
+	for (int id = 0; id < RULE_COUNT; id++) {
+		/* Most runs have no host trace, and are not incomplete for that. */
+		if (rule_table[id]->needs_host_trace && !rules->trackers->gpu.host_trace)
+			continue;
 		json_array_append_new(json_object_get(verdict, rules_can_check(rules, id) ?
 								       "checked" :
 								       "unchecked"),
 				      json_string(rule_table[id]->name));
+	}
 	put_text(verdict, view, rules);
 	return verdict;
 }

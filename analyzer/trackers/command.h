@@ -36,7 +36,8 @@ struct command {
 	struct who creator; /* of the resource; a process */
 	struct who submitter, cpu_holder; /* threads */
 	struct split split;
-	struct command_ref behind; /* the earlier command that the host was busy with meanwhile */
+	struct command_ref behind; /* the command that the host was busy with meanwhile */
+	struct host_trace *host_trace; /* QEMU's log, in which to look it up; or NULL */
 	bool follows_failure; /* it names an object that the host had refused to create or map */
 };
 

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "analyzer/host/explain.h"
+
 void gpu_init(struct gpu *gpu, struct sched *sched, size_t top)
 {
 	*gpu = (struct gpu){ .sched = sched, .anomalies = sched->tasks->anomalies };
@@ -194,6 +196,7 @@ bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *ste
 	objects = &step->device->objects;
 	submitter = acting_task(gpu, event, &nobody);
 	command->type = event->gpu.type;
+	command->host_trace = gpu->host_trace;
 	command->submitter = task_who(submitter);
 	read_probe(gpu, event, submitter, command, &body);
 
@@ -247,6 +250,8 @@ bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *st
 	if (step->paired) {
 		answered.command.latency_ns = event->time_ns - answered.command.queued_ns;
 		blame_split(&step->queue->blame, gpu->sched, &answered);
+		if (gpu->host_trace)
+			host_correct(&answered.command);
 		step->command = answered.command;
 	}
 	/* The cursor queue has no reply buffer: the event shows zeros, and they mean success. */

@@ -35,6 +35,7 @@ struct gpu {
 	/* Gets each command that will never be paired. */
 	void (*abandoned)(void *context, const struct command *command);
 	void *context;
+	struct host_trace *host_trace; /* or NULL */
 	struct sched *sched;
 	struct anomalies *anomalies;
 };

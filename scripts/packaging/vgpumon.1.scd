@@ -173,6 +173,10 @@ allowed for *--snapshot*, *--record*, *--flight* or a live *--prometheus*.
 
 All are on by default. Advice leaves the verdict healthy.
 
+*lost-interrupt* (error; after=500ms)
+	With *--host-trace*: QEMU answered, and the guest, though it ran, did not
+	hear of it.
+
 *host-stall* (error; after=1s)
 	Commands are open and no reply reaches the guest, while the guest runs.
 
