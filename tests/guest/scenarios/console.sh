@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# Hitches and healthy scenes on a 2D device, with no compositor.
+. /src/tests/guest/scenes.sh
+console_start
+scene_calm
+scene_causes
+clock_start
+scene_frozen "$clock"
+end_process "$clock"
+scene_software
