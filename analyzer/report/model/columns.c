@@ -1,4 +1,5 @@
 /* Every table of the reports. The first line of each gives the members of struct table in order. */
+#include "analyzer/report/model/hitch.h"
 #include "analyzer/report/model/table.h"
 
 /* A metatrace stage measures either time or a count, so its key does not give the unit. */
@@ -13,6 +14,55 @@ static struct label words_stage_max(const struct scope *scope, const json_t *sta
 	return value_format(value_number(stage, "max"),
 			    value_flag(stage, "counter") ? UNIT_COUNT : UNIT_NS);
 }
+
+const struct table table_streams = {
+	"streams", "Frames", "Streams", "Frames", ROWS_NONE, "streams",
+	.columns = {
+		{ "Stream", "", 0, words_stream },
+		{ "Frames", "frames", 2, NULL },
+		{ "Rate", "rate", 0, NULL },
+		{ "Typical", "frame_ns.p50", 1, NULL },
+		{ "p99", "frame_ns.p99", 4, NULL },
+		{ "Worst", "frame_ns.max", 0, NULL },
+		{ "Late", "late", 3, NULL },
+		{ "Hitches", "hitches", 0, NULL },
+		{ "Frozen", "frozen_ns", 0, NULL },
+	},
+};
+
+const struct table table_hitches = {
+	"hitches", "Longest hitches", "Hitches", "Length", ROWS_SHORT, "/hitches.worst",
+	.all_list = "/hitches.causes", .all_key = "count",
+	.columns = {
+		{ "At", "start_ns", 0, words_moment },
+		{ "Length", "duration_ns", 0, NULL },
+		{ "Stream", "", 0, words_hitch_stream },
+		{ "Cause", "", 0, words_activity },
+		{ "Culprit", "", 0, words_culprit },
+	},
+};
+
+const struct table table_hitch_causes = {
+	"hitch-causes", "Hitches by cause", "Causes", "Frozen", ROWS_LONG, "/hitches.causes",
+	.hide_zero = "count",
+	.columns = {
+		{ "Cause", "", 0, words_activity },
+		{ "Hitches", "count", 0, NULL },
+		{ "Frozen", "frozen_ns", 0, NULL },
+	},
+};
+
+const struct table table_late_causes = {
+	"late-causes", "Late frames by cause", "Late", "Time lost", ROWS_LONG, "streams", "late_causes",
+	.note = "A frame is late when it takes over 1.5 times as long as its stream's recent frames. A hitch is a much longer gap: by default, 100 ms and three times that pace.",
+	.hide_zero = "count",
+	.columns = {
+		{ "Stream", "^", 0, words_stream },
+		{ "Cause", "", 0, words_activity },
+		{ "Late", "count", 0, NULL },
+		{ "Time lost", "excess_ns", 0, NULL },
+	},
+};
 
 const struct table table_queues = {
 	"queues", "Queues", "Queues", "Queued", ROWS_LONG, "queues",
@@ -33,7 +83,7 @@ const struct table table_queues = {
 
 const struct table table_blame = {
 	"blame", "Host or guest", NULL, NULL, ROWS_NONE, "queues",
-	.note = "The guest's part is the reply worker's wait for a CPU, and its handling of the replies. The wait for ring space comes before the latency starts.",
+	.note = "The guest's part is the reply worker's wait for a CPU, and its handling of the replies. The wait for ring space comes before the latency starts. Times are summed over commands that may overlap, so they can exceed the length of the run.",
 	.columns = {
 		{ "Queue", "", 0, words_queue },
 		{ "Host", SPLIT_HOST_SHARE, 1, NULL },
@@ -65,7 +115,8 @@ const struct table table_commands = {
 };
 
 const struct table table_slowest = {
-	"slowest", "Slowest commands", "Slowest", "Latency", ROWS_ALL, "slowest",
+	"slowest", "Slowest answered commands", "Slowest", "Latency", ROWS_ALL, "slowest",
+	.all_list = "queues", .all_key = "answered", .remarks = true,
 	.columns = {
 		{ "At", "time_ns", 0, words_moment },
 		{ "Queue", "", 5, words_queue_brief },
@@ -78,6 +129,51 @@ const struct table table_slowest = {
 		{ "Handling", SPLIT_HANDLING, 1, NULL },
 		{ "Ring wait", SPLIT_RING, 4, NULL },
 		{ "Held up", "", 6, words_held_up },
+	},
+};
+
+const struct table table_pending = {
+	"pending", "Unanswered commands", "Unanswered", "Waiting", ROWS_ALL, "pending",
+	.all_list = "queues", .all_key = "in_flight",
+	.columns = {
+		{ "At", "time_ns", 0, words_moment },
+		{ "Queue", "", 2, words_queue_brief },
+		{ "Command", "type", 0, NULL },
+		{ "Seqno", "seqno", 1, NULL },
+		{ "Owner", "owner", 0, words_owner },
+		{ "Waiting", "age_ns", 0, NULL },
+	},
+};
+
+const struct table table_host_time = {
+	"host-time", "Time inside the host", NULL, NULL, ROWS_ALL, "/host_trace",
+	.note = "Pickup lasts until QEMU takes a command, Queued until it starts the work, and Fence until the GPU has finished. Delivery is the reply's way to the guest. Times are summed over commands that may overlap.",
+	.columns = {
+		{ "Commands", "commands", 2, NULL },
+		{ "Matched", "matched", 0, NULL },
+		{ "Pickup", "time.pickup_ns", 0, NULL },
+		{ "Queued", "time.queued_ns", 0, NULL },
+		{ "Work", "time.work_ns", 0, NULL },
+		{ "Fence", "time.fence_ns", 0, NULL },
+		{ "Delivery", "time.delivery_ns", 0, NULL },
+		{ "Clock error", "uncertainty_ns", 1, NULL },
+	},
+};
+
+const struct table table_host_commands = {
+	"host-commands", "Slowest commands inside the host", "Host", "Latency", ROWS_ALL, "slowest",
+	.all_list = "queues", .all_key = "answered", .needs = "host_trace", .remarks = true,
+	.columns = {
+		{ "At", "time_ns", 2, words_moment },
+		{ "Command", "type", 0, NULL },
+		{ "Owner", "owner", 1, words_owner },
+		{ "Latency", "latency_ns", 0, NULL },
+		{ "Pickup", "host.pickup_ns", 0, NULL },
+		{ "Queued", "host.queued_ns", 0, NULL },
+		{ "Work", "host.work_ns", 0, NULL },
+		{ "Fence", "host.fence_ns", 0, NULL },
+		{ "Delivery", "host.delivery_ns", 0, NULL },
+		{ "Meanwhile", "", 3, words_meanwhile },
 	},
 };
 
@@ -128,7 +224,7 @@ const struct table table_replies = {
 };
 
 const struct table table_frames = {
-	"frames", "Frames", "Frames", "Frames", ROWS_LONG, "scanouts",
+	"frames", "Displays", "Displays", "Frames", ROWS_LONG, "scanouts",
 	.columns = {
 		{ "Display", "", 0, words_scanout },
 		{ "Process", "", 1, words_owner },
@@ -147,6 +243,7 @@ const struct table table_transfers = {
 	.note = "Throughput is bytes over latency, so it includes queueing.",
 	.columns = {
 		{ "Command", "type", 0, NULL },
+		{ "Device", "", 0, words_device_brief },
 		{ "Direction", "", 3, words_direction },
 		{ "Count", "count", 0, NULL },
 		{ "Bytes", "bytes", 0, NULL },
@@ -161,6 +258,7 @@ const struct table table_transfer_processes = {
 	.list = "transfers.processes",
 	.columns = {
 		{ "Process", "", 0, words_owner },
+		{ "Device", "", 0, words_device_brief },
 		{ "Command", "type", 0, NULL },
 		{ "Count", "count", 0, NULL },
 		{ "Bytes", "bytes", 0, NULL },
@@ -172,6 +270,7 @@ const struct table table_transfer_processes = {
 
 const struct table table_top_transfers = {
 	"top-transfers", "Longest transfers", "Longest", "Latency", ROWS_ALL, "transfers.top",
+	.all_list = "transfers.summary", .all_key = "count",
 	.columns = {
 		{ "At", "time_ns", 1, words_moment },
 		{ "Device", "", 4, words_device },
@@ -191,6 +290,7 @@ const struct table table_object_processes = {
 	.note = "Objects created before the start, or before a loss, are not counted.",
 	.columns = {
 		{ "Process", "", 0, words_owner },
+		{ "Device", "", 0, words_device_brief },
 		{ "Resources", "resources", 0, NULL },
 		{ "Bytes", "bytes", 0, NULL },
 		{ "Unsized", "unsized", 1, NULL },
@@ -200,6 +300,7 @@ const struct table table_object_processes = {
 
 const struct table table_contexts = {
 	"contexts", "Live contexts", "Contexts", "Created", ROWS_SHORT, "/objects.contexts",
+	.all_list = "/objects.processes", .all_key = "contexts",
 	.columns = {
 		{ "Device", "", 1, words_device },
 		{ "Context", "id", 0, NULL },
@@ -213,6 +314,7 @@ const struct table table_contexts = {
 const struct table table_resources = {
 	"resources", "Largest live resources", "Resources", "Bytes", ROWS_NONE,
 	.list = "/objects.largest",
+	.all_list = "/objects.processes", .all_key = "resources",
 	.columns = {
 		{ "Device", "", 2, words_device },
 		{ "Resource", "id", 0, NULL },
@@ -233,6 +335,7 @@ const struct table table_creations = {
 	.list = "creations.processes",
 	.columns = {
 		{ "Process", "", 0, words_owner },
+		{ "Device", "", 0, words_device_brief },
 		{ "Created", "resources", 0, NULL },
 		{ "Rate", "resource_rate", 0, NULL },
 	},

@@ -1,15 +1,20 @@
 #include "analyzer/report/model/outline.h"
 
 const struct report_section report_sections[SECTION_COUNT] = {
+	[SECTION_FRAMES] = { "frames", "Frames", { NULL } },
+	[SECTION_HITCHES] = { "hitches", "Hitches", { &table_hitches, &table_hitch_causes } },
 	[SECTION_FINDINGS] = { "findings", "Findings", { NULL } },
-	[SECTION_FRAMES] = { "frames", "Frames", { &table_frames } },
+	[SECTION_FRAME_TIMES] = { "frame-times",
+				  "Frame times",
+				  { &table_streams, &table_late_causes, &table_frames } },
 	[SECTION_QUEUES] = { "queues", "Queues", { &table_queues, &table_replies } },
 	[SECTION_BLAME] = { "blame", "Host or guest", { &table_blame } },
+	[SECTION_HOST] = { "host", "Inside the host", { &table_host_time, &table_host_commands } },
 	[SECTION_LATENCY] = { "latency", "Latency", { NULL } },
 	[SECTION_COMMANDS] = { "commands",
 			       "Commands",
-			       { &table_commands, &table_slowest, &table_gpu_processes,
-				 &table_gpu_contexts } },
+			       { &table_pending, &table_commands, &table_slowest,
+				 &table_gpu_processes, &table_gpu_contexts } },
 	[SECTION_TRANSFERS] = { "transfers",
 				"Transfers",
 				{ &table_transfers, &table_top_transfers,

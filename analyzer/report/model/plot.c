@@ -166,6 +166,17 @@ const json_t *history_scanout(const json_t *history, const json_t *scanout)
 	return find_entry(value_at(history, "scanouts"), scanout, "scanout");
 }
 
+const json_t *history_stream(const json_t *history, const json_t *stream)
+{
+	const json_t *entries = value_at(history, "streams"), *entry;
+	size_t i;
+
+	json_array_foreach(entries, i, entry)
+		if (json_equal(value_at(entry, "id"), value_at(stream, "id")))
+			return entry;
+	return entries ? NULL : history_scanout(history, stream);
+}
+
 double heat_band_ns(unsigned int band)
 {
 	return band ? ldexp(1, HEAT_FIRST_EXPONENT + (int)band) : 0;

@@ -41,8 +41,9 @@ struct ticks ticks_linear(double low, double high, unsigned int limit);
 struct ticks ticks_logarithmic(double low, double high, unsigned int limit);
 
 size_t history_steps(const json_t *history);
-/* The entry of a history for a view's queue, or scanout, or NULL. */
+/* The entry of a history for a view's queue, stream or scanout, or NULL. */
 const json_t *history_queue(const json_t *history, const json_t *queue);
+const json_t *history_stream(const json_t *history, const json_t *stream);
 const json_t *history_scanout(const json_t *history, const json_t *scanout);
 /* The lower end of a heat band. */
 double heat_band_ns(unsigned int band);

@@ -41,17 +41,23 @@ static void add_rows(struct rows *rows, const json_t *list, const json_t *parent
 	size_t i;
 
 	json_array_foreach(list, i, item) {
-		if (!json_is_object(item))
+		if (!json_is_object(item) ||
+		    (rows->table->hide_zero && value_amount(item, rows->table->hide_zero) == 0))
 			continue;
 		rows->at[rows->count] = (struct table_row){ item, parent, rows->count };
 		rows->count++;
 	}
 }
 
+static const json_t *list_at(const struct scope *scope, const char *path)
+{
+	return *path == '/' ? value_at(scope->snapshot, path + 1) : value_at(scope->view, path);
+}
+
 struct rows rows_gather(const struct scope *scope, const struct table *table)
 {
-	const json_t *list = *table->list == '/' ? value_at(scope->snapshot, table->list + 1) :
-						   value_at(scope->view, table->list);
+	bool available = !table->needs || json_is_object(value_at(scope->snapshot, table->needs));
+	const json_t *list = available ? list_at(scope, table->list) : NULL;
 	const json_t *parents = table->sublist ? list : NULL, *parent;
 	struct rows rows = { .scope = scope, .table = table };
 	size_t i, room = json_array_size(list);
@@ -59,11 +65,29 @@ struct rows rows_gather(const struct scope *scope, const struct table *table)
 	json_array_foreach(parents, i, parent)
 		room += value_length(parent, table->sublist);
 	rows.at = memory_zeroed(room + 1, sizeof(*rows.at));
-	if (!table->sublist)
+	if (!table->sublist && json_is_object(list))
+		rows.at[rows.count++].item = list;
+	else if (!table->sublist)
 		add_rows(&rows, list, NULL);
 	json_array_foreach(parents, i, parent)
 		add_rows(&rows, value_at(parent, table->sublist), parent);
 	return rows;
+}
+
+struct label rows_shown(const struct rows *rows, size_t shown)
+{
+	const struct table *table = rows->table;
+	const json_t *list = table->all_list ? list_at(rows->scope, table->all_list) : NULL, *item;
+	double all = 0;
+	size_t i;
+
+	json_array_foreach(list, i, item)
+		all += value_amount(item, table->all_key);
+	all = fmax(all, (double)rows->count);
+	shown = MIN(shown, rows->count);
+	if (all <= (double)shown)
+		return (struct label){ "" };
+	return label_printf("%zu of %s", shown, value_format(all, UNIT_COUNT).s);
 }
 
 void rows_free(struct rows *rows)

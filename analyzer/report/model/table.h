@@ -26,17 +26,26 @@ struct table {
 	const char *tab; /* a short title, or NULL if the full-screen view has no tab for it */
 	const char *sorted_by; /* the title of the column that sorts that tab at first */
 	size_t text_rows;
-	const char *list; /* a path from the view; after a "/", from the snapshot */
+	const char *list; /* a path from the view, or after a "/" from the snapshot; an object is
+			     one row */
 	const char *sublist; /* if set, the rows are those of this list in each item of @list */
 	const char *note;
+	/* For a list that is cut short: the sum of this key over this list is how many there were.
+	 */
+	const char *all_list, *all_key;
+	const char *needs; /* if set, the table is empty unless the snapshot has this key */
+	const char *hide_zero; /* if set, rows with 0 under this key are left out */
+	bool remarks; /* the last column is too long for a cell, so a terminal shows it under the
+			 row */
 	struct column columns[TABLE_MAX_COLUMNS + 1]; /* ends at one with no title */
 };
 
-extern const struct table table_queues, table_blame, table_commands, table_slowest,
-	table_gpu_processes, table_gpu_contexts, table_replies, table_frames, table_transfers,
-	table_transfer_processes, table_top_transfers, table_object_processes, table_contexts,
-	table_resources, table_creations, table_cpus, table_processes, table_tasks, table_buffers,
-	table_metatrace;
+extern const struct table table_streams, table_hitches, table_hitch_causes, table_late_causes,
+	table_pending, table_host_time, table_host_commands, table_queues, table_blame,
+	table_commands, table_slowest, table_gpu_processes, table_gpu_contexts, table_replies,
+	table_frames, table_transfers, table_transfer_processes, table_top_transfers,
+	table_object_processes, table_contexts, table_resources, table_creations, table_cpus,
+	table_processes, table_tasks, table_buffers, table_metatrace;
 
 struct table_row {
 	const json_t *item;
@@ -55,6 +64,8 @@ struct rows {
 /* In the snapshot's order. The caller calls rows_free(). */
 struct rows rows_gather(const struct scope *scope, const struct table *table);
 void rows_free(struct rows *rows);
+/* "10 of 68" if there were more than the first @shown, or else "". */
+struct label rows_shown(const struct rows *rows, size_t shown);
 /* Keeps the rows with @text in a name or an id, ignoring case. */
 void rows_filter(struct rows *rows, const char *text);
 /* Sorts numbers downwards and text upwards, unless @reverse. Unknown values always come last. */

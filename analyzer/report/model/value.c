@@ -147,6 +147,18 @@ struct label value_label(const json_t *from, const char *path)
 	return label_as(value_at(from, path), value_unit(path));
 }
 
+struct label value_format_moment(double ns)
+{
+	double ms = round(ns / 1e6);
+
+	if (isnan(ms))
+		return label_printf("-");
+	if (ms < 1000e3)
+		return label_printf("%.3f s", ms / 1e3);
+	return label_printf("%.0f:%02.0f:%06.3f", floor(ms / 3600e3),
+			    floor(fmod(ms, 3600e3) / 60e3), fmod(ms, 60e3) / 1e3);
+}
+
 struct label value_format_round(double number, enum unit unit)
 {
 	struct label label = value_format(number, unit);
@@ -166,6 +178,10 @@ struct label value_named(const char *key, const json_t *value)
 {
 	struct label name = label_printf("%s", key);
 
+	/* A reply's code is known by its hexadecimal form, from the kernel's log. */
+	if (!strcmp(key, "reply") && json_is_number(value))
+		return label_printf("reply 0x%04x",
+				    (unsigned int)fmin(value_amount(value, ""), UINT32_MAX));
 	if (key_ends_in(name.s, "ns"))
 		name.s[excess(strlen(name.s), strlen("_ns"))] = '\0';
 	for (char *at = name.s; (at = strchr(at, '_'));)

@@ -51,6 +51,8 @@ size_t value_length(const json_t *from, const char *path);
 enum unit value_unit(const char *path);
 struct label value_label(const json_t *from, const char *path);
 struct label value_format(double number, enum unit unit);
+/* A time from the start, to the millisecond: "3.214 s", or "2:00:03.214" in a long run. */
+struct label value_format_moment(double ns);
 /* For an axis: "1 ms" in place of "1.00 ms". */
 struct label value_format_round(double number, enum unit unit);
 /* "waited_ns": 1500 becomes "waited 1.50 us". */

@@ -28,7 +28,7 @@ double scope_moment_ns(const struct scope *scope, const json_t *from, const char
 
 void words_append(struct label *list, const char *text)
 {
-	*list = label_printf("%s%s%s", list->s, *list->s ? ", " : "", text);
+	*list = label_printf("%s%s%s", list->s, *list->s && *text ? ", " : "", text);
 }
 
 struct label words_list(const json_t *from, const char *path)
@@ -46,12 +46,11 @@ struct label words_moment(const struct scope *scope, const json_t *item)
 {
 	double ns = scope_moment_ns(scope, item, "");
 
-	return isnan(ns) ? label_printf("-") : label_printf("%.3f s", ns / 1e9);
+	return value_format_moment(ns);
 }
 
-/* Appends the figure at @path between two texts, unless it is unknown or 0. */
-static void append_figure(struct label *list, const char *before, const json_t *from,
-			  const char *path, const char *after)
+void words_append_figure(struct label *list, const char *before, const json_t *from,
+			 const char *path, const char *after)
 {
 	if (value_amount(from, path) > 0)
 		words_append(list,
@@ -63,6 +62,12 @@ struct label words_device(const struct scope *scope, const json_t *item)
 	if (isnan(value_number(item, "device")))
 		return label_printf("-");
 	return label_printf("virtio%s", value_label(item, "device").s);
+}
+
+struct label words_device_brief(const struct scope *scope, const json_t *item)
+{
+	return scope->many_devices && value_at(item, "device") ? words_device(scope, item) :
+								 (struct label){ "" };
 }
 
 struct label words_queue(const struct scope *scope, const json_t *item)
@@ -116,11 +121,57 @@ struct label words_split(const struct scope *scope, const json_t *item)
 {
 	struct label split = { "" };
 
-	append_figure(&split, "ring wait ", item, SPLIT_RING, "");
-	append_figure(&split, "host ", item, SPLIT_HOST, "");
-	append_figure(&split, "worker wait ", item, SPLIT_WORKER, "");
-	append_figure(&split, "reply handling ", item, SPLIT_HANDLING, "");
+	words_append_figure(&split, "ring wait ", item, SPLIT_RING, "");
+	words_append_figure(&split, "host ", item, SPLIT_HOST, "");
+	words_append_figure(&split, "worker wait ", item, SPLIT_WORKER, "");
+	words_append_figure(&split, "reply handling ", item, SPLIT_HANDLING, "");
+	/* Commands overlap, so their sum can be far longer than the trace. */
+	if (*split.s && value_amount(item, "answered") > 1)
+		split = label_printf("%s, summed over %s commands that may overlap", split.s,
+				     value_label(item, "answered").s);
 	return split;
+}
+
+const struct split_part host_parts[HOST_PARTS] = {
+	{ "pickup_ns", "pickup", "pickup by QEMU" },
+	{ "queued_ns", "queued", "queued in QEMU" },
+	{ "work_ns", "host", "work" },
+	{ "fence_ns", "fence", "fence wait" },
+	{ "delivery_ns", "worker", "delivery to the guest" },
+};
+
+struct label words_host_split(const struct scope *scope, const json_t *item)
+{
+	struct label split = { "" };
+
+	for (size_t i = 0; i < HOST_PARTS; i++)
+		words_append_figure(&split, label_printf("%s ", host_parts[i].name).s,
+				    value_at(item, "host"), host_parts[i].path, "");
+	return split;
+}
+
+struct label words_command(const struct scope *scope, const json_t *item)
+{
+	const char *process = value_string(item, "process", value_string(item, "owner.name", NULL));
+	struct label text = value_label(item, "type");
+
+	if (!isnan(value_number(item, "seqno")))
+		text = label_printf("%s #%s", text.s, value_label(item, "seqno").s);
+	return process ? label_printf("%s of %s", text.s, process) : text;
+}
+
+struct label words_meanwhile(const struct scope *scope, const json_t *item)
+{
+	const json_t *others = value_at(item, "meanwhile"), *other;
+	struct label text = { "" };
+	size_t i;
+
+	value_foreach_drawn(others, i, other)
+		words_append(&text, label_printf("%s%s on %s", i ? "" : "the host spent ",
+						 value_label(other, "work_ns").s,
+						 words_command(scope, other).s)
+					    .s);
+	return text;
 }
 
 struct label words_held_up(const struct scope *scope, const json_t *item)
@@ -132,13 +183,8 @@ struct label words_held_up(const struct scope *scope, const json_t *item)
 	if (json_is_object(holder) &&
 	    value_amount(item, SPLIT_WORKER) >= value_amount(item, "latency_ns") / 20)
 		cause = label_printf("%s had the CPU", words_owner(scope, holder).s);
-	if (!json_is_object(behind))
-		return cause;
-	words_append(&cause, label_printf("behind %s", value_string(behind, "type", "-")).s);
-	if (!isnan(value_number(behind, "seqno")))
-		cause = label_printf("%s #%s", cause.s, value_label(behind, "seqno").s);
-	if (value_string(behind, "process", NULL))
-		cause = label_printf("%s of %s", cause.s, value_string(behind, "process", ""));
+	if (json_is_object(behind))
+		words_append(&cause, label_printf("behind %s", words_command(scope, behind).s).s);
 	return cause;
 }
 
@@ -149,15 +195,19 @@ struct label words_occurrence(const struct scope *scope, const json_t *item)
 	struct label text = { "" };
 
 	if (value_amount(item, "count") > 1)
-		append_figure(&text, "", item, "count", " times");
+		words_append_figure(&text, "", item, "count", " times");
 	if (last_ns > first_ns)
-		words_append(&text, label_printf("from %s to %s", value_format(first_ns, UNIT_NS).s,
-						 value_format(last_ns, UNIT_NS).s)
-					    .s);
+		words_append(&text,
+			     label_printf("from %s to %s (%s)", value_format_moment(first_ns).s,
+					  value_format_moment(last_ns).s,
+					  value_format(last_ns - first_ns, UNIT_NS).s)
+				     .s);
 	else if (!isnan(first_ns))
-		words_append(&text, label_printf("at %s", value_format(first_ns, UNIT_NS).s).s);
+		words_append(&text, label_printf("at %s", value_format_moment(first_ns).s).s);
 	if (value_flag(item, "active"))
-		words_append(&text, "ongoing");
+		words_append(&text, value_is(scope->snapshot, "source.kind", "live") ?
+					    "ongoing" :
+					    "not over when the trace ends");
 	return text;
 }
 
@@ -193,7 +243,7 @@ struct label words_place(const struct scope *scope, const json_t *item)
 		text = words_device(scope, item);
 	if (value_string(item, "command", NULL))
 		words_append(&text, value_string(item, "command", ""));
-	append_figure(&text, "seqno ", item, "seqno", "");
+	words_append_figure(&text, "seqno ", item, "seqno", "");
 	if (json_is_object(task))
 		words_append(&text, words_owner(scope, task).s);
 	return text;
@@ -207,7 +257,7 @@ struct label words_evidence(const struct scope *scope, const json_t *item)
 
 	json_object_foreach(evidence, key, value)
 		words_append(&text, value_named(key, value).s);
-	append_figure(&text, "knock-on symptoms ", item, "folded", "");
+	words_append_figure(&text, "knock-on symptoms ", item, "folded", "");
 	return text;
 }
 
@@ -270,19 +320,54 @@ const char *words_status_joint(const struct scope *scope)
 	return islower((unsigned char)*words_verdict(scope)) ? " " : ": ";
 }
 
+const json_t *scope_main_finding(const struct scope *scope)
+{
+	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
+	size_t i;
+
+	value_foreach_drawn(findings, i, finding)
+		if (words_verdict_repeats(scope, finding))
+			return finding;
+	return NULL;
+}
+
+bool words_verdict_repeats(const struct scope *scope, const json_t *finding)
+{
+	return strstr(words_verdict(scope), value_string(finding, "message", "\n"));
+}
+
+struct label words_blame_caveat(const struct scope *scope)
+{
+	const json_t *queues = value_at(scope->view, "queues"), *queue;
+	const char *side = value_string(scope->view, "verdict.blame", NULL);
+	double lead_ns = 0;
+	size_t i;
+
+	value_foreach_drawn(queues, i, queue)
+		lead_ns += value_amount(queue, SPLIT_HOST) - value_amount(queue, SPLIT_WORKER) -
+			   value_amount(queue, SPLIT_HANDLING);
+	if (!side || (lead_ns > 0) == !strcmp(side, "host"))
+		return (struct label){ "" };
+	return label_printf(
+		"The verdict blames the %s all the same. These shares cover every command of the "
+		"run, from its queueing to its reply. The verdict is about the moments that went "
+		"wrong, including the time in which nothing was queued.",
+		side);
+}
+
 struct label words_losses(const struct scope *scope)
 {
 	const json_t *health = value_at(scope->snapshot, "health");
 	struct label text = { "" };
 
-	append_figure(&text, "lost events ", health, "lost_events", "");
-	append_figure(&text, "gaps ", health, "gaps", "");
-	append_figure(&text, "late events ", health, "late_events", "");
-	append_figure(&text, "skipped events ", health, "skipped_events", "");
-	append_figure(&text, "bad pages ", health, "bad_pages", "");
-	append_figure(&text, "unread lines ", health, "unread_lines", "");
-	append_figure(&text, "dropped outputs ", health, "self.dropped_outputs", "");
-	append_figure(&text, "metatrace overruns ", health, "metatrace.overruns", "");
+	words_append_figure(&text, "lost events ", health, "lost_events", "");
+	words_append_figure(&text, "gaps ", health, "gaps", "");
+	words_append_figure(&text, "late events ", health, "late_events", "");
+	words_append_figure(&text, "skipped events ", health, "skipped_events", "");
+	words_append_figure(&text, "bad pages ", health, "bad_pages", "");
+	words_append_figure(&text, "unread lines ", health, "unread_lines", "");
+	words_append_figure(&text, "dropped outputs ", health, "self.dropped_outputs", "");
+	words_append_figure(&text, "metatrace overruns ", health, "metatrace.overruns", "");
 	if (json_is_false(value_at(scope->snapshot, "source.complete")))
 		words_append(&text, "the file is damaged or cut short");
 	return text;

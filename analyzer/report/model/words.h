@@ -11,6 +11,16 @@
 #define SPLIT_HOST_SHARE "blame.host_share"
 #define SPLIT_GUEST_SHARE "blame.guest_share"
 
+struct split_part {
+	const char *path;
+	const char *class; /* in the HTML report's stylesheet */
+	const char *name;
+};
+
+/* The parts of the latency that --host-trace adds, as paths from a command's "host". */
+#define HOST_PARTS 5
+extern const struct split_part host_parts[HOST_PARTS];
+
 /* What a report covers: the total or the rolling window of a snapshot, which must outlive this. */
 struct scope {
 	const json_t *snapshot;
@@ -28,6 +38,7 @@ typedef struct label words_fn(const struct scope *scope, const json_t *item);
 
 words_fn words_moment; /* a point in time, in seconds from the start */
 words_fn words_device; /* "virtio0" */
+words_fn words_device_brief; /* "" unless there are several */
 words_fn words_queue; /* "virtio0 control" */
 words_fn words_queue_brief; /* the device only if there are several */
 words_fn words_scanout;
@@ -35,6 +46,9 @@ words_fn words_owner; /* "name (pid)", from "process" or "name" */
 words_fn words_direction;
 words_fn words_extent; /* of a resource */
 words_fn words_split; /* of a command's time */
+words_fn words_host_split; /* of a command's time by the host's trace, or "" */
+words_fn words_command; /* "SUBMIT_3D #12 of game" */
+words_fn words_meanwhile; /* the host's other work while a command waited, or "" */
 words_fn words_held_up; /* what held a command up, or "" */
 words_fn words_occurrence; /* of a finding: how often and when */
 words_fn words_dates; /* of a finding: when by the guest's clock, or "" */
@@ -50,6 +64,12 @@ const char *words_status(const struct scope *scope);
 const char *words_verdict(const struct scope *scope);
 /* The separator between the status and the verdict in plain text. */
 const char *words_status_joint(const struct scope *scope);
+/* Whether the verdict's text has this finding's message in it. */
+bool words_verdict_repeats(const struct scope *scope, const json_t *finding);
+/* The finding that the verdict is about, or NULL. */
+const json_t *scope_main_finding(const struct scope *scope);
+/* Why the verdict blames the side that has the smaller share of the latency, or "". */
+struct label words_blame_caveat(const struct scope *scope);
 /* What the trace lost, or "". */
 struct label words_losses(const struct scope *scope);
 
@@ -57,3 +77,6 @@ struct label words_losses(const struct scope *scope);
 struct label words_list(const json_t *from, const char *path);
 /* Appends @text, after a comma if @list is not empty. */
 void words_append(struct label *list, const char *text);
+/* Appends the figure at @path between two texts, unless it is unknown or 0. */
+void words_append_figure(struct label *list, const char *before, const json_t *from,
+			 const char *path, const char *after);

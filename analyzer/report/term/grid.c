@@ -121,7 +121,7 @@ void grid_draw(struct sheet *sheet, const struct rows *rows, size_t limit)
 {
 	struct grid grid = grid_fit(sheet, rows, limit, -1);
 	size_t last = table_width(rows->table) - 1;
-	bool remarks = rows->table->columns[last].words == words_held_up;
+	bool remarks = rows->table->remarks;
 
 	if (remarks)
 		grid.widths[last] = 0;

@@ -17,6 +17,5 @@ struct grid {
 struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t count, int sorted);
 void grid_header(struct sheet *sheet, const struct grid *grid, unsigned int tone);
 void grid_row(struct sheet *sheet, const struct grid *grid, size_t index, unsigned int tone);
-/* The header and the first @limit rows. What held a command up is too long for a cell, and goes
- * under its row. */
+/* The header and the first @limit rows. */
 void grid_draw(struct sheet *sheet, const struct rows *rows, size_t limit);

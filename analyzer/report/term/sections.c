@@ -49,6 +49,12 @@ static void finding_name(struct sheet *sheet, const json_t *finding)
 	sheet_put(sheet, TONE_PLAIN, "  ");
 }
 
+void section_advice(struct sheet *sheet, const json_t *finding, unsigned int indent)
+{
+	sheet_left(sheet, TONE_GREEN, "  Try", indent);
+	sheet_wrap(sheet, TONE_PLAIN, value_string(finding, "advice", "-"));
+}
+
 void section_finding(struct sheet *sheet, const struct scope *scope, const json_t *finding)
 {
 	const char *blame = value_string(finding, "blame", NULL);
@@ -62,8 +68,7 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 	section_field(sheet, "  When", TONE_PLAIN, words_dates(scope, finding).s);
 	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
 	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
-	sheet_left(sheet, TONE_GREEN, "  Try", FIELD_INDENT);
-	sheet_wrap(sheet, TONE_PLAIN, value_string(finding, "advice", "-"));
+	section_advice(sheet, finding, FIELD_INDENT);
 }
 
 void section_finding_brief(struct sheet *sheet, const struct scope *scope, const json_t *finding,
@@ -72,11 +77,12 @@ void section_finding_brief(struct sheet *sheet, const struct scope *scope, const
 	const char *message = value_string(finding, "message", "-");
 
 	finding_name(sheet, finding);
-	if (strstr(words_verdict(scope), message)) {
+	if (words_verdict_repeats(scope, finding)) {
 		sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
 		return;
 	}
-	sheet_put(sheet, TONE_DIM, value_flag(finding, "active") ? "" : "(ended) ");
+	if (scope->window && !value_flag(finding, "active"))
+		sheet_put(sheet, TONE_DIM, "Earlier: ");
 	if (wrap) {
 		sheet_wrap(sheet, TONE_PLAIN, message);
 	} else {
@@ -157,9 +163,7 @@ void section_table(struct sheet *sheet, const struct scope *scope, const struct 
 	struct rows rows = rows_gather(scope, table);
 
 	if (rows.count && limit) {
-		draw_section(sheet, table->title,
-			     rows.count > limit ? label_printf("%zu of %zu", limit, rows.count).s :
-						  NULL);
+		draw_section(sheet, table->title, rows_shown(&rows, limit).s);
 		grid_draw(sheet, &rows, limit);
 		if (table->note)
 			sheet_wrap(sheet, TONE_DIM, table->note);

@@ -9,6 +9,8 @@ void section_status(struct sheet *sheet, const struct scope *scope);
 /* The rules that were checked, and those that could not run. */
 void section_checked(struct sheet *sheet, const struct scope *scope);
 void section_finding(struct sheet *sheet, const struct scope *scope, const json_t *finding);
+/* What to try about a finding, with its text at column @indent. */
+void section_advice(struct sheet *sheet, const json_t *finding, unsigned int indent);
 /* Cut to one line, unless @wrap. */
 void section_finding_brief(struct sheet *sheet, const struct scope *scope, const json_t *finding,
 			   bool wrap);

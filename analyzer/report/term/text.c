@@ -3,10 +3,13 @@
 #include <limits.h>
 
 #include "analyzer/report/model/outline.h"
+#include "analyzer/report/term/brief.h"
+#include "analyzer/report/term/hitch.h"
 #include "analyzer/report/term/sections.h"
 
 #define HISTOGRAM_ROWS 12
 #define PERIODIC_LIST 3
+#define BRIEF_LINES 23 /* and the shell's prompt makes 24 */
 #define WIDEST_REPORT 132
 
 static const char *const fencings[] = { "unfenced", "fenced" };
@@ -22,21 +25,29 @@ static const json_t *latency_of(const json_t *queue, const char *fencing)
 	return value_at(queue, label_printf("%s_ns", fencing).s);
 }
 
-/* Never wrapped, so that `head -1` and a log get all of it. */
-static void print_verdict(FILE *out, const struct scope *scope, const struct text_style *style)
+/*
+ * The verdict is one line, so that `head -1` and a log get all of it. Only the brief report on a
+ * colour terminal breaks it between words. Returns how many lines of the terminal it takes.
+ */
+static unsigned int print_verdict(FILE *out, const struct scope *scope,
+				  const struct text_style *style)
 {
 	struct sheet line = report_sheet(style);
+	unsigned int columns = line.columns, lines = 0;
 
-	line.columns = UINT_MAX;
+	if (!style->brief || !style->color)
+		line.columns = UINT_MAX;
 	if (style->color)
 		section_status(&line, scope);
 	else
 		sheet_put(&line, TONE_PLAIN,
 			  label_printf("%s%s", words_status(scope), words_status_joint(scope)).s);
-	sheet_put(&line, TONE_BOLD, words_verdict(scope));
-	sheet_newline(&line);
+	sheet_wrap(&line, TONE_BOLD, words_verdict(scope));
 	sheet_print(&line, out, style->color);
+	for (size_t i = 0; i < line.count; i++)
+		lines += (line.lines[i].width + columns - 1) / columns;
 	sheet_free(&line);
+	return lines;
 }
 
 static void add_findings(struct sheet *sheet, const struct scope *scope)
@@ -71,6 +82,8 @@ static void add_splits(struct sheet *sheet, const struct scope *scope)
 		sheet_pad(sheet, TONE_PLAIN, 17);
 		sheet_wrap(sheet, TONE_DIM, words_split(scope, queue).s);
 	}
+	if (shown && !scope->window && *words_blame_caveat(scope).s)
+		sheet_wrap(sheet, TONE_PLAIN, words_blame_caveat(scope).s);
 }
 
 static void add_unanswered(struct sheet *sheet, const struct scope *scope)
@@ -133,14 +146,46 @@ static void add_main_latency(struct sheet *sheet, const struct scope *scope)
 	add_latency(sheet, scope, chosen, fencing);
 }
 
-static void add_frames(struct sheet *sheet, const struct scope *scope)
+static void add_streams(struct sheet *sheet, const struct scope *scope)
 {
-	const json_t *scanouts = value_at(scope->view, "scanouts"), *scanout;
+	section_table(sheet, scope, &table_streams, ROWS_LONG);
+}
+
+static void add_hitch(struct sheet *sheet, const struct scope *scope, const char *title,
+		      const json_t *hitch)
+{
+	draw_section(sheet, title, words_hitch_title(scope, hitch).s);
+	section_hitch(sheet, scope, hitch);
+}
+
+/* The worst hitch of each cause, or if there is no hitch, the slowest frame. */
+static void add_hitches(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *hitches = value_at(scope->snapshot, "hitches.worst"), *item, *slowest = NULL;
+	bool shown[ACTIVITY_COUNT] = { false };
 	size_t i;
 
-	value_foreach_drawn(scanouts, i, scanout)
-		add_histogram(sheet, scope, "Frame time", words_scanout(scope, scanout).s,
-			      value_at(scanout, "frame_ns"));
+	json_array_foreach(hitches, i, item) {
+		if (!shown[activity_of(item)])
+			add_hitch(sheet, scope, i ? "Worst of another cause" : "Worst hitch", item);
+		shown[activity_of(item)] = true;
+	}
+	json_array_foreach(scope_streams(scope), i, item)
+		if (value_amount(item, "slowest.duration_ns") >
+		    value_amount(slowest, "duration_ns"))
+			slowest = value_at(item, "slowest");
+	if (slowest && !json_array_size(hitches))
+		add_hitch(sheet, scope, "Slowest frame", slowest);
+}
+
+static void add_frame_times(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *streams = scope_streams(scope), *stream;
+	size_t i;
+
+	value_foreach_drawn(streams, i, stream)
+		add_histogram(sheet, scope, "Frame time", words_stream(scope, stream).s,
+			      value_at(stream, "frame_ns"));
 }
 
 static void add_cpus(struct sheet *sheet, const struct scope *scope)
@@ -177,14 +222,16 @@ static void add_about(struct sheet *sheet, const struct scope *scope)
 
 /* What each section has below its tables. */
 static void (*const section_writers[SECTION_COUNT])(struct sheet *, const struct scope *) = {
-	[SECTION_FINDINGS] = add_findings, [SECTION_FRAMES] = add_frames,
-	[SECTION_QUEUES] = add_unanswered, [SECTION_BLAME] = add_splits,
-	[SECTION_LATENCY] = add_latencies, [SECTION_SCHEDULER] = add_cpus,
-	[SECTION_ABOUT] = add_about,
+	[SECTION_HITCHES] = add_hitches, [SECTION_FRAME_TIMES] = add_frame_times,
+	[SECTION_FRAMES] = add_streams,	 [SECTION_QUEUES] = add_unanswered,
+	[SECTION_BLAME] = add_splits,	 [SECTION_LATENCY] = add_latencies,
+	[SECTION_SCHEDULER] = add_cpus,	 [SECTION_ABOUT] = add_about,
 };
 
 static void add_whole(struct sheet *sheet, const struct scope *scope)
 {
+	/* Text has no charts to open on, so the findings come first. */
+	add_findings(sheet, scope);
 	for (size_t i = 0; i < SECTION_COUNT; i++) {
 		for (const struct table *const *table = report_sections[i].tables; *table; table++)
 			section_table(sheet, scope, *table, (*table)->text_rows);
@@ -195,17 +242,17 @@ static void add_whole(struct sheet *sheet, const struct scope *scope)
 
 static void add_periodic_lines(struct sheet *sheet, const struct scope *scope)
 {
-	const json_t *scanouts = value_at(scope->view, "scanouts"), *item;
+	const json_t *streams = scope_streams(scope), *item;
 	const json_t *processes = value_at(scope->view, "sched.processes");
 	struct label busiest = { "" };
 	size_t i;
 
-	value_foreach_drawn(scanouts, i, item)
+	for (i = 0; i < PERIODIC_LIST && (item = json_array_get(streams, i)); i++)
 		section_field(sheet, "Frames", TONE_PLAIN,
-			      label_printf("%s, %s late, p99 %s on %s", value_label(item, "rate").s,
+			      label_printf("%s, %s late, worst %s: %s", value_label(item, "rate").s,
 					   value_label(item, "late").s,
-					   value_label(item, "frame_ns.p99").s,
-					   words_scanout(scope, item).s)
+					   value_label(item, "frame_ns.max").s,
+					   words_stream(scope, item).s)
 				      .s);
 	for (i = 0; i < PERIODIC_LIST && (item = json_array_get(processes, i)); i++)
 		words_append(&busiest, label_printf("%s %s", value_string(item, "name", "-"),
@@ -239,13 +286,14 @@ void report_text(FILE *out, const json_t *snapshot, const struct text_style *sty
 {
 	struct scope scope = scope_of(snapshot, style->periodic);
 	struct sheet sheet = report_sheet(style);
+	unsigned int lines = print_verdict(out, &scope, style);
 
-	print_verdict(out, &scope, style);
-	sheet_wrap(&sheet, TONE_DIM, words_source(&scope).s);
-	if (style->periodic)
-		add_periodic(&sheet, &scope);
-	else
-		add_whole(&sheet, &scope);
+	if (style->brief && !style->periodic) {
+		brief_draw(&sheet, &scope, (unsigned int)excess(BRIEF_LINES, lines));
+	} else {
+		sheet_wrap(&sheet, TONE_DIM, words_source(&scope).s);
+		(style->periodic ? add_periodic : add_whole)(&sheet, &scope);
+	}
 	sheet_print(&sheet, out, style->color);
 	sheet_free(&sheet);
 }

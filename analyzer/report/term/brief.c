@@ -1,0 +1,75 @@
+#include "analyzer/report/term/brief.h"
+
+#include "analyzer/report/term/hitch.h"
+#include "analyzer/report/term/sections.h"
+
+/* How many of each thing are shown. */
+struct brief_layout {
+	unsigned int streams, lanes;
+	unsigned int findings;
+	unsigned int explained; /* the findings that come whole and with their advice */
+};
+
+/* The first that fits is used. */
+static const struct brief_layout layouts[] = {
+	{ 12, 8, 8, 8 }, { 6, 5, 4, 4 }, { 4, 4, 4, 3 }, { 4, 3, 4, 2 },
+	{ 3, 3, 3, 2 },	 { 4, 3, 4, 1 }, { 3, 3, 3, 1 }, { 3, 2, 2, 1 },
+	{ 3, 0, 3, 1 },	 { 2, 0, 1, 1 }, { 1, 0, 1, 0 },
+};
+
+static void add_findings(struct sheet *sheet, const struct scope *scope,
+			 const struct brief_layout *layout)
+{
+	const json_t *findings = value_at(scope->snapshot, "findings");
+	size_t count = json_array_size(findings), shown = MIN(count, layout->findings);
+
+	if (count)
+		draw_section(sheet, "Findings",
+			     shown < count ? label_printf("%zu of %zu", shown, count).s : NULL);
+	for (size_t i = 0; i < shown; i++) {
+		const json_t *finding = json_array_get(findings, i);
+
+		section_finding_brief(sheet, scope, finding, i < layout->explained);
+		if (i < layout->explained)
+			section_advice(sheet, finding, 8);
+	}
+}
+
+static void add_worst_hitch(struct sheet *sheet, const struct scope *scope, unsigned int lanes)
+{
+	const json_t *hitch = json_array_get(value_at(scope->snapshot, "hitches.worst"), 0);
+
+	if (!lanes || !value_length(hitch, "path"))
+		return;
+	draw_section(sheet, "Worst hitch", words_hitch_title(scope, hitch).s);
+	section_lanes(sheet, scope, hitch, lanes);
+}
+
+static void draw_layout(struct sheet *sheet, const struct scope *scope,
+			const struct brief_layout *layout)
+{
+	sheet_put(sheet, TONE_DIM, words_source(scope).s);
+	sheet_newline(sheet);
+	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
+	section_streams(sheet, scope, layout->streams);
+	if (!json_array_size(scope_streams(scope)))
+		section_table(sheet, scope, &table_queues, layout->streams);
+	add_worst_hitch(sheet, scope, layout->lanes);
+	add_findings(sheet, scope, layout);
+	/* With no verdict, what the trace lacks is the news. */
+	if (value_is(scope->view, "verdict.status", "unknown") && layout->explained > 1) {
+		sheet_newline(sheet);
+		section_notes(sheet, scope);
+	}
+	sheet_newline(sheet);
+	sheet_wrap(sheet, TONE_DIM,
+		   "More: --full for every figure, --html FILE for charts, --browse to explore.");
+}
+
+void brief_draw(struct sheet *sheet, const struct scope *scope, unsigned int lines)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(layouts) && (!i || sheet->count > lines); i++) {
+		sheet_free(sheet);
+		draw_layout(sheet, scope, &layouts[i]);
+	}
+}
