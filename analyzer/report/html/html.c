@@ -4,9 +4,10 @@
 #include <string.h>
 
 #include "analyzer/report/html/charts.h"
+#include "analyzer/report/html/frames.h"
 #include "analyzer/report/html/markup.h"
+#include "analyzer/report/model/hitch.h"
 #include "analyzer/report/model/outline.h"
-#include "analyzer/report/model/plot.h"
 #include "shared/memory.h"
 
 /* The Makefile names the same files, so that a change to one rebuilds this. */
@@ -51,7 +52,6 @@ static void write_findings(FILE *out, const struct scope *scope)
 
 static void write_latency(FILE *out, const struct scope *scope)
 {
-	const json_t *history = value_at(scope->snapshot, "history.whole");
 	const json_t *queues = value_at(scope->view, "queues"), *queue;
 	size_t i;
 
@@ -64,50 +64,53 @@ static void write_latency(FILE *out, const struct scope *scope)
 			/* One sample makes no chart, and the tables show its value. */
 			if (value_amount(dist, "count") < 2)
 				continue;
-			chart_durations(out, scope, title.s, "latency",
-					value_at(history_queue(history, queue), fencings[f]));
+			chart_latency(out, scope, queue, fencings[f]);
 			chart_histogram(out, scope, title.s, "latency", "commands", dist);
 		}
 	}
 }
 
-static void write_frames(FILE *out, const struct scope *scope)
+static void write_frame_times(FILE *out, const struct scope *scope)
 {
-	const json_t *history = value_at(scope->snapshot, "history.whole");
-	const json_t *scanouts = value_at(scope->view, "scanouts"), *scanout;
+	const json_t *streams = scope_streams(scope), *stream;
 	size_t i;
 
-	value_foreach_drawn(scanouts, i, scanout) {
-		struct label title = words_scanout(scope, scanout);
-
-		chart_durations(out, scope, title.s, "frame time",
-				value_at(history_scanout(history, scanout), "frames"));
-		chart_histogram(out, scope, title.s, "frame time", "frames",
-				value_at(scanout, "frame_ns"));
-	}
+	value_foreach_drawn(streams, i, stream)
+		if (value_amount(stream, "frame_ns.count") > 1)
+			chart_histogram(out, scope, words_stream(scope, stream).s, "frame time",
+					"frames", value_at(stream, "frame_ns"));
 }
 
 static void write_queues(FILE *out, const struct scope *scope)
 {
-	const json_t *history = value_at(scope->snapshot, "history.whole");
 	const json_t *queues = value_at(scope->view, "queues"), *queue;
 	size_t i;
 
 	value_foreach_drawn(queues, i, queue) {
-		const json_t *past = history_queue(history, queue);
-		struct label title = words_queue(scope, queue);
-
-		chart_counts(out, scope, label_printf("%s, load", title.s).s, "commands queued",
-			     value_at(past, "queued"));
-		chart_counts(out, scope, label_printf("%s, depth", title.s).s, "most in flight",
-			     value_at(past, "depth_max"));
+		chart_counts(out, scope, queue, "queued", "commands queued");
+		chart_counts(out, scope, queue, "depth_max", "most in flight");
 	}
 }
 
-static void write_term(FILE *out, const char *name, const char *text)
+static void write_blame(FILE *out, const struct scope *scope)
 {
-	markup_element(out, "dt", NULL, *text ? name : "");
-	markup_element(out, "dd", NULL, text);
+	static const struct split_part parts[] = {
+		{ SPLIT_HOST, "host", "host" },
+		{ SPLIT_WORKER, "worker", "guest: reply worker waiting for a CPU" },
+		{ SPLIT_HANDLING, "handling", "guest: reply handling" },
+	};
+	const json_t *queues = value_at(scope->view, "queues"), *queue;
+	size_t i;
+
+	markup_element(out, "p", "caveat", words_blame_caveat(scope).s);
+	value_foreach_drawn(queues, i, queue)
+		chart_split(out, words_queue(scope, queue).s, queue, parts, ARRAY_SIZE(parts));
+}
+
+static void write_host(FILE *out, const struct scope *scope)
+{
+	chart_split(out, "Control commands", value_at(scope->snapshot, "host_trace.time"),
+		    host_parts, HOST_PARTS);
 }
 
 static void write_about(FILE *out, const struct scope *scope)
@@ -116,21 +119,27 @@ static void write_about(FILE *out, const struct scope *scope)
 	size_t i;
 
 	fputs("<dl>", out);
-	write_term(out, "Checked", words_list(scope->view, "verdict.checked").s);
-	write_term(out, "Not checked", words_list(scope->view, "verdict.unchecked").s);
+	markup_term(out, "Checked", words_list(scope->view, "verdict.checked").s);
+	markup_term(out, "Not checked", words_list(scope->view, "verdict.unchecked").s);
 	value_foreach_drawn(notes, i, note)
-		write_term(out, "Note", value_string(note, "", ""));
-	write_term(out, "Events", value_label(scope->snapshot, "health.events").s);
-	write_term(out, "Losses", words_losses(scope).s);
-	write_term(out, "Written by", value_string(scope->snapshot, "generator", ""));
+		markup_term(out, "Note", value_string(note, "", ""));
+	markup_term(out, "Events", value_label(scope->snapshot, "health.events").s);
+	markup_term(out, "Losses", words_losses(scope).s);
+	markup_term(out, "Written by", value_string(scope->snapshot, "generator", ""));
 	fputs("</dl>\n", out);
 }
 
 /* What each section has above its tables. */
 static write_fn *const section_writers[SECTION_COUNT] = {
-	[SECTION_FINDINGS] = write_findings, [SECTION_FRAMES] = write_frames,
-	[SECTION_QUEUES] = write_queues,     [SECTION_BLAME] = chart_blame,
-	[SECTION_LATENCY] = write_latency,   [SECTION_ABOUT] = write_about,
+	[SECTION_FINDINGS] = write_findings,
+	[SECTION_FRAMES] = frames_write_charts,
+	[SECTION_HITCHES] = frames_write_paths,
+	[SECTION_FRAME_TIMES] = write_frame_times,
+	[SECTION_HOST] = write_host,
+	[SECTION_QUEUES] = write_queues,
+	[SECTION_BLAME] = write_blame,
+	[SECTION_LATENCY] = write_latency,
+	[SECTION_ABOUT] = write_about,
 };
 
 /* The caller frees the result, which is empty if the section has nothing to show. */
@@ -180,6 +189,9 @@ static void fill_slot(FILE *out, const struct scope *scope, const char *slot)
 		markup_text(out, words_status(scope));
 	else if (!strcmp(slot, "verdict"))
 		markup_text(out, words_verdict(scope));
+	else if (!strcmp(slot, "advice"))
+		markup_element(out, "p", "field try",
+			       value_string(scope_main_finding(scope), "advice", ""));
 	else if (!strcmp(slot, "sections"))
 		write_sections(out, scope);
 }

@@ -9,5 +9,7 @@
 void markup_text(FILE *out, const char *text);
 /* @class may be NULL. Nothing is written if @text is empty. */
 void markup_element(FILE *out, const char *tag, const char *class, const char *text);
+/* An entry of a <dl>. Nothing is written if @text is empty. */
+void markup_term(FILE *out, const char *name, const char *text);
 /* With its heading and note; nothing if it has no rows. */
 void markup_table(FILE *out, const struct scope *scope, const struct table *table);

@@ -1,4 +1,4 @@
-// Sorts a table by the heading that is clicked. The report is complete without this.
+// Sorting, reading a chart's figures, and choosing a hitch in place. The report is whole without it.
 "use strict";
 
 const collator = new Intl.Collator("en", { numeric: true });
@@ -26,5 +26,99 @@ function sortBy(heading) {
 		body.append(row);
 }
 
-for (const heading of document.querySelectorAll("th"))
+const PATH_LINKS = 'a[href^="#hitch-"], a[href^="#slowest-"]';
+
+// Highlights every link to the path that is shown.
+function markChosen() {
+	const shown = document.querySelector(".path:target") ?? document.querySelector(".path");
+
+	for (const link of document.querySelectorAll(PATH_LINKS))
+		link.setAttribute("aria-current", link.getAttribute("href") === `#${shown?.id}`);
+}
+
+// Follows a link to a path, but keeps the focus and scrolls no further than it must.
+function choose(link) {
+	const { scrollX, scrollY } = window;
+	const focused = document.activeElement;
+
+	location.replace(link.getAttribute("href"));
+	focused.focus({ preventScroll: true });
+	scrollTo(scrollX, scrollY);
+	document.querySelector(":target").scrollIntoView({ block: "nearest" });
+	markChosen();
+}
+
+// Shows the tip of one bar or step under a chart, for the pointer, a tap or the keyboard.
+function addReadout(plot) {
+	const left = (rect) => rect.x.baseVal.valueInSpecifiedUnits;
+	const rects = Array.from(plot.querySelectorAll("rect")).sort((a, b) => left(a) - left(b));
+	const marks = rects.filter((rect) => rect.closest("a"));
+	const readout = document.createElement("output");
+	let current;
+
+	function show(rect) {
+		current?.classList.remove("current");
+		current = rect;
+		current?.classList.add("current");
+		readout.textContent = current?.textContent ?? "";
+	}
+	function distance(rect, x) {
+		const box = rect.getBoundingClientRect();
+		return Math.max(box.left - x, x - box.right, 0);
+	}
+	function point({ target, clientX }) {
+		const nearer = (a, b) => (distance(b, clientX) < distance(a, clientX) ? b : a);
+		const steps = rects.filter((rect) => !rect.matches(".span"));
+
+		show(target.matches(".mark, .span") ? target : steps.reduce(nearer, steps[0]));
+	}
+	function press(event) {
+		const at = rects.indexOf(current);
+		const next = {
+			ArrowRight: () => rects[at + 1],
+			ArrowLeft: () => rects[Math.max(at - 1, 0)],
+			ArrowDown: () => marks.find((mark) => rects.indexOf(mark) > at),
+			ArrowUp: () => marks.findLast((mark) => rects.indexOf(mark) < at),
+			Home: () => rects[0],
+			End: () => rects.at(-1),
+		}[event.key]?.();
+
+		if (event.key === "Enter" && marks.includes(current))
+			choose(current.closest("a"));
+		else if (next)
+			show(next);
+		else
+			return;
+		event.preventDefault();
+	}
+
+	plot.tabIndex = 0;
+	plot.role = "group";
+	plot.ariaLabel = `${plot.closest("figure").querySelector("b").textContent} chart`;
+	plot.parentNode.append(readout);
+	plot.addEventListener("pointermove", point);
+	plot.addEventListener("pointerdown", point);
+	plot.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && show());
+	plot.addEventListener("keydown", press);
+	plot.addEventListener("blur", () => show());
+	plot.addEventListener("focus", () => {
+		if (!current)
+			readout.textContent = "Left and Right read the figures." +
+				(marks.length ? " Up and Down go to a hitch, and Enter shows its path." : "");
+	});
+}
+
+for (const heading of document.querySelectorAll(".scroll th"))
 	heading.addEventListener("click", () => sortBy(heading));
+document.querySelectorAll(".plot").forEach(addReadout);
+document.addEventListener("click", (event) => {
+	const link = event.target.closest(PATH_LINKS) ??
+		event.target.closest("#hitches tr")?.querySelector("a");
+
+	if (link) {
+		event.preventDefault();
+		choose(link);
+	}
+});
+addEventListener("hashchange", markChosen);
+markChosen();
