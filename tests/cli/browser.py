@@ -1,4 +1,5 @@
 """Headless Chromium, driven by the DevTools protocol over a pair of pipes."""
+import base64
 import json
 import os
 import select
@@ -8,7 +9,8 @@ from viewing import need
 
 FLAGS = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync",
          "--disable-background-networking", "--disable-component-update",
-         "--remote-debugging-pipe", "--window-size=1280,900"]
+         "--remote-debugging-pipe"]
+KEY_CODES = {"Tab": 9, "Enter": 13, "ArrowRight": 39, "ArrowDown": 40}
 
 
 class Browser:
@@ -54,7 +56,9 @@ class Browser:
     def seen(self, *methods):
         return [event["params"] for event in self.events if event["method"] in methods]
 
-    def open(self, path, scheme="light", script=True):
+    def open(self, path, scheme="light", script=True, width=1280, height=900):
+        self.call("Emulation.setDeviceMetricsOverride", width=width, height=height,
+                  deviceScaleFactor=1, mobile=width < 500)
         self.call("Emulation.setScriptExecutionDisabled", value=not script)
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
@@ -73,6 +77,36 @@ class Browser:
     def each(self, selector, expression="e.textContent"):
         return self.evaluate(
             f"Array.from(document.querySelectorAll({json.dumps(selector)}), e => {expression})")
+
+    def box(self, selector):
+        return self.each(selector, "e.getBoundingClientRect().toJSON()")[0]
+
+    def centre(self, selector):
+        self.each(selector, "e.scrollIntoView({block: 'nearest'})")
+        box = self.box(selector)
+        return {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+
+    def click(self, selector):
+        """With the mouse, so that whatever covers the element gets the click instead."""
+        point = self.centre(selector)
+        for kind in "mousePressed", "mouseReleased":
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **point)
+
+    def tap(self, selector):
+        self.call("Input.dispatchTouchEvent", type="touchStart",
+                  touchPoints=[self.centre(selector)])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def press(self, *keys, shift=False):
+        for key in keys:
+            for kind in "keyDown", "keyUp":
+                self.call("Input.dispatchKeyEvent", type=kind, key=key, modifiers=8 * shift,
+                          windowsVirtualKeyCode=KEY_CODES[key], text="\r" * (key == "Enter"))
+
+    def print_to(self, path):
+        """On A4, with the dialog's defaults."""
+        pdf = self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)
+        path.write_bytes(base64.b64decode(pdf["data"]))
 
     def complaints(self):
         return self.seen("Log.entryAdded", "Runtime.exceptionThrown", "Runtime.consoleAPICalled",

@@ -1,10 +1,12 @@
 """The HTML report, in a real browser."""
 import re
+import subprocess
 
 import pytest
 
 from browser import Browser
-from viewing import ODD_NAMES, control_queue, hostile_snapshot, recording, run, save, snapshot_of
+from viewing import (FIXTURES, MS, ODD_NAMES, control_queue, hitching_snapshot, hostile_snapshot,
+                     need, recording, run, save, snapshot_of)
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 
@@ -29,6 +31,16 @@ def show(vgpumon, browser, tmp_path):
     assert browser.complaints() == []
 
 
+@pytest.fixture
+def hitching(vgpumon, tmp_path):
+    return save(hitching_snapshot(vgpumon), tmp_path / "hitching.json")
+
+
+def shown_path(browser):
+    [text] = filter(None, browser.each(".path .message", "e.checkVisibility() && e.textContent"))
+    return text
+
+
 def column(browser, table, title):
     number = browser.each(f"#{table} th").index(title) + 1
     return browser.each(f"#{table} td:nth-child({number})")
@@ -47,7 +59,7 @@ def seconds(text):
 def test_a_hang_opens_with_its_verdict_and_findings(show, browser):
     show(recording("gpu-hang-6.12"))
     assert browser.each("#verdict .badge") == ["ERROR"]
-    assert browser.each("section h2")[:4] == ["Findings", "Frames", "Queues", "Host or guest"]
+    assert browser.each("#verdict .try") == browser.each(".finding .try")[:1]
     assert browser.each(".finding b")[0] == "host-stall"
     assert len(browser.each(".finding .try")) == len(browser.each(".finding"))
 
@@ -56,7 +68,7 @@ def test_a_hang_opens_with_its_verdict_and_findings(show, browser):
 def test_charts_are_drawn_with_axes_and_units(show, browser, script):
     show(recording("flip-6.12"), script=script)
     for chart in ("#section-latency .durations", "#section-latency .histogram",
-                  "#section-frames .durations", "#section-frames .histogram"):
+                  ".frames", "#section-frame-times .histogram"):
         areas = browser.each(f"{chart} rect", "e.getBoundingClientRect().width"
                                               " * e.getBoundingClientRect().height")
         ticks = [tick for tick in browser.each(f"{chart} .tick")
@@ -66,13 +78,123 @@ def test_charts_are_drawn_with_axes_and_units(show, browser, script):
     assert "SET_SCANOUT" in column(browser, "commands", "Command")
 
 
+def test_the_first_screen_has_each_stream_and_the_worst_hitch(show, browser, hitching):
+    show(hitching)
+    assert browser.each(".frames b") == ["display", "game (40)"]
+    assert browser.each(".frames", "e.querySelectorAll('.mark').length") == [1, 3]
+    assert len(set(browser.each(".mark", "getComputedStyle(e).fill"))) == 3
+    assert shown_path(browser) == "The cause was cpu."
+    assert browser.box("#hitch-1 .lanes")["bottom"] < 900
+
+
+def test_a_path_has_a_lane_for_each_thread_on_one_time_axis(show, browser, hitching):
+    show(hitching)
+    assert browser.each("#hitch-1 .lanes b") == ["game (40)", "loader (41)", "host"]
+    axis = browser.box("#hitch-1 .ruler")
+    boxes = browser.each("#hitch-1 .lane i", "e.getBoundingClientRect().toJSON()")
+    ends_ms = [(box[side] - axis["left"]) / axis["width"] * 400
+               for box in boxes for side in ("left", "right")]
+    assert ends_ms == pytest.approx([0, 40, 380, 400, 40, 340, 340, 380], abs=1)
+
+
+@pytest.mark.parametrize("script", [True, False])
+def test_a_hitch_is_chosen_with_the_mouse(show, browser, hitching, script):
+    show(hitching, script=script)
+    browser.click(".mark.in-io")
+    assert shown_path(browser) == "The cause was io."
+    browser.click("#hitches tr:nth-child(3) a")
+    assert shown_path(browser) == "The cause was host."
+
+
+def tab_to(browser, selector):
+    for _ in range(40):
+        browser.press("Tab")
+        if browser.each(f"{selector}:focus"):
+            return
+    pytest.fail(f"Tab never reaches {selector}")
+
+
+def test_a_hitch_is_chosen_with_the_keyboard(show, browser, hitching):
+    show(hitching)
+    tab_to(browser, ".frames:nth-of-type(2) .plot")
+    browser.press("ArrowDown", "Enter")
+    assert shown_path(browser) == "The cause was io."
+    browser.press("ArrowRight")
+    assert re.match(r"at 0\.5\d\d s, .* ms$", "".join(browser.each("output")))
+    tab_to(browser, "#hitches tr:nth-child(3) a")
+    browser.press("Enter")
+    assert shown_path(browser) == "The cause was host."
+    assert browser.each("#hitches tr:nth-child(3) a:focus", "e.ariaCurrent") == ["true"]
+
+
+def test_the_focus_is_never_hidden_under_the_bar(show, browser):
+    show(recording("flip-6.12"), height=400)
+    browser.each("#tasks th:first-child button", "e.focus()")
+    for _ in range(50):
+        browser.press("Tab", shift=True)
+        assert browser.box(":focus")["top"] >= browser.box("nav")["bottom"]
+
+
+def test_a_phone_gets_legible_charts_and_figures_on_a_tap(show, browser, hitching):
+    show(hitching, width=390, height=800)
+    assert browser.evaluate("document.documentElement.scrollWidth") == 390
+    heights = browser.each(".tick", "e.getBoundingClientRect().height")
+    assert min(filter(None, heights)) >= 11
+    browser.tap(".frames:first-of-type .plot")
+    assert re.search(r"\d ms", browser.each("output")[0])
+    before = browser.box("#tasks td")["left"], browser.box("#tasks td:nth-child(2)")["left"]
+    browser.each("#tasks", "e.parentNode.scrollBy(200, 0)")
+    assert browser.box("#tasks td")["left"] == before[0]
+    assert browser.box("#tasks td:nth-child(2)")["left"] == before[1] - 200
+
+
+def test_a_print_keeps_every_column(vgpumon, show, browser, tmp_path):
+    snapshot = snapshot_of(vgpumon, "cpu-hog-6.12")
+    snapshot["total"]["sched"]["tasks"] *= 6
+    show(save(snapshot, tmp_path / "saved.json"))
+    # Paper has no way to scroll, so the last cell of each row is tagged and looked for.
+    tags = browser.each(".scroll tbody td:last-child",
+                        "e.textContent = `z${window.n = (window.n ?? 100) + 1}`")
+    browser.print_to(tmp_path / "report.pdf")
+    text = subprocess.check_output([need("pdftotext"), "-layout", tmp_path / "report.pdf", "-"],
+                                   text=True)
+    assert len(tags) > 150 and set(tags) <= set(text.split())
+    assert sum("Preempted" in page for page in text.split("\f")) > 1
+
+
+def test_a_fault_marks_only_its_own_device(vgpumon, show, browser, tmp_path):
+    snapshot = snapshot_of(vgpumon, "two-gpus-6.12")
+    stall = snapshot_of(vgpumon, "gpu-hang-6.12")["findings"][0]
+    start = snapshot["source"]["start_ns"]
+    snapshot["findings"] = [{**stall, "device": 1, "time_ns": start, "last_ns": start + 500 * MS}]
+    show(save(snapshot, tmp_path / "saved.json"))
+    charts = browser.each(":is(.frames, .durations, .counts)",
+                          "[e.querySelector('b').textContent, !!e.querySelector('.span')]")
+    assert {(device, marked) for title, marked in charts
+            for device in re.findall(r"virtio\d", title)} == {("virtio0", False), ("virtio1", True)}
+
+
+def test_a_snapshot_from_before_streams_charts_its_display(show, browser):
+    show(FIXTURES / "formats/snapshot-v1.json")
+    assert browser.each(".frames b") == ["display"]
+    assert browser.box(".frames .curve")["width"] > 100
+    assert browser.each("#transfers td")
+
+
+def test_a_run_of_spaces_in_a_name_is_kept(vgpumon, show, browser, tmp_path):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    snapshot["total"]["sched"]["tasks"][0]["name"] = "a   b"
+    show(save(snapshot, tmp_path / "saved.json"))
+    assert "a   b" in browser.each("#tasks td", "e.innerText")
+
+
 @pytest.mark.parametrize("step_s, ticks", [(16, [f"{n} min" for n in range(0, 60, 10)]),
                                            (512, [f"{n} h" for n in range(0, 30, 5)])])
 def test_a_long_run_has_round_times_on_its_axis(vgpumon, show, browser, tmp_path, step_s, ticks):
     snapshot = snapshot_of(vgpumon, "flip-6.12")
     snapshot["history"]["whole"].update(step_ns=step_s * 10**9, steps=200)
     show(save(snapshot, tmp_path / "long.json"))
-    assert browser.each("#section-frames .durations .tick.middle") == ticks
+    assert browser.each(".frames:first-of-type .tick.x") == ticks
 
 
 def test_the_latency_bar_is_divided_as_the_latency_is(vgpumon, show, browser, tmp_path):

@@ -7,8 +7,8 @@ import termios
 
 import pytest
 
-from viewing import (FIXTURES, ODD_NAMES, control_queue, hostile_snapshot, recording, run, save,
-                     snapshot_of)
+from viewing import (FIXTURES, MS, ODD_NAMES, control_queue, hitching_snapshot, hostile_snapshot,
+                     recording, run, save, snapshot_of)
 
 
 def section(report, title):
@@ -73,7 +73,7 @@ def test_slow_commands_say_what_held_them_up(vgpumon, tmp_path):
     for command, worker_share in zip(snapshot["total"]["slowest"], (0.5, 0.001)):
         command["cpu_holder"] = {"tid": 77, "name": "hog"}
         command["blame"]["worker_ns"] = int(command["latency_ns"] * worker_share)
-    rows = section(run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout, "Slowest commands")
+    rows = section(run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout, "Slowest answered")
     assert rows[2].strip().startswith("hog (77) had the CPU")
     assert re.fullmatch(r" +behind [A-Z_2]+ #\d+ of load", rows[4])
 
@@ -127,3 +127,55 @@ def test_wide_characters_keep_the_columns_straight(vgpumon, tmp_path):
     rows = section(run(vgpumon, path).stdout, "Processes")
     assert "画面更新" in rows[1] and len(rows[1]) + 4 == len(rows[0])
     assert "\\xe7\\x94\\xbb" in run(vgpumon, path, locale="C").stdout
+
+
+@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.dat")), ids=lambda path: path.stem)
+def test_the_brief_report_fits_one_screen(vgpumon, path):
+    lines = on_terminal(vgpumon, path, "--brief", NO_COLOR="").splitlines()
+    assert len(lines) < 24 and "--full" in lines[-1]
+    assert max(len(re.sub(r"\x1b.*?m", "", line)) for line in lines) <= 80
+
+
+def test_the_brief_report_gives_up_detail_but_not_the_advice(vgpumon, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    snapshot["total"]["streams"] *= 20
+    snapshot["findings"] = snapshot_of(vgpumon, "gpu-hang-6.12")["findings"][:1] * 30
+    report = run(vgpumon, "--brief", save(snapshot, tmp_path / "crowded.json")).stdout
+    assert len(report.splitlines()) < 24
+    assert re.search(r"^Frames +\d of 40.*^loader .*^Findings +\d of 30.*^  Try", report,
+                     re.M | re.S)
+
+
+@pytest.mark.parametrize("form", ["--brief", "--full"])
+def test_the_worst_hitch_has_a_lane_for_each_thread(vgpumon, tmp_path, form):
+    report = run(vgpumon, form, save(hitching_snapshot(vgpumon), tmp_path / "saved.json")).stdout
+    game, loader, host = (line for line in section(report, "Worst hitch") if "█" in line)
+    assert game.startswith("game (40)") and host.startswith("host")
+    assert re.fullmatch(r"loader \(41\) .* 300 ms computing", loader)
+    # It ran from 40 ms to 340 ms, of 400.
+    bar = loader.split()[2]
+    assert (bar.index("█") / len(bar), bar.count("█") / len(bar)) == pytest.approx((0.1, 0.75),
+                                                                                   abs=0.04)
+
+
+def test_a_finding_late_in_a_long_run_keeps_its_length(vgpumon, tmp_path):
+    snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
+    start = snapshot["source"]["start_ns"] + 7_203_000 * MS
+    snapshot["findings"][0].update(time_ns=start, last_ns=start + 3200 * MS, ongoing=False)
+    heading = section(run(vgpumon, save(snapshot, tmp_path / "late.json")).stdout, "Findings")[0]
+    assert heading.endswith("from 2:00:03.000 to 2:00:06.200 (3.20 s)")
+
+
+def test_a_list_that_is_cut_says_how_many_there_were(vgpumon):
+    snapshot = snapshot_of(vgpumon, "transfers-6.12")
+    count = sum(row["count"] for row in snapshot["total"]["transfers"]["summary"])
+    assert f"Longest transfers  10 of {count} " in run(vgpumon, recording("transfers-6.12")).stdout
+
+
+@pytest.mark.parametrize("side, explained", [("guest", True), ("host", False)])
+def test_a_verdict_against_the_latency_shares_is_explained(vgpumon, tmp_path, side, explained):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    snapshot["total"]["verdict"]["blame"] = side
+    control_queue(snapshot)["blame"]["host_ns"] = 60_000 * MS
+    report = run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout
+    assert ("The verdict blames" in report) == explained

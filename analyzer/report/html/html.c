@@ -42,6 +42,7 @@ static void write_findings(FILE *out, const struct scope *scope)
 		markup_element(out, "span", "note", words_occurrence(scope, finding).s);
 		fputs("</header>", out);
 		markup_element(out, "p", "message", value_string(finding, "message", ""));
+		markup_element(out, "p", "field detail", value_string(finding, "detail", ""));
 		markup_element(out, "p", "field when", words_dates(scope, finding).s);
 		markup_element(out, "p", "field where", words_place(scope, finding).s);
 		markup_element(out, "p", "field evidence", words_evidence(scope, finding).s);
@@ -121,6 +122,8 @@ static void write_about(FILE *out, const struct scope *scope)
 	fputs("<dl>", out);
 	markup_term(out, "Checked", words_list(scope->view, "verdict.checked").s);
 	markup_term(out, "Not checked", words_list(scope->view, "verdict.unchecked").s);
+	markup_term(out, "Missing", words_list(scope->view, "verdict.missing").s);
+	markup_term(out, "Try", value_string(scope->view, "verdict.advice", ""));
 	value_foreach_drawn(notes, i, note)
 		markup_term(out, "Note", value_string(note, "", ""));
 	markup_term(out, "Events", value_label(scope->snapshot, "health.events").s);
@@ -189,9 +192,10 @@ static void fill_slot(FILE *out, const struct scope *scope, const char *slot)
 		markup_text(out, words_status(scope));
 	else if (!strcmp(slot, "verdict"))
 		markup_text(out, words_verdict(scope));
+	else if (!strcmp(slot, "side"))
+		markup_element(out, "span", "side", words_verdict_side(scope).s);
 	else if (!strcmp(slot, "advice"))
-		markup_element(out, "p", "field try",
-			       value_string(scope_main_finding(scope), "advice", ""));
+		markup_element(out, "p", "field try", words_verdict_advice(scope));
 	else if (!strcmp(slot, "sections"))
 		write_sections(out, scope);
 }

@@ -15,6 +15,29 @@ static struct label words_stage_max(const struct scope *scope, const json_t *sta
 			    value_flag(stage, "counter") ? UNIT_COUNT : UNIT_NS);
 }
 
+/* A column that is empty in every row is left out. */
+static struct label words_optional(const struct scope *scope, const json_t *text)
+{
+	return label_printf("%s", value_string(text, "", ""));
+}
+
+static struct label words_names(const json_t *device, const char *key)
+{
+	if (value_length(device, key))
+		return words_list(device, key);
+	return label_printf("%s", json_is_array(value_at(device, key)) ? "none" : "-");
+}
+
+static struct label words_features(const struct scope *scope, const json_t *device)
+{
+	return words_names(device, "features");
+}
+
+static struct label words_capsets(const struct scope *scope, const json_t *device)
+{
+	return words_names(device, "capsets");
+}
+
 const struct table table_streams = {
 	"streams", "Frames", "Streams", "Frames", ROWS_NONE, "streams",
 	.columns = {
@@ -208,6 +231,7 @@ const struct table table_gpu_contexts = {
 	.columns = {
 		{ "Context", "id", 0, NULL },
 		{ "Name", "name", 0, NULL },
+		{ "Kind", "kind", 4, words_optional },
 		{ "Process", "", 3, words_owner },
 		{ "Device", "^", 7, words_device },
 		TALLY_COLUMNS,
@@ -239,11 +263,12 @@ const struct table table_frames = {
 };
 
 const struct table table_transfers = {
-	"transfers", "Transfer summary", "Summary", "Time", ROWS_LONG, "transfers.summary",
+	"transfers", "Transfer summary", "Summary", "Time", ROWS_LONG,
+	.list = "transfers.devices", .sublist = "summary", .old_list = "transfers.summary",
 	.note = "Throughput is bytes over latency, so it includes queueing.",
 	.columns = {
 		{ "Command", "type", 0, NULL },
-		{ "Device", "", 0, words_device_brief },
+		{ "Device", "^", 0, words_device_brief },
 		{ "Direction", "", 3, words_direction },
 		{ "Count", "count", 0, NULL },
 		{ "Bytes", "bytes", 0, NULL },
@@ -255,10 +280,10 @@ const struct table table_transfers = {
 
 const struct table table_transfer_processes = {
 	"transfer-processes", "Transfers by process", "Processes", "Time", ROWS_SHORT,
-	.list = "transfers.processes",
+	.list = "transfers.devices", .sublist = "processes", .old_list = "transfers.processes",
 	.columns = {
 		{ "Process", "", 0, words_owner },
-		{ "Device", "", 0, words_device_brief },
+		{ "Device", "^", 0, words_device_brief },
 		{ "Command", "type", 0, NULL },
 		{ "Count", "count", 0, NULL },
 		{ "Bytes", "bytes", 0, NULL },
@@ -286,11 +311,11 @@ const struct table table_top_transfers = {
 
 const struct table table_object_processes = {
 	"object-processes", "Live objects by process", "Objects", "Bytes", ROWS_SHORT,
-	.list = "/objects.processes",
+	.list = "/objects.devices", .sublist = "processes", .old_list = "/objects.processes",
 	.note = "Objects created before the start, or before a loss, are not counted.",
 	.columns = {
 		{ "Process", "", 0, words_owner },
-		{ "Device", "", 0, words_device_brief },
+		{ "Device", "^", 0, words_device_brief },
 		{ "Resources", "resources", 0, NULL },
 		{ "Bytes", "bytes", 0, NULL },
 		{ "Unsized", "unsized", 1, NULL },
@@ -305,6 +330,7 @@ const struct table table_contexts = {
 		{ "Device", "", 1, words_device },
 		{ "Context", "id", 0, NULL },
 		{ "Name", "name", 0, NULL },
+		{ "Kind", "kind", 4, words_optional },
 		{ "Process", "", 0, words_owner },
 		{ "Created", "created_ns", 0, words_moment },
 		{ "Resources", "attached", 0, NULL },
@@ -332,10 +358,10 @@ const struct table table_resources = {
 
 const struct table table_creations = {
 	"creations", "Resources created", "Created", "Created", ROWS_SHORT,
-	.list = "creations.processes",
+	.list = "creations.devices", .sublist = "processes", .old_list = "creations.processes",
 	.columns = {
 		{ "Process", "", 0, words_owner },
-		{ "Device", "", 0, words_device_brief },
+		{ "Device", "^", 0, words_device_brief },
 		{ "Created", "resources", 0, NULL },
 		{ "Rate", "resource_rate", 0, NULL },
 	},
@@ -383,6 +409,15 @@ const struct table table_tasks = {
 		{ "Wait p99", "wait_ns.p99", 0, NULL },
 		{ "Wait max", "wait_ns.max", 0, NULL },
 		{ "Exited", "exited", 8, NULL },
+	},
+};
+
+const struct table table_devices = {
+	"devices", "Devices", NULL, NULL, ROWS_LONG, "/devices",
+	.columns = {
+		{ "Device", "", 0, words_device },
+		{ "Features", "", 0, words_features },
+		{ "Kinds of context", "", 0, words_capsets },
 	},
 };
 

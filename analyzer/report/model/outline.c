@@ -26,5 +26,7 @@ const struct report_section report_sections[SECTION_COUNT] = {
 	[SECTION_SCHEDULER] = { "scheduler",
 				"Scheduler",
 				{ &table_processes, &table_tasks, &table_cpus } },
-	[SECTION_ABOUT] = { "about", "About", { &table_buffers, &table_metatrace } },
+	[SECTION_ABOUT] = { "about",
+			    "About",
+			    { &table_devices, &table_buffers, &table_metatrace } },
 };

@@ -60,14 +60,17 @@ struct rows rows_gather(const struct scope *scope, const struct table *table)
 	const json_t *list = available ? list_at(scope, table->list) : NULL;
 	const json_t *parents = table->sublist ? list : NULL, *parent;
 	struct rows rows = { .scope = scope, .table = table };
-	size_t i, room = json_array_size(list);
+	size_t i, room;
 
+	if (!list && table->old_list)
+		list = list_at(scope, table->old_list);
+	room = json_array_size(list);
 	json_array_foreach(parents, i, parent)
 		room += value_length(parent, table->sublist);
 	rows.at = memory_zeroed(room + 1, sizeof(*rows.at));
-	if (!table->sublist && json_is_object(list))
+	if (!parents && json_is_object(list))
 		rows.at[rows.count++].item = list;
-	else if (!table->sublist)
+	else if (!parents)
 		add_rows(&rows, list, NULL);
 	json_array_foreach(parents, i, parent)
 		add_rows(&rows, value_at(parent, table->sublist), parent);

@@ -188,6 +188,11 @@ struct label words_held_up(const struct scope *scope, const json_t *item)
 	return cause;
 }
 
+bool finding_is_ongoing(const json_t *finding)
+{
+	return value_flag(finding, value_at(finding, "ongoing") ? "ongoing" : "active");
+}
+
 struct label words_occurrence(const struct scope *scope, const json_t *item)
 {
 	double first_ns = scope_moment_ns(scope, item, "time_ns");
@@ -204,7 +209,7 @@ struct label words_occurrence(const struct scope *scope, const json_t *item)
 				     .s);
 	else if (!isnan(first_ns))
 		words_append(&text, label_printf("at %s", value_format_moment(first_ns).s).s);
-	if (value_flag(item, "active"))
+	if (finding_is_ongoing(item))
 		words_append(&text, value_is(scope->snapshot, "source.kind", "live") ?
 					    "ongoing" :
 					    "not over when the trace ends");
@@ -252,11 +257,13 @@ struct label words_place(const struct scope *scope, const json_t *item)
 struct label words_evidence(const struct scope *scope, const json_t *item)
 {
 	json_t *evidence = (json_t *)value_at(item, "evidence"), *value;
+	const json_t *reply = value_at(item, "reply"); /* the name of the evidence's code */
 	struct label text = { "" };
 	const char *key;
 
 	json_object_foreach(evidence, key, value)
-		words_append(&text, value_named(key, value).s);
+		words_append(&text,
+			     value_named(key, strcmp(key, "reply") || !reply ? value : reply).s);
 	words_append_figure(&text, "knock-on symptoms ", item, "folded", "");
 	return text;
 }
@@ -315,20 +322,31 @@ const char *words_verdict(const struct scope *scope)
 	return text;
 }
 
-const char *words_status_joint(const struct scope *scope)
+struct label words_verdict_side(const struct scope *scope)
 {
-	return islower((unsigned char)*words_verdict(scope)) ? " " : ": ";
+	const char *side = value_string(scope->view, "verdict.blame", NULL);
+	struct label text = { "" };
+
+	if (side)
+		text = label_printf("%s side", side);
+	words_append(&text, value_flag(scope->view, "verdict.ended") ? "now over" : "");
+	return text;
 }
 
-const json_t *scope_main_finding(const struct scope *scope)
+const char *words_verdict_advice(const struct scope *scope)
 {
 	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
 	size_t i;
 
 	value_foreach_drawn(findings, i, finding)
 		if (words_verdict_repeats(scope, finding))
-			return finding;
-	return NULL;
+			return value_string(finding, "advice", "");
+	return value_string(scope->view, "verdict.advice", "");
+}
+
+const char *words_status_joint(const struct scope *scope)
+{
+	return islower((unsigned char)*words_verdict(scope)) ? " " : ": ";
 }
 
 bool words_verdict_repeats(const struct scope *scope, const json_t *finding)

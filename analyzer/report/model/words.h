@@ -33,6 +33,8 @@ struct scope scope_of(const json_t *snapshot, bool window);
 /* The point in time at @path, counted from the start. */
 double scope_moment_ns(const struct scope *scope, const json_t *from, const char *path);
 
+bool finding_is_ongoing(const json_t *finding);
+
 /* Each of these describes one value of the snapshot, and can fill a column of a table. */
 typedef struct label words_fn(const struct scope *scope, const json_t *item);
 
@@ -66,8 +68,10 @@ const char *words_verdict(const struct scope *scope);
 const char *words_status_joint(const struct scope *scope);
 /* Whether the verdict's text has this finding's message in it. */
 bool words_verdict_repeats(const struct scope *scope, const json_t *finding);
-/* The finding that the verdict is about, or NULL. */
-const json_t *scope_main_finding(const struct scope *scope);
+/* "guest side", "host side, now over" or "". */
+struct label words_verdict_side(const struct scope *scope);
+/* What to try about the verdict's finding, or else what to record for a better verdict, or "". */
+const char *words_verdict_advice(const struct scope *scope);
 /* Why the verdict blames the side that has the smaller share of the latency, or "". */
 struct label words_blame_caveat(const struct scope *scope);
 /* What the trace lost, or "". */

@@ -48,18 +48,17 @@ static void add_worst_hitch(struct sheet *sheet, const struct scope *scope, unsi
 static void draw_layout(struct sheet *sheet, const struct scope *scope,
 			const struct brief_layout *layout)
 {
-	sheet_put(sheet, TONE_DIM, words_source(scope).s);
-	sheet_newline(sheet);
+	section_source(sheet, scope);
 	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
 	section_streams(sheet, scope, layout->streams);
 	if (!json_array_size(scope_streams(scope)))
 		section_table(sheet, scope, &table_queues, layout->streams);
 	add_worst_hitch(sheet, scope, layout->lanes);
 	add_findings(sheet, scope, layout);
-	/* With no verdict, what the trace lacks is the news. */
-	if (value_is(scope->view, "verdict.status", "unknown") && layout->explained > 1) {
-		sheet_newline(sheet);
-		section_notes(sheet, scope);
+	if (value_string(scope->view, "verdict.advice", NULL) && layout->explained > 1) {
+		draw_section(sheet, "Missing from the trace",
+			     words_list(scope->view, "verdict.missing").s);
+		section_advice(sheet, value_at(scope->view, "verdict"), 8);
 	}
 	sheet_newline(sheet);
 	sheet_wrap(sheet, TONE_DIM,

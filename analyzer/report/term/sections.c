@@ -25,6 +25,17 @@ void section_status(struct sheet *sheet, const struct scope *scope)
 	sheet_put(sheet, TONE_PLAIN, " ");
 }
 
+void section_source(struct sheet *sheet, const struct scope *scope)
+{
+	struct label side = words_verdict_side(scope);
+
+	if (*side.s)
+		sheet_put(sheet,
+			  value_is(scope->view, "verdict.blame", "host") ? TONE_HOST : TONE_GUEST,
+			  label_printf("[%s]  ", side.s).s);
+	sheet_wrap(sheet, TONE_DIM, words_source(scope).s);
+}
+
 void section_field(struct sheet *sheet, const char *label, unsigned int tone, const char *text)
 {
 	if (!*text)
@@ -38,6 +49,8 @@ void section_checked(struct sheet *sheet, const struct scope *scope)
 	section_field(sheet, "Checked", TONE_PLAIN, words_list(scope->view, "verdict.checked").s);
 	section_field(sheet, "Not checked", TONE_PLAIN,
 		      words_list(scope->view, "verdict.unchecked").s);
+	section_field(sheet, "Missing", TONE_PLAIN, words_list(scope->view, "verdict.missing").s);
+	section_field(sheet, "Try", TONE_PLAIN, value_string(scope->view, "verdict.advice", ""));
 }
 
 static void finding_name(struct sheet *sheet, const json_t *finding)
@@ -65,6 +78,7 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 			  label_printf("%s side  ", blame).s);
 	sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
 	section_field(sheet, "  What", TONE_PLAIN, value_string(finding, "message", ""));
+	section_field(sheet, "  Detail", TONE_PLAIN, value_string(finding, "detail", ""));
 	section_field(sheet, "  When", TONE_PLAIN, words_dates(scope, finding).s);
 	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
 	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
@@ -81,7 +95,7 @@ void section_finding_brief(struct sheet *sheet, const struct scope *scope, const
 		sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
 		return;
 	}
-	if (scope->window && !value_flag(finding, "active"))
+	if (scope->window && !finding_is_ongoing(finding))
 		sheet_put(sheet, TONE_DIM, "Earlier: ");
 	if (wrap) {
 		sheet_wrap(sheet, TONE_PLAIN, message);

@@ -6,6 +6,8 @@
 
 /* The status as a badge, leaving the line open for the verdict's text. */
 void section_status(struct sheet *sheet, const struct scope *scope);
+/* The line under the verdict: which side it blames, and what was traced. */
+void section_source(struct sheet *sheet, const struct scope *scope);
 /* The rules that were checked, and those that could not run. */
 void section_checked(struct sheet *sheet, const struct scope *scope);
 void section_finding(struct sheet *sheet, const struct scope *scope, const json_t *finding);

@@ -291,7 +291,7 @@ void report_text(FILE *out, const json_t *snapshot, const struct text_style *sty
 	if (style->brief && !style->periodic) {
 		brief_draw(&sheet, &scope, (unsigned int)excess(BRIEF_LINES, lines));
 	} else {
-		sheet_wrap(&sheet, TONE_DIM, words_source(&scope).s);
+		section_source(&sheet, &scope);
 		(style->periodic ? add_periodic : add_whole)(&sheet, &scope);
 	}
 	sheet_print(&sheet, out, style->color);
