@@ -16,12 +16,12 @@ def section(report, title):
     return re.search(rf"^{title} .*[─-]{{3}}\n((?:.+\n)+)", report, re.M)[1].splitlines()
 
 
-def on_terminal(vgpumon, path, **environment):
+def on_terminal(vgpumon, *arguments, **environment):
     """The report as written to a terminal of 80 columns in the C locale."""
     ours, theirs = os.openpty()
     termios.tcsetwinsize(theirs, (24, 80))
     output = b""
-    with subprocess.Popen([vgpumon, path], stdout=theirs,
+    with subprocess.Popen([vgpumon, *arguments], stdout=theirs,
                           env={**os.environ, "LC_ALL": "C", "TERM": "xterm", **environment}) as it:
         os.close(theirs)
         # A terminal whose other side has closed reads as an error.
@@ -98,7 +98,7 @@ def test_unknown_is_a_dash_and_not_zero(vgpumon, tmp_path):
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.dat")), ids=lambda path: path.stem)
 def test_it_fits_80_columns_in_plain_ascii(vgpumon, path):
-    _verdict, *lines = on_terminal(vgpumon, path, NO_COLOR="1").splitlines()
+    _verdict, *lines = on_terminal(vgpumon, path, "--full", NO_COLOR="1").splitlines()
     assert len(lines) > 20
     assert [line for line in lines if not re.fullmatch(r"([ -~]{0,79}[!-~])?", line)] == []
 
