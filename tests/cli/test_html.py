@@ -120,7 +120,7 @@ def test_a_hitch_is_chosen_with_the_keyboard(show, browser, hitching):
     browser.press("ArrowDown", "Enter")
     assert shown_path(browser) == "The cause was io."
     browser.press("ArrowRight")
-    assert re.match(r"at 0\.5\d\d s, .* ms$", "".join(browser.each("output")))
+    assert re.match(r"at 0\.[56]\d\d s, .* ms$", "".join(browser.each("output")))
     tab_to(browser, "#hitches tr:nth-child(3) a")
     browser.press("Enter")
     assert shown_path(browser) == "The cause was host."

@@ -60,7 +60,7 @@ function addReadout(plot) {
 		current?.classList.remove("current");
 		current = rect;
 		current?.classList.add("current");
-		readout.textContent = current?.textContent ?? "";
+		readout.textContent = current?.textContent.trim() ?? "";
 	}
 	function distance(rect, x) {
 		const box = rect.getBoundingClientRect();
@@ -100,11 +100,11 @@ function addReadout(plot) {
 	plot.addEventListener("pointerdown", point);
 	plot.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && show());
 	plot.addEventListener("keydown", press);
-	plot.addEventListener("blur", () => show());
+	// Choosing a hitch takes the focus away for a moment, so the position is kept.
+	plot.addEventListener("blur", () => readout.replaceChildren());
 	plot.addEventListener("focus", () => {
-		if (!current)
-			readout.textContent = "Left and Right read the figures." +
-				(marks.length ? " Up and Down go to a hitch, and Enter shows its path." : "");
+		readout.textContent = current?.textContent.trim() ?? "Left and Right read the figures." +
+			(marks.length ? " Up and Down go to a hitch, and Enter shows its path." : "");
 	});
 }
 

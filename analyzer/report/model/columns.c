@@ -156,7 +156,7 @@ const struct table table_slowest = {
 };
 
 const struct table table_pending = {
-	"pending", "Unanswered commands", "Unanswered", "Waiting", ROWS_ALL, "pending",
+	"pending", "Unanswered commands", NULL, NULL, ROWS_ALL, "pending",
 	.all_list = "queues", .all_key = "in_flight",
 	.columns = {
 		{ "At", "time_ns", 0, words_moment },

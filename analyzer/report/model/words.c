@@ -166,11 +166,16 @@ struct label words_meanwhile(const struct scope *scope, const json_t *item)
 	struct label text = { "" };
 	size_t i;
 
-	value_foreach_drawn(others, i, other)
+	value_foreach_drawn(others, i, other) {
+		struct label work = words_command(scope, other);
+
+		if (value_amount(other, "count") > 1)
+			work = label_printf("%s and %.0f more like it", work.s,
+					    value_amount(other, "count") - 1);
 		words_append(&text, label_printf("%s%s on %s", i ? "" : "the host spent ",
-						 value_label(other, "work_ns").s,
-						 words_command(scope, other).s)
+						 value_label(other, "work_ns").s, work.s)
 					    .s);
+	}
 	return text;
 }
 
