@@ -38,7 +38,8 @@ struct analysis *analysis_new(const struct analysis_config *config,
 	analysis->skip_ns = config->from_ns;
 	trackers->timeline.slot = config->from_ns ? ROLLING_UNCOUNTED : 0;
 	sched_init(&trackers->sched, &trackers->tasks, &trackers->timeline);
-	gpu_init(&trackers->gpu, &trackers->sched, config->top);
+	gpu_init(&trackers->gpu, &trackers->sched, &trackers->timeline, config->top);
+	trackers->coverage.gpu = &trackers->gpu;
 	trackers->gpu.host_trace = config->host_trace;
 	trackers->gpu.abandoned = pass_command;
 	trackers->gpu.context = &analysis->listener;
@@ -67,7 +68,7 @@ static bool silence_is_pause(const struct analysis *analysis, uint64_t until_ns)
 	const struct timeline *timeline = &trackers->timeline;
 	uint64_t since_ns = timeline->sign_of_life_ns;
 
-	if (!timeline_whole_since(timeline, since_ns))
+	if (!timeline_recorded_since(timeline, 0, since_ns))
 		return false;
 	if (timeline->has_heartbeat)
 		return timeline_overdue_silence_ns(timeline, until_ns) >= setting[PAUSE_LATE] &&
@@ -104,6 +105,7 @@ static void run_stops(struct analysis *analysis, uint64_t until_ns)
 			analysis->next_slot_ns += timeline->slot_ns;
 			continue;
 		}
+		coverage_tick(&trackers->coverage);
 		gpu_tick(&trackers->gpu);
 		rules_tick(&analysis->rules);
 		analysis->next_tick_ns += RULES_TICK_NS;
@@ -208,6 +210,12 @@ static inline void take(struct analysis *analysis, const struct event *event)
 	if (event_from_guest(event))
 		trackers->timeline.sign_of_life_ns = event->time_ns;
 
+	if (event->kind == EVENT_SWITCH)
+		coverage_switch(&trackers->coverage, event);
+	else if (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP)
+		coverage_waking(&trackers->coverage, event);
+	else if (event->kind == EVENT_TASK_EXEC)
+		coverage_exec(&trackers->coverage, event);
 	if (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP) {
 		sched_waking(&trackers->sched, event);
 	} else if (event->kind != EVENT_SWITCH) {

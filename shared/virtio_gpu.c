@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "shared/util.h"
+
 #define AS_CASE(name, code) \
 	case code:          \
 		return (struct text){ #name };
@@ -30,6 +32,33 @@ struct text gpu_reply_name(uint32_t reply)
 	default:
 		return in_hex(reply);
 	}
+}
+
+static struct text name_or_number(const char *name, const char *prefix, unsigned int number)
+{
+	struct text text;
+
+	if (name)
+		snprintf(text.s, sizeof(text.s), "%s", name);
+	else
+		snprintf(text.s, sizeof(text.s), "%s-%u", prefix, number);
+	return text;
+}
+
+struct text gpu_capset_name(unsigned int capset)
+{
+	static const char *const names[] = { NULL,    "virgl",	      "virgl2", "gfxstream",
+					     "venus", "cross-domain", "native" };
+
+	return name_or_number(capset < ARRAY_SIZE(names) ? names[capset] : NULL, "capset", capset);
+}
+
+struct text gpu_feature_name(unsigned int bit)
+{
+	static const char *const names[] = { "virgl", "edid",	      "uuid",
+					     "blob",  "context-init", "blob-alignment" };
+
+	return name_or_number(bit < ARRAY_SIZE(names) ? names[bit] : NULL, "bit", bit);
 }
 
 const char *gpu_queue_name(unsigned int queue)

@@ -68,6 +68,22 @@ enum gpu_code {
 	GPU_COMMANDS(GPU_AS_CODE) GPU_REPLIES(GPU_AS_CODE)
 };
 
+#define GPU_FEATURE_VIRGL 0x1 /* the device can do 3D of any kind */
+
+/* A capability set is the protocol that a context speaks. */
+enum gpu_capset {
+	GPU_CAPSET_UNKNOWN,
+	GPU_CAPSET_VIRGL,
+	GPU_CAPSET_VIRGL2,
+	GPU_CAPSET_GFXSTREAM,
+	GPU_CAPSET_VENUS,
+	GPU_CAPSET_CROSS_DOMAIN,
+	GPU_CAPSET_NATIVE,
+};
+
+/* Unknown ones come out as "capset-N" and "bit-N". */
+struct text gpu_capset_name(unsigned int capset);
+struct text gpu_feature_name(unsigned int bit);
 /* Unknown codes come out in hex. */
 struct text gpu_command_name(uint32_t type);
 struct text gpu_reply_name(uint32_t reply);

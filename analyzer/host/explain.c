@@ -124,8 +124,7 @@ void host_correct(struct command *command)
 	if (!host_explain(command, 0, &explanation))
 		return;
 	/* A fence may wait for other work on the host's GPU, which the log cannot show. */
-	if (fills_most_of(&explanation.meanwhile, command->split.host_ns) &&
-	    !command_may_linger(command))
+	if (fills_most_of(&explanation.meanwhile, command->split.host_ns) && !command->may_park)
 		command->behind = explanation.meanwhile.most[0].command;
 	else if (known_or_zero(explanation.part_ns[HOST_FENCE]) < command->split.host_ns / 2)
 		command->behind = (struct command_ref){ 0 };

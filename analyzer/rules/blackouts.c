@@ -27,8 +27,8 @@ const struct rule rule_vm_pause = {
 	.settings = { [PAUSE_AFTER] = { "after", SETTING_NS, NS_PER_S },
 		      [PAUSE_LATE] = { "late", SETTING_NS, 500 * NS_PER_MS } },
 	.nature = RULE_INCIDENT,
-	.needs_sched = true,
-	.needs_no_gpu = true,
+	.needs = NEED_SWITCHES,
+	.or_needs = NEED_HEARTBEAT,
 	.paused = report_pause,
 };
 
@@ -63,6 +63,6 @@ const struct rule rule_events_lost = {
 	.advice = "Counts are too low, and nothing was measured across the loss. Use larger "
 		  "buffers (--buffer; trace-cmd -b), or --no-sched.",
 	.nature = RULE_PATTERN,
-	.needs_no_gpu = true,
+	.outright = true,
 	.lost = report_loss,
 };

@@ -13,6 +13,7 @@ const struct rule *const rule_table[RULE_COUNT] = { RULES(AS_ENTRY) };
 
 void rules_config_init(struct rules_config *config)
 {
+	*config = (struct rules_config){ 0 };
 	for (int id = 0; id < RULE_COUNT; id++) {
 		config->enabled[id] = true;
 		for (int i = 0; i < RULE_SETTINGS_MAX; i++)
@@ -62,8 +63,10 @@ static int parse_setting(struct rules_config *config, char *item, struct problem
 	for (int i = 0; item && i < RULE_SETTINGS_MAX; i++) {
 		const struct rule_setting *setting = &rule_table[id]->settings[i];
 
-		if (setting->name && !strcmp(setting->name, name))
+		if (setting->name && !strcmp(setting->name, name)) {
+			config->given[id][i] = true;
 			return parse_value(setting, item, &config->settings[id][i], problem);
+		}
 	}
 	return problem_set(problem, -EINVAL,
 			   "'%s.%s' sets nothing; write RULE.SETTING=VALUE, as --list-rules shows",

@@ -9,6 +9,7 @@
 struct rules_config {
 	bool enabled[RULE_COUNT];
 	uint64_t settings[RULE_COUNT][RULE_SETTINGS_MAX];
+	bool given[RULE_COUNT][RULE_SETTINGS_MAX];
 };
 
 void rules_config_init(struct rules_config *config);

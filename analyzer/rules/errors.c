@@ -1,13 +1,23 @@
 /* Rules on commands that are wrong or refused: error-response, object-lifetime. */
+#include <inttypes.h>
+
 #include "analyzer/rules/rule.h"
 
 /* Without the probe, only nearness in time ties a knock-on error to its cause. */
 #define KNOCK_ON_NS NS_PER_S
 
+/* The state of a device's meter. */
 enum {
 	LAST_ERROR_NS,
-	UNRELEASED
+	UNRELEASED,
+	UNKNOWN_IDS, /* errors for an id that the host does not know */
+	VICTIMS /* the processes that got them */
 };
+
+static bool is_unknown_id(uint32_t reply)
+{
+	return reply == GPU_ERR_INVALID_RESOURCE_ID || reply == GPU_ERR_INVALID_CONTEXT_ID;
+}
 
 static const char *advice_for(const struct command *command)
 {
@@ -20,9 +30,11 @@ static const char *advice_for(const struct command *command)
 	if (command->type == GPU_RESOURCE_CREATE_BLOB)
 		return "The host refused the memory, or has dropped this context. See the "
 		       "renderer's log.";
-	if (command->reply == GPU_ERR_INVALID_RESOURCE_ID)
-		return "The host does not know this buffer. It may have lost its state in a "
-		       "resume, reset or migration, or refused the buffer before monitoring began.";
+	if (is_unknown_id(command->reply))
+		return "A resume, reset or migration can make the host lose its state: restart the "
+		       "graphical session, or reboot the guest. If one program alone is hit, the "
+		       "host "
+		       "may have refused its buffer before monitoring began.";
 	return NULL;
 }
 
@@ -41,9 +53,25 @@ static bool is_knock_on(const struct rule_run *run, const struct command *comman
 		last->state[UNRELEASED]--;
 		return true;
 	}
-	return (command->reply == GPU_ERR_INVALID_RESOURCE_ID ||
-		command->reply == GPU_ERR_INVALID_CONTEXT_ID) &&
+	return is_unknown_id(command->reply) &&
 	       run->now_ns - last->state[LAST_ERROR_NS] < KNOCK_ON_NS;
+}
+
+/* Returns how many processes have now had such an error on the device. */
+static uint64_t count_unknown_id(const struct rule_run *run, const struct command *command,
+				 struct meter *device)
+{
+	const struct who *owner = &command->owner;
+	struct meter *victim;
+
+	device->state[UNKNOWN_IDS]++;
+	if (owner->id) {
+		victim = rule_meter(run, (struct subject){ command->device,
+							   { (uint32_t)owner->id, owner->serial },
+							   "" });
+		device->state[VICTIMS] += !victim->state[UNKNOWN_IDS]++;
+	}
+	return device->state[VICTIMS];
 }
 
 static void check_reply(const struct rule_run *run, const struct gpu_step *step)
@@ -52,18 +80,26 @@ static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 	struct occurrence occurrence;
 	struct finding *finding;
 	struct meter *last;
+	struct text name;
 
 	if (!gpu_is_error(command->reply))
 		return;
+	name = step->paired ? gpu_command_name(command->type) :
+			      (struct text){ "an unseen command" };
 	last = rule_meter(run, (struct subject){ .device = command->device });
 	if (is_knock_on(run, command, last) && rule_fold(run, &last->finding)) {
 		last->state[LAST_ERROR_NS] = run->now_ns;
 		return;
 	}
 	occurrence = rule_occurrence_of(command);
-	occurrence.subject = rule_subject(command->device, &command->owner);
-	occurrence.subject.number[0] = command->type;
-	occurrence.subject.number[1] = command->reply;
+	occurrence.reply = command->reply;
+	/* A host that has lost its state refuses everything from everyone, and that is one fault.
+	 */
+	if (!is_unknown_id(command->reply)) {
+		occurrence.subject = rule_subject(command->device, &command->owner);
+		occurrence.subject.number[0] = command->type;
+		occurrence.subject.number[1] = command->reply;
+	}
 	occurrence.side = SIDE_HOST;
 	occurrence.advice = advice_for(command);
 	occurrence_note(&occurrence, "reply", command->reply);
@@ -71,10 +107,22 @@ static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 		occurrence_note(&occurrence, "resource", command->resource);
 	if (command->context)
 		occurrence_note(&occurrence, "context", command->context);
-	finding =
-		rule_report(run, &occurrence, "The host answered %s from %s with %s",
-			    step->paired ? gpu_command_name(command->type).s : "an unseen command",
-			    rule_name(&command->owner).s, gpu_reply_name(command->reply).s);
+	if (is_unknown_id(command->reply) && count_unknown_id(run, command, last) > 1) {
+		occurrence.task = (struct who){ 0 };
+		occurrence.weight = (double)last->state[UNKNOWN_IDS];
+		occurrence_note(&occurrence, "processes", last->state[VICTIMS]);
+		finding =
+			rule_report(run, &occurrence,
+				    "The host lost its resources and contexts, and refused %" PRIu64
+				    " commands from %" PRIu64 " processes\n"
+				    "The last was %s from %s, with %s.",
+				    last->state[UNKNOWN_IDS], last->state[VICTIMS], name.s,
+				    rule_name(&command->owner).s, gpu_reply_name(command->reply).s);
+	} else {
+		finding =
+			rule_report(run, &occurrence, "The host refused %s from %s with %s", name.s,
+				    rule_name(&command->owner).s, gpu_reply_name(command->reply).s);
+	}
 	if (gpu_creates_resource(command->type) || command->type == GPU_CTX_CREATE ||
 	    command->type == GPU_RESOURCE_MAP_BLOB) {
 		last->finding = finding->key;
@@ -90,6 +138,8 @@ const struct rule rule_error_response = {
 	.summary = "The host answers a command with an error.",
 	.advice = "The VMM's log has the reason (QEMU needs -d guest_errors to print it).",
 	.nature = RULE_INCIDENT,
+	.needs = NEED_REPLIES,
+	.outright = true,
 	.replied = check_reply,
 };
 
@@ -128,5 +178,6 @@ const struct rule rule_object_lifetime = {
 	.advice = "The guest's kernel hands out these ids, so this is a fault in its virtio-gpu "
 		  "driver. Report it with a recording (--record).",
 	.nature = RULE_INCIDENT,
+	.needs = NEED_COMMANDS,
 	.queued = check_lifetime,
 };

@@ -37,7 +37,7 @@ struct occurrence {
 	double weight; /* the finding shows its occurrence with the greatest weight */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;
-	uint32_t command; /* 0: none */
+	uint32_t command, reply; /* 0: none */
 	bool has_seqno;
 	uint32_t seqno;
 	struct who task;
@@ -50,7 +50,7 @@ struct occurrence {
 
 struct described_occurrence {
 	struct occurrence occurrence;
-	char message[384];
+	char message[384], detail[512];
 };
 
 struct finding {
@@ -60,6 +60,11 @@ struct finding {
 	struct described_occurrence worst; /* the worst of all */
 	uint64_t count, folded, first_ns, last_ns;
 	bool active;
+	/* Its state before it last became active or was counted, in case that is withdrawn. */
+	struct {
+		uint64_t until_ns, count, last_ns;
+		struct described_occurrence worst;
+	} earlier;
 	UT_hash_handle hh;
 };
 

@@ -6,8 +6,17 @@
 static void report_stall(const struct rule_run *run, const struct command *oldest,
 			 uint64_t silent_ns, uint32_t open)
 {
+	bool guest_seen = timeline_recorded_since(&run->trackers->timeline, NEED_SCHED,
+						  run->now_ns - silent_ns);
+	const struct fence_wait *wait =
+		fences_find_waiter(&run->trackers->gpu.fences, oldest->fence_id);
 	struct occurrence occurrence = rule_occurrence_of(oldest);
+	char waiter[128] = "";
 
+	if (wait && command_is_fenced(oldest) &&
+	    (run->trackers->timeline.recorded & NEED_FENCE_WAITS))
+		snprintf(waiter, sizeof(waiter), ", and %s waited for it",
+			 rule_name(&wait->thread).s);
 	occurrence.since_ns = run->now_ns - silent_ns;
 	occurrence.side = SIDE_HOST;
 	/* Both queues usually stall together, and the control queue says more. */
@@ -16,21 +25,49 @@ static void report_stall(const struct rule_run *run, const struct command *oldes
 	occurrence_note(&occurrence, "silent_ns", silent_ns);
 	occurrence_note(&occurrence, "in_flight", open);
 	rule_report(run, &occurrence,
-		    "No reply reached the guest on virtio%d's %s queue for %s, with %u in flight; "
-		    "the oldest is %s from %s%s",
-		    oldest->device, gpu_queue_name(oldest->queue), text_duration(silent_ns).s, open,
+		    "The host did not answer %s from %s for %s%s\n"
+		    "No reply reached the guest on virtio%d's %s queue in that time%s. Commands "
+		    "waiting: %u.%s",
 		    gpu_command_name(oldest->type).s, rule_name(&oldest->owner).s,
-		    host_describe(oldest, run->now_ns).s);
+		    text_duration(silent_ns).s, waiter, oldest->device,
+		    gpu_queue_name(oldest->queue), host_describe(oldest, run->now_ns).s, open,
+		    guest_seen ? "" :
+				 " Without scheduler events, a reply worker that is stuck in the "
+				 "guest would look the same.");
 }
 
-static void check_silence(const struct rule_run *run, const struct queue *queue)
+static void report_unserved_cursor(const struct rule_run *run, const struct command *oldest,
+				   uint64_t silent_ns)
+{
+	struct occurrence occurrence = rule_occurrence_of(oldest);
+
+	occurrence.subject.number[0] = GPU_CURSOR;
+	occurrence.minor = true;
+	occurrence.since_ns = oldest->queued_ns;
+	occurrence.side = SIDE_HOST;
+	occurrence.weight = (double)silent_ns;
+	occurrence.advice =
+		"Some hosts, such as libkrun, have no cursor queue. Have the compositor "
+		"draw the cursor itself, or it will block once that ring is full.";
+	occurrence_note(&occurrence, "silent_ns", silent_ns);
+	rule_report(run, &occurrence,
+		    "This host does not serve virtio%d's cursor queue\n"
+		    "It answers on the control queue, but has answered no cursor command in %s.",
+		    oldest->device, text_duration(silent_ns).s);
+}
+
+static void check_silence(const struct rule_run *run, const struct device *device,
+			  const struct queue *queue)
 {
 	const struct command *oldest = pairing_oldest(&queue->pairing, true);
 	uint64_t silent_ns = oldest ? silence_length_ns(run, queue, oldest) : 0;
 
-	if (oldest && silent_ns >= run->setting[STALL_AFTER] &&
-	    (rule_is_active(run, RULE_HOST_STALL, oldest->device) ||
-	     !silence_is_guests(run, queue, oldest, silent_ns)))
+	if (!oldest || silent_ns < run->setting[STALL_AFTER])
+		return;
+	if (oldest->queue == GPU_CURSOR && gpu_ignores_cursor(device))
+		report_unserved_cursor(run, oldest, silent_ns);
+	else if (rule_is_active(run, RULE_HOST_STALL, oldest->device) ||
+		 !silence_is_guests(run, queue, oldest, silent_ns))
 		report_stall(run, oldest, silent_ns, queue->pairing.in_flight);
 }
 
@@ -43,15 +80,15 @@ static void check_stuck(const struct rule_run *run, unsigned int index)
 
 	if (stuck_ns < run->setting[STALL_AFTER] ||
 	    (!rule_is_active(run, RULE_HOST_STALL, fact->device) &&
-	     silence_starved_task(run, NULL, stuck_ns / 2)))
+	     silence_stuck_by_guest(run, index, stuck_ns)))
 		return;
 	occurrence = silence_stuck_occurrence(fact, stuck_ns);
 	if (fact->tid)
 		snprintf(sign, sizeof(sign), "%s is blocked in %s",
 			 silence_stuck_name(&occurrence).s, text_name(fact->function).s);
 	rule_report(run, &occurrence,
-		    "No reply reached the guest for at least %s, in a hang whose start was not "
-		    "seen: %s",
+		    "The host did not answer for at least %s\n"
+		    "The start of this hang was not seen, but %s.",
 		    text_duration(stuck_ns).s, sign);
 }
 
@@ -66,7 +103,7 @@ static void stall_tick(const struct rule_run *run)
 			continue;
 		}
 		for (int queue = 0; queue < GPU_QUEUES; queue++)
-			check_silence(run, &device->queues[queue]);
+			check_silence(run, device, &device->queues[queue]);
 		check_stuck(run, i);
 		found |= rule_is_active(run, RULE_HOST_STALL, device->number);
 	}
@@ -75,15 +112,17 @@ static void stall_tick(const struct rule_run *run)
 		check_stuck(run, GPU_DEVICES_MAX);
 }
 
-/* The reply that ends a stall gives its exact length. */
+/* The reply that ends a stall gives its exact length, and proves one that could not be seen. */
 static void stall_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	uint64_t silent_ns =
 		silence_trusted_ns(run, MAX(step->command.queued_ns, step->previous_reply_ns));
 
-	if (step->paired && silent_ns >= run->setting[STALL_AFTER] &&
-	    !command_may_linger(&step->command) &&
-	    rule_is_active(run, RULE_HOST_STALL, step->command.device))
+	if (!step->paired || silent_ns < run->setting[STALL_AFTER] || step->command.may_park)
+		return;
+	if (rule_is_active(run, RULE_HOST_STALL, step->command.device) ||
+	    (!step->was_trusted && !command_has_ring_fence(&step->command) &&
+	     step->command.split.host_ns >= run->setting[STALL_AFTER]))
 		report_stall(run, &step->command, silent_ns, step->depth_before);
 }
 
@@ -96,6 +135,7 @@ const struct rule rule_host_stall = {
 		  "/proc/interrupts still rises.",
 	.settings = { [STALL_AFTER] = { "after", SETTING_NS, NS_PER_S } },
 	.nature = RULE_STATE,
+	.needs = NEED_GPU,
 	.tick = stall_tick,
 	.replied = stall_replied,
 };

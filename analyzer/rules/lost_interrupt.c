@@ -89,6 +89,7 @@ const struct rule rule_lost_interrupt = {
 		  "look at how interrupts are injected, and whether each vCPU thread gets to run.",
 	.settings = { [LOST_AFTER] = { "after", SETTING_NS, 500 * NS_PER_MS } },
 	.nature = RULE_STATE,
+	.needs = NEED_GPU,
 	.needs_host_trace = true,
 	.tick = lost_tick,
 	.replied = lost_replied,

@@ -7,7 +7,7 @@
 #include "analyzer/rules/findings.h"
 
 #define METER_SECONDS 10
-#define METER_SUMS 4
+#define METER_SUMS 6
 #define METERS_MAX 1024
 
 struct meter {

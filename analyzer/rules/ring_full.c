@@ -1,3 +1,4 @@
+#include "analyzer/rules/rules.h"
 #include "analyzer/rules/silence.h"
 
 /* Rings have at least 16 descriptors, and a command seldom takes more than three. */
@@ -8,11 +9,18 @@ enum {
 };
 
 /* @answered is the command whose reply made room, or NULL while there is none. */
-static enum side side_of(const struct rule_run *run, const struct queue *queue,
+static enum side side_of(const struct rule_run *run, int32_t device, const struct queue *queue,
 			 const struct command *answered, uint64_t full_ns)
 {
 	const struct command *oldest = pairing_oldest(&queue->pairing, false);
 
+	if (rule_is_active(run, RULE_LOST_INTERRUPT, device))
+		return SIDE_UNKNOWN;
+	/* Only in a stall is the host the likelier cause without a look at the reply worker. */
+	if (!timeline_recorded_since(&run->trackers->timeline, NEED_SCHED, run->now_ns - full_ns) &&
+	    !queue->blame.blocked_ns &&
+	    full_ns < run->rules->config.settings[RULE_HOST_STALL][STALL_AFTER])
+		return SIDE_UNKNOWN;
 	if (answered)
 		return 2 * (answered->latency_ns - answered->split.host_ns) > full_ns ? SIDE_GUEST :
 											SIDE_HOST;
@@ -31,16 +39,18 @@ static void check_full(const struct rule_run *run, const struct device *device, 
 					 .weight = (double)full_ns };
 	uint32_t owned;
 
-	if (full_ns < run->setting[FULL_AFTER])
+	if (full_ns < run->setting[FULL_AFTER] ||
+	    !(reply ? reply->was_trusted : pairing_replies_trusted(&queue->pairing)))
 		return;
-	occurrence.side =
-		side_of(run, queue, reply && reply->paired ? &reply->command : NULL, full_ns);
+	occurrence.side = side_of(run, device->number, queue,
+				  reply && reply->paired ? &reply->command : NULL, full_ns);
 	occurrence.task = pairing_main_owner(&queue->pairing, &owned);
 	occurrence_note(&occurrence, "full_ns", full_ns);
 	occurrence_note(&occurrence, "in_flight",
 			reply ? reply->depth_before : queue->pairing.in_flight);
 	rule_report(run, &occurrence,
-		    "virtio%d's %s ring had no room for %s; most of it is taken by %s",
+		    "virtio%d's %s ring was full for %s, which blocks every program that uses it\n"
+		    "Most of the commands in it were from %s.",
 		    device->number, gpu_queue_name(index), text_duration(full_ns).s,
 		    rule_name(&occurrence.task).s);
 }
@@ -73,9 +83,10 @@ static void check_stuck(const struct rule_run *run, unsigned int index)
 		return;
 	occurrence = silence_stuck_occurrence(fact, stuck_ns);
 	occurrence.subject.number[0] = queue;
-	if (silence_starved_task(run, NULL, stuck_ns / 2))
+	if (silence_stuck_by_guest(run, index, stuck_ns))
 		occurrence.side = SIDE_GUEST;
-	rule_report(run, &occurrence, "The %s ring has no room: %s has waited for at least %s",
+	rule_report(run, &occurrence,
+		    "The %s ring was full, and %s waited at least %s for room in it",
 		    gpu_queue_name(queue), silence_stuck_name(&occurrence).s,
 		    text_duration(stuck_ns).s);
 }
@@ -121,10 +132,11 @@ const struct rule rule_ring_full = {
 	.name = "ring-full",
 	.severity = SEVERITY_WARNING,
 	.summary = "A queue has no room, so whoever submits to it sleeps uninterruptibly.",
-	.advice = "With host-stall, this is its symptom. Otherwise the process named submits "
+	.advice = "With a stall, this is its symptom. Otherwise the process named submits "
 		  "faster than the host works: limit its frame rate or its uploads.",
 	.settings = { [FULL_AFTER] = { "after", SETTING_NS, 100 * NS_PER_MS } },
 	.nature = RULE_STATE,
+	.needs = NEED_GPU,
 	.tick = full_tick,
 	.replied = full_replied,
 };

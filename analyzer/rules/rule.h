@@ -9,10 +9,12 @@
 
 /* Causes come before their symptoms. At equal severity, the verdict names the first. */
 #define RULES(X)                            \
+	X(GUEST_STALL, guest_stall)         \
 	X(LOST_INTERRUPT, lost_interrupt)   \
 	X(HOST_STALL, host_stall)           \
 	X(ERROR_RESPONSE, error_response)   \
 	X(OBJECT_LIFETIME, object_lifetime) \
+	X(SCANOUT_OFF, scanout_off)         \
 	X(QUEUE_BACKLOG, queue_backlog)     \
 	X(VM_PAUSE, vm_pause)               \
 	X(GUEST_DELAY, guest_delay)         \
@@ -62,7 +64,13 @@ struct rule {
 		RULE_INCIDENT, /* each occurrence counts */
 	} nature;
 	bool per_process; /* it concerns only the process that it names, so --process can hide it */
-	bool needs_sched, needs_no_gpu, needs_host_trace;
+	/*
+	 * The events that it needs (enum need), and another set that will do instead. It counts as
+	 * checked only while one of the sets was recorded whole. What it found during a hole in
+	 * @needs is withdrawn, unless it only reports what one event says outright.
+	 */
+	unsigned int needs, or_needs;
+	bool outright, needs_host_trace;
 
 	void (*tick)(const struct rule_run *run);
 	void (*queued)(const struct rule_run *run, const struct gpu_step *step);
@@ -84,8 +92,14 @@ enum {
 	PAUSE_AFTER,
 	PAUSE_LATE
 };
+enum {
+	OVERDUE_AFTER
+};
 
-/* The finding stays valid until the next report. Names in the message must be escaped already. */
+/*
+ * @format gives the headline, which is one plain sentence, and then after a newline any details.
+ * Names in it must be escaped already. The finding stays valid until the next report.
+ */
 struct finding *rule_report(const struct rule_run *run, const struct occurrence *occurrence,
 			    const char *format, ...) PRINTF_LIKE(3);
 struct meter *rule_meter(const struct rule_run *run, struct subject subject);
@@ -93,13 +107,20 @@ struct meter *rule_meter(const struct rule_run *run, struct subject subject);
 bool rule_fold(const struct rule_run *run, const struct finding_key *cause);
 /* Is that rule's finding active on @device? */
 bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device);
-/* The end of the last stall of @device (-1: any), pause or loss. */
+/* The end of the last pause, loss, or hole in the events that this rule needs. */
+uint64_t rule_trusted_ns(const struct rule_run *run);
+/* The same, or the end of the last stall of @device (-1: any) if that is later. */
 uint64_t rule_disrupted_until_ns(const struct rule_run *run, int32_t device);
 
 static inline bool rule_disrupted(const struct rule_run *run, int32_t device, uint64_t since_ns)
 {
 	return since_ns < rule_disrupted_until_ns(run, device);
 }
+
+/* Did the user give that setting a value? If not, what the guest says may take its place. */
+bool rule_setting_given(const struct rule_run *run, unsigned int index);
+/* For messages: how long a time the meters cover. */
+struct text rule_meter_span(const struct rule_run *run);
 
 /* For messages: "name (pid)", or words to say that it is unknown. */
 struct rule_name {

@@ -40,6 +40,7 @@ void rules_restart(struct rules *rules)
 		    (state || (losing && finding->key.rule == RULE_EVENTS_LOST))) {
 			finding->worst = finding->latest;
 			finding->count = 1;
+			finding->earlier.count = 0;
 			finding->folded = 0;
 			rules->announce(rules->context, finding);
 		} else {
@@ -74,10 +75,51 @@ static void prolong_loss(struct rules *rules)
 		finding->last_ns = now_ns;
 }
 
+static void withdraw(struct rules *rules, struct finding *finding)
+{
+	if (finding->active && rule_table[finding->key.rule]->nature == RULE_STATE) {
+		finding->active = false;
+		rules->announce(rules->context, finding);
+	}
+	rules->trackers->anomalies.findings_withdrawn++;
+	if (!finding->earlier.count) {
+		HASH_DELETE(hh, rules->findings, finding);
+		free(finding);
+		return;
+	}
+	finding->latest = finding->worst = finding->earlier.worst;
+	finding->count = finding->earlier.count;
+	finding->last_ns = finding->earlier.last_ns;
+	finding->earlier.until_ns = 0;
+	finding->active = false;
+}
+
+/* A hole shows only when it is over, and by then a rule may have taken its silence for a fault. */
+static void withdraw_unsupported(struct rules *rules)
+{
+	struct timeline *timeline = &rules->trackers->timeline;
+	struct finding *finding, *next;
+
+	if (!timeline->new_holes)
+		return;
+	HASH_ITER(hh, rules->findings, finding, next) {
+		const struct rule *rule = rule_table[finding->key.rule];
+		unsigned int holes = timeline->new_holes & (rule->needs | NEED_CPUS);
+		uint64_t start_ns = UINT64_MAX;
+
+		for (; holes; holes &= holes - 1)
+			start_ns = MIN(start_ns, timeline->new_hole_start_ns[__builtin_ctz(holes)]);
+		if (!rule->outright && finding->earlier.until_ns > start_ns)
+			withdraw(rules, finding);
+	}
+	timeline->new_holes = 0;
+}
+
 void rules_tick(struct rules *rules)
 {
 	uint64_t begin_ns = metatrace_begin(META_RULES);
 
+	withdraw_unsupported(rules);
 	CALL_EACH(rules, tick)
 	prolong_loss(rules);
 	end_findings(rules);
@@ -86,6 +128,7 @@ void rules_tick(struct rules *rules)
 
 void rules_queued(struct rules *rules, const struct gpu_step *step)
 {
+	withdraw_unsupported(rules);
 	CALL_EACH(rules, queued, step)
 }
 
@@ -116,18 +159,21 @@ static void fold_symptom(struct rules *rules, const struct command *command)
 
 void rules_replied(struct rules *rules, const struct gpu_step *step)
 {
+	withdraw_unsupported(rules);
 	CALL_EACH(rules, replied, step)
-	if (step->paired && step->command.latency_ns >= SYMPTOM_NS)
+	if (step->paired && !step->command.may_park && step->command.latency_ns >= SYMPTOM_NS)
 		fold_symptom(rules, &step->command);
 }
 
 void rules_waited(struct rules *rules, const struct cpu_wait *wait)
 {
+	withdraw_unsupported(rules);
 	CALL_EACH(rules, waited, wait)
 }
 
 void rules_paused(struct rules *rules, uint64_t length_ns)
 {
+	withdraw_unsupported(rules);
 	CALL_EACH(rules, paused, length_ns)
 }
 
@@ -136,19 +182,28 @@ void rules_lost(struct rules *rules, const struct event *event)
 	CALL_EACH(rules, lost, event)
 }
 
-bool rules_can_check(const struct rules *rules, enum rule_id id)
+/* A marked loss does not count here, since events-lost reports it. */
+static bool has_evidence(const struct timeline *timeline, unsigned int needs, uint64_t since_ns)
 {
-	const struct trackers *trackers = rules->trackers;
-	bool heartbeat_will_do = id == RULE_VM_PAUSE && trackers->timeline.has_heartbeat;
+	return (timeline->recorded & needs) == needs &&
+	       timeline_hole_end_ns(timeline, needs) <= since_ns;
+}
+
+bool rules_can_check(const struct rules *rules, enum rule_id id, uint64_t since_ns)
+{
+	const struct timeline *timeline = &rules->trackers->timeline;
+	const struct rule *rule = rule_table[id];
 
 	return rules->config.enabled[id] &&
-	       (trackers->sched.traced || !rule_table[id]->needs_sched || heartbeat_will_do) &&
-	       (trackers->gpu.device_count || rule_table[id]->needs_no_gpu);
+	       (has_evidence(timeline, rule->needs, since_ns) ||
+		(rule->or_needs && has_evidence(timeline, rule->or_needs, since_ns)));
 }
 
 static void note_disruption(const struct rule_run *run, const struct finding *finding)
 {
-	if (run->id == RULE_HOST_STALL || run->id == RULE_LOST_INTERRUPT)
+	if ((run->id == RULE_HOST_STALL || run->id == RULE_GUEST_STALL ||
+	     run->id == RULE_LOST_INTERRUPT) &&
+	    finding->severity > SEVERITY_ADVICE)
 		run->rules->stalls[gpu_device_index(&run->trackers->gpu,
 						    finding->key.subject.device)] =
 			(struct disruption){ run->now_ns + RULES_TICK_NS, finding->key };
@@ -170,6 +225,16 @@ static void make_room(struct rules *rules)
 	free(least);
 }
 
+__attribute__((format(printf, 2, 0))) static void describe(struct described_occurrence *described,
+							   const char *format, va_list args)
+{
+	char text[sizeof(described->message) + sizeof(described->detail)], *detail = text;
+
+	vsnprintf(text, sizeof(text), format, args);
+	snprintf(described->message, sizeof(described->message), "%s", strsep(&detail, "\n"));
+	snprintf(described->detail, sizeof(described->detail), "%s", detail ? detail : "");
+}
+
 struct finding *rule_report(const struct rule_run *run, const struct occurrence *occurrence,
 			    const char *format, ...)
 {
@@ -189,10 +254,16 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 		finding->severity = occurrence->minor ? SEVERITY_ADVICE : rule->severity;
 		finding->first_ns = occurrence->since_ns ? occurrence->since_ns : run->now_ns;
 	}
+	if (begins || rule->nature == RULE_INCIDENT) {
+		finding->earlier.until_ns = run->now_ns;
+		finding->earlier.count = finding->count;
+		finding->earlier.last_ns = finding->last_ns;
+		finding->earlier.worst = finding->worst;
+	}
 	if (begins || occurrence->weight > finding->latest.occurrence.weight) {
 		finding->latest.occurrence = *occurrence;
 		va_start(args, format);
-		vsnprintf(finding->latest.message, sizeof(finding->latest.message), format, args);
+		describe(&finding->latest, format, args);
 		va_end(args);
 		if (!finding->count || occurrence->weight > finding->worst.occurrence.weight)
 			finding->worst = finding->latest;
@@ -227,16 +298,37 @@ bool rule_is_active(const struct rule_run *run, enum rule_id id, int32_t device)
 	for (const struct finding *finding = run->rules->findings; finding;
 	     finding = finding->hh.next)
 		if (finding->active && finding->key.rule == id &&
+		    finding->severity == rule_table[id]->severity &&
 		    finding->key.subject.device == device)
 			return true;
 	return false;
 }
 
+uint64_t rule_trusted_ns(const struct rule_run *run)
+{
+	const struct timeline *timeline = &run->trackers->timeline;
+	uint64_t hole_end_ns = timeline_hole_end_ns(timeline, rule_table[run->id]->needs);
+
+	return MAX(timeline_trusted_ns(timeline), hole_end_ns);
+}
+
 uint64_t rule_disrupted_until_ns(const struct rule_run *run, int32_t device)
 {
 	uint64_t stall_end_ns = last_stall(run->rules, device)->until_ns;
+	uint64_t trusted_ns = rule_trusted_ns(run);
 
-	return MAX(timeline_trusted_ns(&run->trackers->timeline), stall_end_ns);
+	return MAX(trusted_ns, stall_end_ns);
+}
+
+bool rule_setting_given(const struct rule_run *run, unsigned int index)
+{
+	return run->rules->config.given[run->id][index];
+}
+
+struct text rule_meter_span(const struct rule_run *run)
+{
+	return text_duration(
+		MIN(timeline_elapsed_ns(&run->trackers->timeline), METER_SECONDS * NS_PER_S));
 }
 
 struct rule_name rule_name(const struct who *who)

@@ -41,5 +41,14 @@ void rules_paused(struct rules *rules, uint64_t length_ns);
 /* Takes LOSS, GAP, and a HEARTBEAT that brings a count. */
 void rules_lost(struct rules *rules, const struct event *event);
 
-/* Is it on, and does this trace have what it needs? */
-bool rules_can_check(const struct rules *rules, enum rule_id id);
+/* A hang that is going on matters more than a longer one that is over. */
+static inline const struct described_occurrence *
+rules_shown_occurrence(const struct finding *finding)
+{
+	bool lasts = finding->active && rule_table[finding->key.rule]->nature == RULE_STATE;
+
+	return lasts ? &finding->latest : &finding->worst;
+}
+
+/* Is it on, and has the trace had what it needs, with no hole since @since_ns? */
+bool rules_can_check(const struct rules *rules, enum rule_id id, uint64_t since_ns);

@@ -5,6 +5,22 @@
 /* A stuck task is reported at each heartbeat for as long as it stays stuck. */
 #define STUCK_FRESH_NS (600 * NS_PER_MS)
 
+uint64_t silence_length_ns(const struct rule_run *run, const struct queue *queue,
+			   const struct command *oldest)
+{
+	const struct pairing *pairing = &queue->pairing;
+	uint64_t since_ns = MAX(oldest->queued_ns, pairing->last_reply_ns);
+
+	if (pairing_replies_trusted(pairing))
+		return silence_trusted_ns(run, since_ns);
+	/* Without the replies, each queue event's num_free shows that nothing had come back by
+	 * then. */
+	if (pairing->mode != PAIRING_EXACT)
+		return 0;
+	return excess(silence_trusted_ns(run, MAX(since_ns, pairing->reclaim_ns)),
+		      run->now_ns - pairing->last_queue_ns);
+}
+
 static bool is_starved(const struct rule_run *run, const struct task *task, uint64_t length_ns)
 {
 	bool just_served = task->state != TASK_ASLEEP && task->waited_since_woken_ns >= length_ns &&
@@ -19,7 +35,7 @@ const struct task *silence_starved_task(const struct rule_run *run, const struct
 {
 	const struct task *task;
 
-	if (!run->trackers->sched.traced)
+	if (!timeline_recorded_since(&run->trackers->timeline, NEED_SWITCHES, run->now_ns))
 		return NULL;
 	DL_FOREACH(run->trackers->tasks.living, task) {
 		bool owes_kick = oldest && task->tid == oldest->submitter.id &&
@@ -38,13 +54,15 @@ bool silence_is_mid_batch(const struct rule_run *run, const struct queue *queue)
 	return task && (task->state == TASK_RUNNING || task->state == TASK_WAITING) &&
 	       task->slept_ns < queue->blame.batch.last_ns && task->woken_ns &&
 	       task->since_ns > task->woken_ns &&
-	       timeline_whole_since(&run->trackers->timeline, queue->blame.batch.last_ns);
+	       timeline_recorded_since(&run->trackers->timeline, NEED_SWITCHES,
+				       queue->blame.batch.last_ns);
 }
 
 bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
 		       const struct command *oldest, uint64_t silent_ns)
 {
-	return silence_is_mid_batch(run, queue) || silence_starved_task(run, oldest, silent_ns / 2);
+	return queue->blame.blocked_ns || silence_is_mid_batch(run, queue) ||
+	       silence_starved_task(run, oldest, silent_ns / 2);
 }
 
 enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact)
@@ -52,11 +70,22 @@ enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact)
 	return strstr(fact->function, "cursor") ? GPU_CURSOR : GPU_CONTROL;
 }
 
+bool silence_stuck_by_guest(const struct rule_run *run, unsigned int index, uint64_t stuck_ns)
+{
+	const struct device *device;
+
+	for (unsigned int i = 0; (device = silence_device(run, i)); i++)
+		if ((i == index || index == GPU_DEVICES_MAX) &&
+		    device->queues[GPU_CONTROL].blame.blocked_ns)
+			return true;
+	return silence_starved_task(run, NULL, stuck_ns / 2);
+}
+
 uint64_t silence_stuck_ns(const struct rule_run *run, unsigned int index)
 {
 	const struct stuck_task *stuck = &run->trackers->gpu.stuck[index];
-	uint64_t since_ns =
-		MAX(stuck->fact.since_ns, timeline_trusted_ns(&run->trackers->timeline));
+	uint64_t trusted_ns = rule_trusted_ns(run),
+		 since_ns = MAX(stuck->fact.since_ns, trusted_ns);
 	const struct device *device = silence_device(run, index);
 	uint64_t reply_ns = 0;
 

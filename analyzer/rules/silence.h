@@ -9,18 +9,17 @@ static inline const struct device *silence_device(const struct rule_run *run, un
 	return index < run->trackers->gpu.device_count ? run->trackers->gpu.devices[index] : NULL;
 }
 
-/* The time since @since_ns, or since the end of the last pause or loss if that is later. */
+/* The time since @since_ns, or since the end of the last pause, loss or hole if that is later. */
 static inline uint64_t silence_trusted_ns(const struct rule_run *run, uint64_t since_ns)
 {
-	return excess(run->now_ns, MAX(since_ns, timeline_trusted_ns(&run->trackers->timeline)));
+	uint64_t trusted_ns = rule_trusted_ns(run);
+
+	return excess(run->now_ns, MAX(since_ns, trusted_ns));
 }
 
-/* How long @queue has gone without a reply since @oldest was queued. */
-static inline uint64_t silence_length_ns(const struct rule_run *run, const struct queue *queue,
-					 const struct command *oldest)
-{
-	return silence_trusted_ns(run, MAX(oldest->queued_ns, queue->pairing.last_reply_ns));
-}
+/* How long @queue is known to have gone without a reply since @oldest was queued. */
+uint64_t silence_length_ns(const struct rule_run *run, const struct queue *queue,
+			   const struct command *oldest);
 
 /*
  * Finds a task that has waited @length_ns for a CPU and may be why no reply is seen: a possible
@@ -35,6 +34,8 @@ bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
 
 /* How long the task in gpu.stuck[@index] has had no reply that could have freed it; or 0. */
 uint64_t silence_stuck_ns(const struct rule_run *run, unsigned int index);
+/* Whether the reply that would free that task may be held up in the guest. */
+bool silence_stuck_by_guest(const struct rule_run *run, unsigned int index, uint64_t stuck_ns);
 enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact);
 struct occurrence silence_stuck_occurrence(const struct event_stuck *fact, uint64_t stuck_ns);
 struct rule_name silence_stuck_name(const struct occurrence *occurrence);

@@ -23,12 +23,19 @@ enum {
 	REPORTED_NS
 };
 
+/* Fences that may be parked are no load. */
+static bool was_deep(const struct rule_run *run, const struct gpu_step *step)
+{
+	return excess(step->depth_before, step->parked_before) >= run->setting[BACKLOG_DEPTH];
+}
+
 static uint64_t deep_ns(const struct rule_run *run, const struct gpu_step *step)
 {
-	if (step->depth_before < run->setting[BACKLOG_DEPTH])
+	uint64_t trusted_ns = rule_trusted_ns(run);
+
+	if (!was_deep(run, step) || !step->was_trusted)
 		return 0;
-	return excess(run->now_ns,
-		      MAX(step->previous_event_ns, timeline_trusted_ns(&run->trackers->timeline)));
+	return excess(run->now_ns, MAX(step->previous_event_ns, trusted_ns));
 }
 
 /* Adds the time that the queue was deep before this event, for the next reply to confirm. */
@@ -47,14 +54,15 @@ static void backlog_replied(const struct rule_run *run, const struct gpu_step *s
 	uint64_t length_ns;
 	uint32_t owned;
 
-	if (step->depth_before < run->setting[BACKLOG_DEPTH])
+	if (!was_deep(run, step))
 		return;
 	meter = queue_meter(run, command);
 	length_ns = meter->state[UNCONFIRMED_NS] + deep_ns(run, step);
 	meter->state[UNCONFIRMED_NS] = 0;
 	if (!step->paired ||
 	    length_ns >= run->rules->config.settings[RULE_HOST_STALL][STALL_AFTER] ||
-	    rule_is_active(run, RULE_HOST_STALL, command->device))
+	    rule_is_active(run, RULE_HOST_STALL, command->device) ||
+	    rule_is_active(run, RULE_GUEST_STALL, command->device))
 		return;
 	/* Commands also pile up while their replies wait for a CPU, and that is guest-delay. */
 	meter_add(meter, DEEP_NS, excess(length_ns, known_or_zero(command->split.worker_ns)));
@@ -70,11 +78,11 @@ static void backlog_replied(const struct rule_run *run, const struct gpu_step *s
 	occurrence_note(&occurrence, "in_flight", step->depth_before);
 	occurrence_note(&occurrence, "from_task", owned);
 	rule_report(run, &occurrence,
-		    "%s queues work faster than the host does it: virtio%d's %s queue held %" PRIu64
-		    " or more commands for %s within %d s",
+		    "%s queued work faster than the host could do it\n"
+		    "virtio%d's %s queue held %" PRIu64 " or more commands for %s out of %s.",
 		    rule_name(&occurrence.task).s, command->device, gpu_queue_name(command->queue),
 		    run->setting[BACKLOG_DEPTH], text_duration(meter->sum[DEEP_NS]).s,
-		    METER_SECONDS);
+		    rule_meter_span(run).s);
 }
 
 const struct rule rule_queue_backlog = {
@@ -86,6 +94,7 @@ const struct rule rule_queue_backlog = {
 	.settings = { [BACKLOG_DEPTH] = { "depth", SETTING_COUNT, 16 },
 		      [BACKLOG_FOR] = { "for", SETTING_NS, NS_PER_S } },
 	.nature = RULE_PATTERN,
+	.needs = NEED_GPU,
 	.queued = backlog_queued,
 	.replied = backlog_replied,
 };
@@ -97,36 +106,47 @@ enum {
 enum {
 	FLUSHES,
 	SLOW_FLUSHES,
-	IN_STEP_FLUSHES
+	IN_STEP_FLUSHES,
+	UNSPLIT_FLUSHES /* slow ones whose wait in the guest is unknown */
+};
+enum {
+	FIRST_SLOW_NS,
+	LONGEST_NS
 };
 
 #define IN_STEP_NS (2 * NS_PER_MS)
 
 static void report_slow_present(const struct rule_run *run, const struct command *command,
-				const struct meter *meter)
+				const struct meter *meter, uint64_t frame_ns)
 {
+	bool split = 2 * meter->sum[UNSPLIT_FLUSHES] < meter->sum[SLOW_FLUSHES];
 	struct occurrence occurrence = rule_occurrence_of(command);
-	char behind[192] = "";
+	char behind[224] = "";
 
-	occurrence.side = SIDE_HOST;
+	occurrence.side = split ? SIDE_HOST : SIDE_UNKNOWN;
+	occurrence.since_ns = meter->state[FIRST_SLOW_NS];
 	occurrence.weight = (double)meter->sum[SLOW_FLUSHES];
 	occurrence_note(&occurrence, "slow", meter->sum[SLOW_FLUSHES]);
 	occurrence_note(&occurrence, "flushes", meter->sum[FLUSHES]);
 	occurrence_note(&occurrence, "host_ns", command->split.host_ns);
-	if (2 * meter->sum[IN_STEP_FLUSHES] > meter->sum[SLOW_FLUSHES])
+	if (!split)
+		occurrence.advice = "A slow host and a busy guest look alike in this trace. Record "
+				    "sched_switch and sched_waking too, to tell them apart.";
+	else if (2 * meter->sum[IN_STEP_FLUSHES] > meter->sum[SLOW_FLUSHES])
 		occurrence.advice =
 			"The delays are whole frames, so the host viewer's vsync may be holding "
 			"the queue. Try vblank_mode=0 for it, or another display back end.";
-	if (command->behind.type)
-		snprintf(behind, sizeof(behind), ", behind %s from %s",
+	if (split && command->behind.type)
+		snprintf(behind, sizeof(behind), " The last one waited behind %s from %s.",
 			 gpu_command_name(command->behind.type).s,
 			 rule_name(&command->behind.owner).s);
 	rule_report(run, &occurrence,
-		    "The host held %" PRIu64 " of %" PRIu64
-		    " flushes on virtio%d for over %s; one took %s%s",
-		    meter->sum[SLOW_FLUSHES], meter->sum[FLUSHES], command->device,
-		    text_duration(run->setting[PRESENT_FRAME]).s,
-		    text_duration(command->split.host_ns).s, behind);
+		    "%s %" PRIu64 " of %" PRIu64 " frames (up to %s)\n"
+		    "Their flushes on virtio%d took over %s.%s",
+		    split ? "The host was slow to show" : "The reply was late for",
+		    meter->sum[SLOW_FLUSHES], meter->sum[FLUSHES],
+		    text_duration(meter->state[LONGEST_NS]).s, command->device,
+		    text_duration(frame_ns).s, behind);
 }
 
 static void present_replied(const struct rule_run *run, const struct gpu_step *step)
@@ -143,13 +163,19 @@ static void present_replied(const struct rule_run *run, const struct gpu_step *s
 	if (command->split.host_ns <= frame_ns ||
 	    rule_is_active(run, RULE_QUEUE_BACKLOG, command->device))
 		return;
+	if (!meter->sum[SLOW_FLUSHES]) {
+		meter->state[FIRST_SLOW_NS] = command->queued_ns;
+		meter->state[LONGEST_NS] = 0;
+	}
+	meter->state[LONGEST_NS] = MAX(meter->state[LONGEST_NS], command->split.host_ns);
 	meter_add(meter, SLOW_FLUSHES, 1);
+	meter_add(meter, UNSPLIT_FLUSHES, command->split.worker_ns == UNKNOWN);
 	meter_add(meter, IN_STEP_FLUSHES,
 		  (command->split.host_ns + IN_STEP_NS) % frame_ns <= 2 * IN_STEP_NS);
 	/* At a few frames a second there are never enough samples, but then most are slow. */
 	if (100 * meter->sum[SLOW_FLUSHES] >
 	    run->setting[PRESENT_SHARE] * MAX(meter->sum[FLUSHES], 2 * SAMPLES_MIN))
-		report_slow_present(run, command, meter);
+		report_slow_present(run, command, meter, frame_ns);
 }
 
 const struct rule rule_slow_present = {
@@ -161,52 +187,85 @@ const struct rule rule_slow_present = {
 	.settings = { [PRESENT_FRAME] = { "frame", SETTING_NS, RULE_FRAME_NS },
 		      [PRESENT_SHARE] = { "share", SETTING_PERCENT, 5 } },
 	.nature = RULE_PATTERN,
+	.needs = NEED_GPU,
 	.replied = present_replied,
 };
 
 enum {
 	POLLING_SHARE
 };
+/* Latencies fall in bands of 3 ms. The timer's own band is from 9 to 12 ms. */
+#define BAND_NS (3 * NS_PER_MS)
 enum {
-	UNFENCED,
-	FENCED,
-	UNFENCED_NEAR,
-	FENCED_NEAR
+	BAND_PROMPT,
+	BAND_BELOW = 2,
+	BAND_TIMER,
+	BAND_ABOVE,
+	BAND_REST,
+	BANDS
 };
 
-#define POLL_LOW_NS (9 * NS_PER_MS)
-#define POLL_HIGH_NS (12 * NS_PER_MS)
 #define POLL_CONTRAST 3
+/* Chance alone can give one band a few more than twice another's count. */
+#define PEAK_MARGIN 8
+
+static uint64_t count_all(const struct meter *meter)
+{
+	uint64_t count = 0;
+
+	for (int band = 0; band < BANDS; band++)
+		count += meter->sum[band];
+	return count;
+}
+
+/*
+ * The timer is the longest that a finished fence waits, so few take longer. QEMU also polls at each
+ * kick, which can fill the band below; but then the work itself is short, and many are prompt.
+ */
+static bool has_peak(const uint64_t *bands)
+{
+	uint64_t timer = bands[BAND_TIMER];
+
+	return timer >= 2 * bands[BAND_ABOVE] + PEAK_MARGIN &&
+	       (timer >= 2 * bands[BAND_BELOW] + PEAK_MARGIN ||
+		2 * bands[BAND_PROMPT] >= 3 * timer + PEAK_MARGIN);
+}
 
 static void polling_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	bool near = command->latency_ns >= POLL_LOW_NS && command->latency_ns <= POLL_HIGH_NS;
+	unsigned int band = (unsigned int)MIN(command->latency_ns / BAND_NS, BAND_REST);
 	struct occurrence occurrence = { .subject.device = command->device, .side = SIDE_HOST };
-	bool fenced = command_is_fenced(command);
+	struct meter *fenced, *unfenced;
 	double share, unfenced_share;
-	struct meter *meter;
+	uint64_t count;
 
-	if (!step->paired || command->queue != GPU_CONTROL ||
+	if (!step->paired || command->queue != GPU_CONTROL || command_is_parked(command) ||
 	    rule_disrupted(run, command->device, command->queued_ns))
 		return;
-	meter = queue_meter(run, command);
-	meter_add(meter, fenced ? FENCED : UNFENCED, 1);
-	meter_add(meter, fenced ? FENCED_NEAR : UNFENCED_NEAR, near);
-	if (!fenced || !near || meter->sum[FENCED] < SAMPLES_MIN)
+	unfenced = rule_meter(run, (struct subject){ command->device, { false }, "" });
+	if (!command_is_fenced(command)) {
+		meter_add(unfenced, band, 1);
 		return;
-	share = (double)meter->sum[FENCED_NEAR] / (double)meter->sum[FENCED];
-	unfenced_share = (double)meter->sum[UNFENCED_NEAR] / (double)MAX(meter->sum[UNFENCED], 1);
+	}
+	fenced = rule_meter(run, (struct subject){ command->device, { true }, "" });
+	meter_add(fenced, band, 1);
+	count = count_all(fenced);
+	if (band != BAND_TIMER || count < SAMPLES_MIN || !has_peak(fenced->sum))
+		return;
+	share = (double)fenced->sum[BAND_TIMER] / (double)count;
+	unfenced_share = (double)unfenced->sum[BAND_TIMER] / (double)MAX(count_all(unfenced), 1);
 	if (100 * share < (double)run->setting[POLLING_SHARE] ||
 	    share < POLL_CONTRAST * unfenced_share)
 		return;
-	occurrence.weight = (double)meter->sum[FENCED];
-	occurrence_note(&occurrence, "fenced", meter->sum[FENCED]);
+	occurrence.weight = (double)count;
+	occurrence_note(&occurrence, "fenced", count);
 	occurrence_note(&occurrence, "fenced_share", share);
 	occurrence_note(&occurrence, "unfenced_share", unfenced_share);
 	rule_report(run, &occurrence,
-		    "%.0f%% of fenced replies on virtio%d take 9 to 12 ms, against %.0f%% of the "
-		    "others: this looks like QEMU's 10 ms fence timer",
+		    "The host seems to look for finished GPU work only every 10 ms\n"
+		    "%.0f%% of fenced replies on virtio%d took 9 to 12 ms, against %.0f%% of the "
+		    "others. QEMU's fence timer does this.",
 		    100 * share, command->device, 100 * unfenced_share);
 }
 
@@ -218,5 +277,6 @@ const struct rule rule_fence_polling = {
 		  "or later. Without them, rates above 60 frames a second are hard to reach.",
 	.settings = { [POLLING_SHARE] = { "share", SETTING_PERCENT, 10 } },
 	.nature = RULE_PATTERN,
+	.needs = NEED_GPU,
 	.replied = polling_replied,
 };

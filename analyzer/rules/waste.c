@@ -66,7 +66,8 @@ static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 	/* Others come and go while one leaks, so small falls do not break the climb. */
 	if (!state[LAST_HIGH_NS] || run->now_ns - state[LAST_HIGH_NS] > LEAK_PLATEAU_NS ||
 	    state[HELD] < state[MOST_HELD] / 2 ||
-	    !timeline_whole_since(&run->trackers->timeline, state[RISING_SINCE_NS])) {
+	    !timeline_recorded_since(&run->trackers->timeline, NEED_COMMANDS,
+				     state[RISING_SINCE_NS])) {
 		state[RISING_SINCE_NS] = run->now_ns;
 		state[HELD] = state[MOST_HELD] = 0;
 		meter->who = command->owner;
@@ -85,7 +86,8 @@ static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 	occurrence.since_ns = state[RISING_SINCE_NS];
 	occurrence_note(&occurrence, "resources", state[HELD]);
 	occurrence_note(&occurrence, "rising_ns", run->now_ns - state[RISING_SINCE_NS]);
-	rule_report(run, &occurrence, "%s keeps gaining resources: %" PRIu64 " more alive after %s",
+	rule_report(run, &occurrence,
+		    "%s may be leaking GPU resources: it gained %" PRIu64 " in %s",
 		    rule_name(&meter->who).s, state[HELD],
 		    text_duration(run->now_ns - state[RISING_SINCE_NS]).s);
 }
@@ -100,6 +102,7 @@ const struct rule rule_resource_leak = {
 	.settings = { [LEAK_COUNT] = { "count", SETTING_COUNT, 1000 },
 		      [LEAK_FOR] = { "for", SETTING_NS, 60 * NS_PER_S } },
 	.nature = RULE_PATTERN,
+	.needs = NEED_COMMANDS,
 	.queued = leak_queued,
 };
 
@@ -153,6 +156,7 @@ const struct rule rule_resource_churn = {
 		  "the VMM's memory.",
 	.settings = { [CHURN_RATE] = { "rate", SETTING_COUNT, 100 } },
 	.nature = RULE_PATTERN,
+	.needs = NEED_COMMANDS,
 	.queued = churn_queued,
 };
 
@@ -190,8 +194,8 @@ static void readback_replied(const struct rule_run *run, const struct gpu_step *
 	occurrence_note(&occurrence, "readbacks", meter->sum[READBACKS]);
 	occurrence_note(&occurrence, "waited_ns", meter->sum[READBACK_NS]);
 	rule_report(run, &occurrence,
-		    "%s read back from the host %" PRIu64 " times within %d s, which took %s",
-		    rule_name(&command->owner).s, meter->sum[READBACKS], METER_SECONDS,
+		    "%s read back from the host %" PRIu64 " times in %s, and waited %s for it",
+		    rule_name(&command->owner).s, meter->sum[READBACKS], rule_meter_span(run).s,
 		    text_duration(meter->sum[READBACK_NS]).s);
 }
 
@@ -205,6 +209,7 @@ const struct rule rule_sync_readback = {
 	.settings = { [READBACK_RATE] = { "rate", SETTING_COUNT, 30 },
 		      [READBACK_SHARE] = { "share", SETTING_PERCENT, 25 } },
 	.nature = RULE_PATTERN,
+	.needs = NEED_GPU,
 	.replied = readback_replied,
 };
 
@@ -248,5 +253,6 @@ const struct rule rule_unpaced_frames = {
 		  "unpaced-frames.refresh.",
 	.settings = { [UNPACED_REFRESH] = { "refresh", SETTING_COUNT, 60 } },
 	.nature = RULE_PATTERN,
+	.needs = NEED_GPU,
 	.replied = unpaced_replied,
 };

@@ -120,6 +120,7 @@ static json_t *object_row(const struct live_object *live)
 	put(row, "created_ns", make_count(object->created_ns));
 	if (live->class == OBJECT_CONTEXT) {
 		put(row, "name", make_text(object->name));
+		put(row, "kind", make_context_kind(object->kind));
 		put(row, "attached", make_count(object->attachments));
 		return row;
 	}
@@ -135,6 +136,27 @@ static json_t *object_row(const struct live_object *live)
 	return row;
 }
 
+/* @list must still be as list_live() made it, with each device's objects together. */
+static json_t *device_rows(const struct gpu *gpu, struct live_object *list, size_t count)
+{
+	const struct device *device = NULL;
+	json_t *rows = json_array();
+	size_t end = 0;
+
+	while ((device = gpu_next_device(gpu, device))) {
+		json_t *row = json_pack("{si}", "device", device->number);
+		struct holdings holdings = { 0 };
+		size_t first = end;
+
+		while (end < count && list[end].device == device)
+			hold(&holdings, &list[end++]);
+		put_holdings(row, &holdings, gpu->probed);
+		put(row, "processes", process_rows(list + first, end - first, gpu->probed));
+		json_array_append_new(rows, row);
+	}
+	return rows;
+}
+
 json_t *part_objects(const struct trackers *trackers)
 {
 	json_t *part = json_object(), *rows[OBJECT_CLASSES] = { json_array(), json_array() };
@@ -143,6 +165,7 @@ json_t *part_objects(const struct trackers *trackers)
 	struct live_object *list;
 	size_t count = list_live(&trackers->gpu, &list);
 
+	put(part, "devices", device_rows(&trackers->gpu, list, count));
 	qsort(list, count, sizeof(*list), by_size);
 	for (size_t i = 0; i < count; i++) {
 		hold(&all, &list[i]);

@@ -8,6 +8,9 @@ struct view {
 	const struct trackers *trackers;
 	struct snapshot_detail detail;
 	uint64_t first_slot, start_ns, duration_ns;
+	const char *unread; /* as in struct snapshot_source */
+	const struct device
+		*device; /* if not NULL, transfers and creations are of this one alone */
 };
 
 enum dist_buckets {
@@ -32,6 +35,7 @@ json_t *make_throughput(uint64_t bytes, uint64_t duration_ns);
 
 json_t *make_dist(const struct histogram *histogram, enum dist_buckets buckets);
 json_t *make_split(const struct split *split);
+json_t *make_context_kind(enum gpu_capset kind);
 /* Adds "pid", and the name under @name_key. */
 void put_process(json_t *object, const struct who *process, const char *name_key);
 /* Sorts by the number under @key, the largest first, and keeps the order of equals. */
@@ -45,6 +49,10 @@ static inline enum dist_buckets view_minor_buckets(const struct view *view)
 json_t *part_sched(const struct view *view);
 json_t *part_queues(const struct view *view);
 json_t *part_ranking(const struct view *view, const struct ranking *ranking);
+json_t *part_pending(const struct view *view);
+json_t *part_devices(const struct gpu *gpu);
+/* Appends sentences on what the devices cannot do or show. */
+void part_note_devices(json_t *notes, const struct gpu *gpu);
 json_t *part_transfers(const struct view *view);
 json_t *part_creations(const struct view *view);
 json_t *part_scanouts(const struct view *view);

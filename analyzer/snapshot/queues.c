@@ -1,5 +1,7 @@
 #include "analyzer/snapshot/parts.h"
 
+#define PENDING_LISTED_NS (100 * NS_PER_MS)
+
 /* Which of a queue's commands a tally covers. */
 struct selection {
 	struct tally_key (*key_of)(const struct command *command); /* NULL: all */
@@ -110,6 +112,7 @@ static json_t *group_rows(const struct view *view, const struct queue *queue, bo
 		if (contexts) {
 			put(row, "id", json_integer(group->key.id));
 			put(row, "name", make_text(group->context_name));
+			put(row, "kind", make_context_kind(group->context_kind));
 			put_process(row, &group->owner, "process");
 		} else {
 			put_process(row, &group->owner, "name");
@@ -124,17 +127,54 @@ static json_t *group_rows(const struct view *view, const struct queue *queue, bo
 	return rows;
 }
 
-static json_t *oldest_value(const struct view *view, const struct pairing *pairing)
+static json_t *pending_row(const struct view *view, const struct command *command)
 {
 	const struct timeline *timeline = &view->trackers->timeline;
-	const struct command *oldest = pairing_oldest(pairing, false);
 	json_t *row;
 
-	if (!oldest)
+	if (!command)
 		return json_null();
-	row = snapshot_command(oldest, timeline);
-	put(row, "age_ns", make_count(timeline->now_ns - oldest->queued_ns));
+	row = snapshot_command(command, timeline);
+	put(row, "age_ns", make_count(timeline->now_ns - command->queued_ns));
 	return row;
+}
+
+static void add_pending(json_t *rows, const struct view *view, const struct pending *list)
+{
+	const struct trackers *trackers = view->trackers;
+	size_t room = trackers->gpu.slowest.limit;
+
+	for (; list && room; list = list->next) {
+		if (trackers->timeline.now_ns - list->command.queued_ns < PENDING_LISTED_NS)
+			return;
+		if (command_is_parked(&list->command) ||
+		    !tasks_in_focus(&trackers->tasks, list->command.owner))
+			continue;
+		json_array_append_new(rows, pending_row(view, &list->command));
+		room--;
+	}
+}
+
+json_t *part_pending(const struct view *view)
+{
+	const struct gpu *gpu = &view->trackers->gpu;
+	const struct device *device = NULL;
+	json_t *rows = json_array();
+
+	while ((device = gpu_next_device(gpu, device))) {
+		for (int queue = 0; queue < GPU_QUEUES; queue++) {
+			const struct pairing *pairing = &device->queues[queue].pairing;
+
+			if (!pairing->in_flight || !pairing_replies_trusted(pairing))
+				continue;
+			add_pending(rows, view, pairing->lists[PENDING_UNFENCED]);
+			add_pending(rows, view, pairing->lists[PENDING_FENCED]);
+		}
+	}
+	part_sort(rows, "age_ns");
+	while (json_array_size(rows) > gpu->slowest.limit)
+		json_array_remove(rows, json_array_size(rows) - 1);
+	return rows;
 }
 
 static void put_ring(json_t *row, const struct view *view, const struct queue *queue)
@@ -161,7 +201,7 @@ static void put_ring(json_t *row, const struct view *view, const struct queue *q
 	    pairing->mode == PAIRING_EXACT ? json_pack("{so so}", "now", make_count(pairing->free),
 						       "lowest", make_count(lowest)) :
 					     json_null());
-	put(row, "oldest", oldest_value(view, pairing));
+	put(row, "oldest", pending_row(view, pairing_oldest(pairing, false)));
 	put(row, "replies", replies);
 	rolling_release(&queue_shape, &sum);
 }

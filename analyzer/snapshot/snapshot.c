@@ -6,12 +6,17 @@
 #include "shared/metatrace.h"
 
 static json_t *view_value(const struct analysis *analysis, struct snapshot_detail detail,
-			  enum snapshot_part part, uint64_t first_slot)
+			  enum snapshot_part part, uint64_t first_slot, const char *unread)
 {
 	const struct timeline *timeline = &analysis->trackers.timeline;
 	uint64_t start_ns = timeline->from_ns + first_slot * timeline->slot_ns;
-	struct view view = { &analysis->trackers, detail, first_slot, start_ns,
-			     excess(timeline->now_ns, start_ns) };
+	struct view view = { &analysis->trackers,
+			     detail,
+			     first_slot,
+			     start_ns,
+			     excess(timeline->now_ns, start_ns),
+			     unread,
+			     NULL };
 	json_t *value = json_object();
 
 	put(value, "start_ns", make_count(view.start_ns));
@@ -22,6 +27,7 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 	put(value, "queues", part_queues(&view));
 	put(value, "scanouts", part_scanouts(&view));
 	put(value, "slowest", part_ranking(&view, &analysis->trackers.gpu.slowest));
+	put(value, "pending", part_pending(&view));
 	put(value, "transfers", part_transfers(&view));
 	put(value, "creations", part_creations(&view));
 	put(value, "sched", part_sched(&view));
@@ -54,6 +60,12 @@ static void note_limits(json_t *notes, const struct trackers *trackers)
 			notes,
 			json_string("Without scheduler events, CPU figures are unknown, and the "
 				    "reply worker's wait for a CPU counts as the host's time."));
+	else if (!(trackers->timeline.recorded & NEED_WAKEUPS))
+		json_array_append_new(
+			notes,
+			json_string(
+				"Without sched_waking, waits for a CPU after a sleep are unknown, "
+				"and the reply worker's counts as the host's time."));
 }
 
 static json_t *source_value(const struct trackers *trackers, const struct snapshot_source *source)
@@ -66,6 +78,7 @@ static json_t *source_value(const struct trackers *trackers, const struct snapsh
 		if (source->notes[i] && *source->notes[i])
 			json_array_append_new(notes, make_text(source->notes[i]));
 	note_limits(notes, trackers);
+	part_note_devices(notes, &trackers->gpu);
 	put(value, "kind", json_string(source->live ? "live" : "file"));
 	put(value, "kernel", make_text(source->kernel));
 	put(value, "path", make_text(source->path));
@@ -144,9 +157,11 @@ json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_so
 	put(snapshot, "source", source_value(trackers, source));
 	snapshot_put_host_trace(snapshot, trackers);
 	put(snapshot, "health", health_value(analysis, source));
+	put(snapshot, "devices", part_devices(&trackers->gpu));
 	put(snapshot, "findings", part_findings(&analysis->rules));
-	put(snapshot, "total", view_value(analysis, detail, PART_TOTAL, ROLLING_ALL));
-	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot));
+	put(snapshot, "total",
+	    view_value(analysis, detail, PART_TOTAL, ROLLING_ALL, source->unread));
+	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot, NULL));
 	if (detail.parts & PART_OBJECTS)
 		put(snapshot, "objects", part_objects(trackers));
 	put(snapshot, "history", part_history(trackers, detail.parts));

@@ -11,6 +11,7 @@ struct snapshot_source {
 	bool live, complete;
 	const char *kernel, *path;
 	const char *notes[4];
+	const char *unread; /* if part of the input was not read, a sentence that says so */
 	uint64_t late_events, skipped_events, pages, bad_pages, unread_lines;
 	json_t *self; /* health.self, which the snapshot takes over; or NULL */
 };

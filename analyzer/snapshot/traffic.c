@@ -1,4 +1,4 @@
-/* Transfers and creations: certain types of command, summed over all devices. */
+/* Transfers and creations: certain types of command, summed over all devices and for each. */
 #include <stdlib.h>
 
 #include "analyzer/snapshot/parts.h"
@@ -8,10 +8,13 @@ static const uint32_t transfer_types[] = { GPU_TRANSFER_TO_HOST_2D, GPU_TRANSFER
 static const uint32_t create_types[] = { GPU_RESOURCE_CREATE_2D, GPU_RESOURCE_CREATE_3D,
 					 GPU_RESOURCE_CREATE_BLOB };
 
+/* Iterates over the devices that the view covers. */
 static const struct queue *control_queue(const struct view *view, unsigned int device)
 {
 	const struct gpu *gpu = &view->trackers->gpu;
 
+	if (view->device)
+		return device ? NULL : &view->device->queues[GPU_CONTROL];
 	return device < gpu->device_count ? &gpu->devices[device]->queues[GPU_CONTROL] : NULL;
 }
 
@@ -92,14 +95,37 @@ static void add_transfers(json_t *rows, const struct view *view, const struct ta
 	}
 }
 
-json_t *part_transfers(const struct view *view)
+/* Adds "devices" to what @build makes of all devices: the same again for each one. */
+static json_t *with_devices(const struct view *view, json_t *(*build)(const struct view *view))
+{
+	json_t *part = build(view), *rows = json_array();
+	struct view one = *view;
+
+	while ((one.device = gpu_next_device(&view->trackers->gpu, one.device))) {
+		json_t *row = build(&one);
+
+		put(row, "device", json_integer(one.device->number));
+		json_array_append_new(rows, row);
+	}
+	put(part, "devices", rows);
+	return part;
+}
+
+static json_t *sum_transfers(const struct view *view)
 {
 	json_t *summary = json_array(), *processes = for_each_process(view, add_transfers);
 
 	add_transfers(summary, view, NULL);
 	part_sort(processes, "time_ns");
-	return json_pack("{so so so}", "summary", summary, "processes", processes, "top",
-			 part_ranking(view, &view->trackers->gpu.transfers));
+	return json_pack("{so so}", "summary", summary, "processes", processes);
+}
+
+json_t *part_transfers(const struct view *view)
+{
+	json_t *part = with_devices(view, sum_transfers);
+
+	put(part, "top", part_ranking(view, &view->trackers->gpu.transfers));
+	return part;
 }
 
 static uint64_t put_created(json_t *row, const struct view *view, const struct tally_group *process)
@@ -123,7 +149,7 @@ static void add_creations(json_t *rows, const struct view *view, const struct ta
 	json_decref(row);
 }
 
-json_t *part_creations(const struct view *view)
+static json_t *sum_creations(const struct view *view)
 {
 	json_t *part = json_object(), *processes = for_each_process(view, add_creations);
 	uint64_t contexts = sum_type(view, NULL, GPU_CTX_CREATE).queued;
@@ -135,4 +161,9 @@ json_t *part_creations(const struct view *view)
 	put(part, "context_rate", make_rate(contexts, view->duration_ns));
 	put(part, "processes", processes);
 	return part;
+}
+
+json_t *part_creations(const struct view *view)
+{
+	return with_devices(view, sum_creations);
 }

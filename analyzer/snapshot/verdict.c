@@ -1,88 +1,36 @@
-/* The findings, and the one line that sums them up. */
+/* The one sentence that sums up a view. It says "healthy" only if the trace could have shown a
+ * hang. */
 #include <inttypes.h>
-#include <math.h>
-#include <stdlib.h>
 
 #include "analyzer/snapshot/parts.h"
 
-static json_t *evidence_value(const struct occurrence *occurrence)
-{
-	json_t *evidence = json_object();
+/* A trace may end in the middle of any command, but seldom of one that has taken this long. */
+#define UNANSWERED_NS (100 * NS_PER_MS)
+/* After this many prompt fences in a row, a context is more likely drawing than passing messages.
+ */
+#define PROMPT_FENCES_MIN 8
+#define RECORD_WHOLE                                                                              \
+	"Record with `vgpumon --live --record FILE`, or with `trace-cmd record -e virtio_gpu -e " \
+	"sched_switch -e sched_waking`, and keep every event."
 
-	for (size_t i = 0; i < EVIDENCE_MAX && occurrence->evidence[i].name; i++) {
-		double value = occurrence->evidence[i].value;
+struct verdict {
+	const char *status, *advice;
+	char text[512];
+};
 
-		put(evidence, occurrence->evidence[i].name,
-		    value == floor(value) && value < 0x1p63 ? json_integer((json_int_t)value) :
-							      json_real(value));
-	}
-	return evidence;
-}
-
-/* A hang that is going on matters more than a longer one that is over. */
-static const struct described_occurrence *shown_occurrence(const struct finding *finding)
-{
-	bool lasts = finding->active && rule_table[finding->key.rule]->nature == RULE_STATE;
-
-	return lasts ? &finding->latest : &finding->worst;
-}
-
-static json_t *finding_row(const struct finding *finding)
-{
-	const struct rule *rule = rule_table[finding->key.rule];
-	const struct occurrence *shown = &shown_occurrence(finding)->occurrence;
-	json_t *row = json_object(), *task = shown->task.id ? json_object() : json_null();
-
-	if (shown->task.id)
-		put_process(task, &shown->task, "name");
-	put(row, "rule", json_string(rule->name));
-	put(row, "severity", json_string(severity_name(finding->severity)));
-	put(row, "count", make_count(finding->count));
-	put(row, "message", make_text(shown_occurrence(finding)->message));
-	put(row, "advice", json_string(shown->advice ? shown->advice : rule->advice));
-	put(row, "blame", make_text(side_name(shown->side)));
-	put(row, "folded", make_count(finding->folded));
-	put(row, "time_ns", make_count(finding->first_ns));
-	put(row, "last_ns", make_count(finding->last_ns));
-	put(row, "active", json_boolean(finding->active));
-	put(row, "device",
-	    shown->subject.device < 0 ? json_null() : json_integer(shown->subject.device));
-	put(row, "command",
-	    shown->command ? json_string(gpu_command_name(shown->command).s) : json_null());
-	put(row, "seqno", make_count(shown->has_seqno ? shown->seqno : UNKNOWN));
-	put(row, "task", task);
-	put(row, "evidence", evidence_value(shown));
-	return row;
-}
-
-json_t *part_findings(const struct rules *rules)
-{
-	const struct finding *sorted[FINDINGS_MAX];
-	json_t *rows = json_array();
-	size_t count = 0;
-
-	for (const struct finding *at = rules->findings; at; at = at->hh.next)
-		sorted[count++] = at;
-	qsort(sorted, count, sizeof(const struct finding *), findings_compare);
-	for (size_t i = 0; i < count; i++)
-		json_array_append_new(rows, finding_row(sorted[i]));
-	return rows;
-}
-
-json_t *part_evicted_findings(const struct rules *rules)
-{
-	json_t *rows = json_array();
-
-	for (int id = 0; id < RULE_COUNT; id++)
-		for (int severity = 0; severity <= SEVERITY_ERROR; severity++)
-			if (rules->evicted[id][severity])
-				json_array_append_new(
-					rows,
-					json_pack("{ss ss so}", "rule", rule_table[id]->name,
-						  "severity", severity_name(severity), "count",
-						  make_count(rules->evicted[id][severity])));
-	return rows;
-}
+/* In the order of enum need. The words are for a kind that is absent, and for one with holes. */
+static const struct {
+	const char *name, *absent, *holes;
+} needs[NEED_KINDS] = {
+	{ "cpus", NULL, "The events of at least one CPU are missing" },
+	{ "commands", "No virtio-gpu command was recorded",
+	  "Some virtio-gpu commands are missing from the trace" },
+	{ "replies", "The host's replies (virtio_gpu_cmd_response) were not recorded",
+	  "Some of the host's replies are missing from the trace" },
+	{ "switches", NULL, NULL },
+	{ "wake-ups", NULL, NULL },
+	{ "bodies", NULL, NULL },
+};
 
 static const struct finding *main_problem(const struct view *view, const struct rules *rules)
 {
@@ -96,7 +44,7 @@ static const struct finding *main_problem(const struct view *view, const struct 
 	return worst;
 }
 
-static uint64_t count_replies(const struct view *view)
+static uint64_t count_replies(const struct view *view, uint64_t *unpaired)
 {
 	const struct device *device = NULL;
 	struct queue_figures sum = { 0 };
@@ -108,6 +56,7 @@ static uint64_t count_replies(const struct view *view)
 				      view->first_slot, &sum);
 	for (size_t i = 0; i < QUEUE_REPLY_CODES; i++)
 		replies += sum.replies[i];
+	*unpaired = sum.unpaired;
 	return replies;
 }
 
@@ -126,61 +75,174 @@ static bool has_commands(const struct view *view)
 	return sum.queued;
 }
 
-static void put_text(json_t *verdict, const struct view *view, const struct rules *rules)
+/* The kinds of event that are absent from the trace, or have a hole in this view. */
+static unsigned int find_missing(const struct view *view)
 {
-	static const char *const whose[] = { "", "Host: ", "Guest: " };
-	const struct finding *problem = main_problem(view, rules);
-	size_t checked = json_array_size(json_object_get(verdict, "checked"));
-	const struct described_occurrence *shown = NULL;
-	uint64_t replies = count_replies(view);
-	const char *status = "unknown";
-	char text[512];
+	const struct timeline *timeline = &view->trackers->timeline;
+	unsigned int missing = ~(timeline->recorded | NEED_CPUS);
 
-	if (problem) {
-		bool over = !problem->active && rule_table[problem->key.rule]->nature == RULE_STATE;
+	for (int kind = 0; kind < NEED_KINDS; kind++)
+		if (timeline->hole_end_ns[kind] > view->start_ns)
+			missing |= 1U << kind;
+	return missing;
+}
 
-		shown = view->first_slot == ROLLING_ALL ? shown_occurrence(problem) :
-							  &problem->latest;
-		status = severity_name(problem->severity);
-		snprintf(text, sizeof(text), "%s%s%s", whose[shown->occurrence.side],
-			 shown->message, over ? " (ended)" : "");
-	} else if (!view->trackers->gpu.device_count) {
-		snprintf(text, sizeof(text), "No virtio-gpu was seen, so there is none to judge");
-	} else if (focus_is_set(&view->trackers->tasks.focus) && !has_commands(view)) {
-		snprintf(text, sizeof(text),
-			 "The chosen process gave the GPU no work, so there is nothing to judge");
+static bool explain_missing(struct verdict *verdict, const struct view *view)
+{
+	const struct timeline *timeline = &view->trackers->timeline;
+	unsigned int missing = find_missing(view) & (NEED_CPUS | NEED_GPU);
+	uint64_t unpaired, replies = count_replies(view, &unpaired);
+	const char *words;
+	int kind;
+
+	if (!timeline->has_heartbeat && 2 * unpaired > replies)
+		missing |= NEED_COMMANDS;
+	if (!missing)
+		return false;
+	kind = __builtin_ctz(missing);
+	words = (timeline->recorded | NEED_CPUS) & 1U << kind ? needs[kind].holes :
+								needs[kind].absent;
+	/* Unless num_free shows that commands came back, a hang from the start looks the same. */
+	if (missing == NEED_REPLIES && !timeline->hole_end_ns[kind])
+		words = "The trace has no reply, either because none was recorded or because none "
+			"came";
+	snprintf(verdict->text, sizeof(verdict->text), "%s, so a hang cannot be ruled out", words);
+	verdict->advice = RECORD_WHOLE;
+	return true;
+}
+
+/* A live run goes on to see what becomes of a command. A file does not. */
+static bool explain_unanswered(struct verdict *verdict, const struct view *view,
+			       const struct device *device, unsigned int index)
+{
+	const struct timeline *timeline = &view->trackers->timeline;
+	const struct pairing *pairing = &device->queues[index].pairing;
+	const struct command *oldest = pairing_oldest(pairing, true);
+	uint64_t silent_ns;
+
+	if (!oldest || (timeline->has_heartbeat && pairing_replies_trusted(pairing)) ||
+	    (index == GPU_CURSOR && gpu_ignores_cursor(device)))
+		return false;
+	silent_ns = timeline->now_ns - MAX(oldest->queued_ns, pairing->last_reply_ns);
+	if (silent_ns < UNANSWERED_NS)
+		return false;
+	snprintf(verdict->text, sizeof(verdict->text),
+		 "The trace ends with %s unanswered for %s, so a hang cannot be ruled out",
+		 gpu_command_name(oldest->type).s, text_duration(silent_ns).s);
+	verdict->advice =
+		"Record for longer, with sched_switch and sched_waking and no filter. With "
+		"only the GPU's events, a trace ends where a hang begins.";
+	return true;
+}
+
+static bool explain_open_fence(struct verdict *verdict, const struct view *view,
+			       const struct device *device, const struct rules *rules)
+{
+	const struct pending *pending;
+
+	DL_FOREACH(device->queues[GPU_CONTROL].pairing.lists[PENDING_FENCED], pending) {
+		const struct command *command = &pending->command;
+		uint64_t open_ns = view->trackers->timeline.now_ns - command->queued_ns;
+
+		if (open_ns < rules->config.settings[RULE_FENCE_OVERDUE][OVERDUE_AFTER])
+			break;
+		if (!command->may_park || command_is_parked(command) ||
+		    command->context >= GPU_CONTEXT_IDS_MAX ||
+		    device->prompt_fences[command->context] < PROMPT_FENCES_MIN)
+			continue;
+		snprintf(verdict->text, sizeof(verdict->text),
+			 "A fence of %s has been open for %s, which may be a hang or on purpose",
+			 rule_name(&command->owner).s, text_duration(open_ns).s);
+		verdict->advice = "Start vgpumon before that program, so that it sees what kind of "
+				  "context it has, or record the dma_fence events too.";
+		return true;
+	}
+	return false;
+}
+
+static bool explain_pending(struct verdict *verdict, const struct view *view,
+			    const struct rules *rules)
+{
+	const struct device *device = NULL;
+
+	while ((device = gpu_next_device(&view->trackers->gpu, device)))
+		if (explain_unanswered(verdict, view, device, GPU_CONTROL) ||
+		    explain_unanswered(verdict, view, device, GPU_CURSOR) ||
+		    explain_open_fence(verdict, view, device, rules))
+			return true;
+	return false;
+}
+
+/* For a view in which no rule found an error or a warning. */
+static void judge_quiet(struct verdict *verdict, const struct view *view, const struct rules *rules,
+			size_t checked)
+{
+	const struct trackers *trackers = view->trackers;
+	uint64_t unpaired, replies = count_replies(view, &unpaired);
+	const char *text;
+
+	verdict->status = "unknown";
+	if (!trackers->gpu.device_count) {
+		text = "No virtio-gpu was seen, so there is none to judge";
+		verdict->advice = trackers->timeline.has_heartbeat ? NULL : RECORD_WHOLE;
+	} else if (focus_is_set(&trackers->tasks.focus) && !has_commands(view)) {
+		text = "The chosen process gave the GPU no work, so there is nothing to judge";
+	} else if (explain_missing(verdict, view) || explain_pending(verdict, view, rules)) {
+		return;
+	} else if (view->unread) {
+		text = view->unread;
 	} else if (!replies) {
-		snprintf(text, sizeof(text), "%s",
-			 gpu_awaits_reply(&view->trackers->gpu) ?
-				 "Commands are open, and none has been answered yet" :
-				 "Idle: the GPU had no work, so there is nothing to judge");
+		text = gpu_awaits_reply(&trackers->gpu) ?
+			       "Commands are open, and none has been answered yet" :
+			       "Idle: the GPU had no work, so there is nothing to judge";
 	} else if (!checked) {
-		snprintf(text, sizeof(text), "Nothing was checked: every rule is off");
+		text = "Nothing was checked: every rule is off";
 	} else {
-		status = "healthy";
-		snprintf(text, sizeof(text),
+		verdict->status = "healthy";
+		if (find_missing(view) & NEED_SCHED)
+			verdict->advice =
+				"Stutters that arise in the guest were not looked for. That "
+				"needs every sched_switch and sched_waking event.";
+		snprintf(verdict->text, sizeof(verdict->text),
 			 "Healthy as far as the guest can see: %" PRIu64
 			 " replies, checked by %zu rules",
 			 replies, checked);
+		return;
 	}
-	put(verdict, "status", json_string(status));
-	put(verdict, "blame", make_text(shown ? side_name(shown->occurrence.side) : NULL));
-	put(verdict, "text", make_text(text));
+	snprintf(verdict->text, sizeof(verdict->text), "%s", text);
 }
 
 json_t *part_verdict(const struct view *view, const struct rules *rules)
 {
-	json_t *verdict = json_pack("{s[] s[]}", "checked", "unchecked");
+	json_t *checked = json_array(), *unchecked = json_array(), *missing = json_array();
+	const struct finding *problem = main_problem(view, rules);
+	enum side side = SIDE_UNKNOWN;
+	struct verdict verdict = { 0 };
 
-	for (int id = 0; id < RULE_COUNT; id++) {
-		/* Most runs have no host trace, and are not incomplete for that. */
-		if (rule_table[id]->needs_host_trace && !rules->trackers->gpu.host_trace)
-			continue;
-		json_array_append_new(json_object_get(verdict, rules_can_check(rules, id) ?
-								       "checked" :
-								       "unchecked"),
-				      json_string(rule_table[id]->name));
+	/* Most runs have no host trace, and are not incomplete for that. */
+	for (int id = 0; id < RULE_COUNT; id++)
+		if (!rule_table[id]->needs_host_trace || view->trackers->gpu.host_trace)
+			json_array_append_new(
+				rules_can_check(rules, id, view->start_ns) ? checked : unchecked,
+				json_string(rule_table[id]->name));
+	for (int kind = 0; kind < NEED_KINDS; kind++)
+		if (needs[kind].name && find_missing(view) & 1U << kind)
+			json_array_append_new(missing, json_string(needs[kind].name));
+	if (problem) {
+		const struct described_occurrence *shown = view->first_slot == ROLLING_ALL ?
+								   rules_shown_occurrence(problem) :
+								   &problem->latest;
+
+		side = shown->occurrence.side;
+		verdict.status = severity_name(problem->severity);
+		snprintf(verdict.text, sizeof(verdict.text), "%s", shown->message);
+	} else {
+		judge_quiet(&verdict, view, rules, json_array_size(checked));
 	}
-	put_text(verdict, view, rules);
-	return verdict;
+	return json_pack("{so so so ss so so sb so}", "checked", checked, "unchecked", unchecked,
+			 "missing", missing, "status", verdict.status, "blame",
+			 make_text(side_name(side)), "text", make_text(verdict.text), "ended",
+			 problem && !problem->active &&
+				 rule_table[problem->key.rule]->nature == RULE_STATE,
+			 "advice", make_text(verdict.advice));
 }

@@ -17,9 +17,11 @@
 	X(codes_merged) /* command or reply codes past the bound, counted as 0xffffffff */  \
 	X(objects_evicted)                                                                  \
 	X(releases_evicted)                                                                 \
+	X(fence_waits_evicted)                                                              \
 	X(objects_forgotten) /* because their release might have been missed */             \
 	X(meters_evicted)                                                                   \
-	X(findings_evicted)
+	X(findings_evicted)                                                                 \
+	X(findings_withdrawn) /* because the trace proved to have a hole there */
 
 #define ANOMALY_AS_FIELD(name) uint64_t name;
 struct anomalies {

@@ -6,6 +6,10 @@
 #define NOTABLE_NS NS_PER_MS
 /* Shorter waits overlap a host's ordinary work too often to mean anything. */
 #define LATE_KICK_MIN_NS (8 * NS_PER_MS)
+/* A worker that blocks this soon after the last reply of its batch is still handling that reply. */
+#define HANDLER_NS (2 * NS_PER_MS)
+/* A shorter block is as likely to be in the worker's next work item. */
+#define BLOCKED_MIN_NS (100 * NS_PER_MS)
 
 static bool continues_batch(const struct blame *blame, const struct sched *sched,
 			    const struct task *worker)
@@ -14,8 +18,11 @@ static bool continues_batch(const struct blame *blame, const struct sched *sched
 
 	if (blame->batch.worker_tid != worker->tid || !blame->batch.last_ns)
 		return false;
+	if (blame->blocked_ns)
+		return true;
 	/* A trace may be filtered to some tasks, and then never shows the worker sleeping. */
-	if (worker->state != TASK_UNSEEN && timeline_whole_since(timeline, blame->batch.last_ns))
+	if (worker->state != TASK_UNSEEN &&
+	    timeline_recorded_since(timeline, NEED_SWITCHES, blame->batch.last_ns))
 		return worker->slept_ns < blame->batch.last_ns;
 	return timeline->now_ns - blame->batch.last_ns <= BATCH_GAP_NS;
 }
@@ -31,6 +38,42 @@ void blame_note_reply(struct blame *blame, const struct sched *sched, const stru
 		blame->batch.holder = sched_last_wait(sched, worker, worker->woken_ns).holder;
 	}
 	blame->batch.last_ns = sched->timeline->now_ns;
+	blame->batch.moved_on = false;
+	blame->blocked_ns = 0;
+}
+
+void blame_note_other_work(struct blame *blame, int32_t tid)
+{
+	if (tid != blame->batch.worker_tid)
+		return;
+	blame->batch.moved_on = true;
+	blame->blocked_ns = 0;
+}
+
+/*
+ * A work item never runs on two workers at once, so no reply is handled while the worker is blocked
+ * in one. A worker also goes from one item to the next without sleeping, and the next may block
+ * because the host has hung: on a full ring, say. So the block must be shown to be inside a reply.
+ */
+void blame_tick(struct blame *blame, const struct sched *sched, const struct pairing *pairing)
+{
+	const struct task *worker = tasks_find(sched->tasks, blame->batch.worker_tid);
+	uint64_t reply_ns = blame->batch.last_ns;
+
+	if (!worker || worker->state != TASK_ASLEEP || worker->end_state != END_BLOCKED ||
+	    worker->since_ns < reply_ns || blame->batch.moved_on ||
+	    !timeline_recorded_since(sched->timeline, NEED_SWITCHES | NEED_REPLIES, reply_ns)) {
+		/* One that has been woken is about to go on with its batch. */
+		if (!worker || worker->state == TASK_ASLEEP)
+			blame->blocked_ns = 0;
+		return;
+	}
+	if (sched->timeline->now_ns - worker->since_ns < BLOCKED_MIN_NS || blame->blocked_ns)
+		return;
+	if (pairing->batch_ns ||
+	    (worker->since_ns - reply_ns <= HANDLER_NS &&
+	     (!pairing->full_since_ns || pairing->full_since_ns > worker->since_ns)))
+		blame->blocked_ns = worker->since_ns;
 }
 
 static uint64_t overlap_ns(uint64_t from_a, uint64_t until_a, uint64_t from_b, uint64_t until_b)
@@ -44,6 +87,19 @@ static void find_predecessor(struct blame *blame, struct command *command)
 	uint64_t longest_ns = MAX(command->split.host_ns / 2, NOTABLE_NS);
 	uint64_t from_ns = MAX(command->queued_ns, blame->host_done_ns);
 
+	if (command->may_park)
+		return;
+	/*
+	 * Some hosts interrupt once, after doing all that was queued. If this command was there for
+	 * most of the time put down to the first of its batch, either of them could have taken it.
+	 */
+	if (blame->served_count) {
+		struct served *last = &blame->served[(blame->served_count - 1) % BLAME_RECENT];
+
+		if (last->batch_ns == blame->batch.first_ns &&
+		    command->queued_ns < last->from_ns + (last->until_ns - last->from_ns) / 2)
+			last->command = (struct command_ref){ 0 };
+	}
 	for (uint64_t i = 0; i < MIN(blame->served_count, BLAME_RECENT); i++) {
 		uint64_t held_ns = overlap_ns(blame->served[i].from_ns, blame->served[i].until_ns,
 					      command->queued_ns, done_ns);
@@ -53,15 +109,13 @@ static void find_predecessor(struct blame *blame, struct command *command)
 			command->behind = blame->served[i].command;
 		}
 	}
-	if (done_ns >= from_ns + NOTABLE_NS) {
-		uint64_t at = blame->served_count++ % BLAME_RECENT;
-
-		blame->served[at].command =
-			(struct command_ref){ command->seqno, command->type, command->owner };
-		blame->served[at].queued_ns = command->queued_ns;
-		blame->served[at].from_ns = from_ns;
-		blame->served[at].until_ns = done_ns;
-	}
+	if (done_ns >= from_ns + NOTABLE_NS)
+		blame->served[blame->served_count++ % BLAME_RECENT] =
+			(struct served){ { command->seqno, command->type, command->owner },
+					 command->queued_ns,
+					 from_ns,
+					 done_ns,
+					 blame->batch.first_ns };
 	blame->host_done_ns = MAX(blame->host_done_ns, done_ns);
 }
 
@@ -104,7 +158,7 @@ void blame_split(struct blame *blame, const struct sched *sched, struct pending 
 	handled_from_ns = MAX(handled_from_ns, guest_from_ns);
 	split->handling_ns = sched->timeline->now_ns - handled_from_ns;
 	split->worker_ns = UNKNOWN;
-	if (sched->traced && timeline_whole_since(sched->timeline, command->queued_ns)) {
+	if (timeline_recorded_since(sched->timeline, NEED_SCHED, command->queued_ns)) {
 		split->worker_ns =
 			MIN(blame->batch.waited_ns,
 			    overlap_ns(blame->batch.wait_from_ns, blame->batch.wait_until_ns,

@@ -2,7 +2,6 @@
 
 #include "shared/util.h"
 #include "shared/virgl_format.h"
-#include "shared/virtio_gpu.h"
 
 /* Word numbers below are those of struct virtio_gpu_* in the specification, after the header. */
 
@@ -117,6 +116,9 @@ void body_parse(struct body *body, const struct event_body *record)
 		parse_shape(&body->shape, record);
 	} else if (record->type == GPU_CTX_CREATE) {
 		parse_name(body->name, record);
+		/* A context that asks for no capset gets virgl. */
+		if (record->count > 1)
+			body->capset = MAX(word[1] & 0xff, GPU_CAPSET_VIRGL);
 	} else if (record->type == GPU_TRANSFER_TO_HOST_2D && record->count > 3) {
 		body->has_extent = true;
 		body->extent = (struct extent){ word[2], word[3], 1 };

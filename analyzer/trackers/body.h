@@ -2,6 +2,7 @@
 #pragma once
 
 #include "shared/event.h"
+#include "shared/virtio_gpu.h"
 
 enum resource_kind {
 	RESOURCE_2D,
@@ -32,6 +33,7 @@ struct body {
 	struct extent extent; /* of a transfer */
 	struct resource_shape shape; /* of a new resource */
 	char name[FACT_TEXT_SIZE]; /* of a new context */
+	enum gpu_capset capset; /* likewise */
 };
 
 /* @record may be NULL, or too short for some fields: those stay unknown. */

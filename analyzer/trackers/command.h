@@ -38,6 +38,8 @@ struct command {
 	struct split split;
 	struct command_ref behind; /* the command that the host was busy with meanwhile */
 	struct host_trace *host_trace; /* QEMU's log, in which to look it up; or NULL */
+	enum gpu_capset context_kind;
+	bool may_park; /* its fence may stay open on purpose: see command_is_parked() */
 	bool follows_failure; /* it names an object that the host had refused to create or map */
 };
 
@@ -51,10 +53,19 @@ static inline bool command_is_answered(const struct command *command)
 	return command->latency_ns != UNKNOWN;
 }
 
-/* A context may leave a fence on its own timeline open on purpose, to wait for an event. */
-static inline bool command_may_linger(const struct command *command)
+/* Whether its fence is on a timeline of its context's own, where other contexts can overtake it. */
+static inline bool command_has_ring_fence(const struct command *command)
 {
 	return command_is_fenced(command) && (command->flags & GPU_FLAG_RING);
+}
+
+/*
+ * A cross-domain context keeps a fence open until the host has a message for it. Such a fence is
+ * no load and holds nothing up. If the context's kind is unknown, only may_park is set.
+ */
+static inline bool command_is_parked(const struct command *command)
+{
+	return command->may_park && command->context_kind == GPU_CAPSET_CROSS_DOMAIN;
 }
 
 static inline uint64_t known_or_zero(uint64_t value)

@@ -137,7 +137,7 @@ bool frames_answered(struct frames *frames, const struct timeline *timeline,
 	struct scanout *scanout;
 
 	for (scanout = frames->scanouts; scanout < frames->scanouts + frames->count; scanout++)
-		if (may_own(scanout, command->owner.id) && !command_may_linger(command))
+		if (may_own(scanout, command->owner.id) && !command_is_parked(command))
 			scanout->command_delay_ns = MAX(scanout->command_delay_ns, took_ns);
 	if (command->scanout < 0 || gpu_is_error(command->reply))
 		return false;

@@ -4,9 +4,14 @@
 
 #include "analyzer/host/explain.h"
 
-void gpu_init(struct gpu *gpu, struct sched *sched, size_t top)
+/* A fence that is answered within this time was not parked. */
+#define PROMPT_NS (100 * NS_PER_MS)
+
+void gpu_init(struct gpu *gpu, struct sched *sched, struct timeline *timeline, size_t top)
 {
-	*gpu = (struct gpu){ .sched = sched, .anomalies = sched->tasks->anomalies };
+	*gpu = (struct gpu){ .sched = sched,
+			     .timeline = timeline,
+			     .anomalies = sched->tasks->anomalies };
 	gpu->probes.anomalies = gpu->anomalies;
 	gpu->slowest.limit = gpu->transfers.limit = top;
 }
@@ -56,11 +61,15 @@ static struct device *device_get(struct gpu *gpu, int32_t number)
 	device->index = gpu->device_count;
 	device->objects.anomalies = gpu->anomalies;
 	for (int queue = 0; queue < GPU_QUEUES; queue++)
-		device->queues[queue].pairing = (struct pairing){ .abandoned = gpu->abandoned,
-								  .context = gpu->context,
-								  .anomalies = gpu->anomalies };
-	if (gpu->sched->timeline->loss_end_ns)
-		invalidate_device(device, gpu->sched->timeline->loss_end_ns);
+		device->queues[queue].pairing =
+			(struct pairing){ .replies_recorded = gpu->timeline->has_heartbeat,
+					  .abandoned = gpu->abandoned,
+					  .context = gpu->context,
+					  .anomalies = gpu->anomalies };
+	if (gpu->timeline->loss_end_ns)
+		invalidate_device(device, gpu->timeline->loss_end_ns);
+	if (gpu->timeline->has_heartbeat)
+		gpu->timeline->recorded |= NEED_GPU;
 	gpu->devices[gpu->device_count++] = device;
 	return device;
 }
@@ -79,6 +88,7 @@ static bool begin_step(struct gpu *gpu, const struct event *event, struct gpu_st
 		return false;
 	}
 	queue->seen = true;
+	gpu->timeline->recorded |= event->kind == EVENT_GPU_QUEUE ? NEED_COMMANDS : NEED_REPLIES;
 	*step = (struct gpu_step){
 		.device = device,
 		.queue = queue,
@@ -93,11 +103,48 @@ static bool begin_step(struct gpu *gpu, const struct event *event, struct gpu_st
 			     .context = fields->context,
 			     .split.ring_ns = UNKNOWN },
 		.depth_before = queue->pairing.in_flight,
+		.parked_before = queue->pairing.parked,
+		.was_trusted = pairing_replies_trusted(&queue->pairing),
 		.previous_event_ns = queue->pairing.last_event_ns,
 		.previous_reply_ns = queue->pairing.last_reply_ns,
 		.full_since_ns = queue->pairing.full_since_ns,
 	};
 	return true;
+}
+
+/* Notes a hole in the events of the kinds @needs, unless a marked loss explains it. */
+static void note_hole(struct gpu *gpu, unsigned int needs, uint64_t since_ns)
+{
+	if (timeline_whole_since(gpu->timeline, since_ns))
+		timeline_note_missing(gpu->timeline, needs, since_ns, gpu->timeline->now_ns);
+}
+
+/* The queue's numbers have jumped, so whatever was pending may have been answered unseen. */
+static void note_jump(struct gpu *gpu, struct gpu_step *step)
+{
+	struct pairing *pairing = &step->queue->pairing;
+
+	if (!timeline_whole_since(gpu->timeline, pairing->last_queue_ns))
+		return;
+	note_hole(gpu, NEED_GPU, pairing->last_queue_ns);
+	pairing_invalidate(pairing, gpu->timeline->now_ns);
+	probes_drop_all(&gpu->probes);
+	step->depth_before = 0;
+	step->full_since_ns = 0;
+}
+
+static void check_replies(struct gpu *gpu, struct pairing *pairing)
+{
+	if (pairing->missing_since_ns)
+		note_hole(gpu, NEED_REPLIES, pairing->missing_since_ns);
+	pairing->missing_since_ns = 0;
+}
+
+static void note_other_work(struct gpu *gpu, int32_t tid)
+{
+	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++)
+		blame_note_other_work(&gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES].blame,
+				      tid);
 }
 
 static void follow_sequence(struct gpu *gpu, const struct event *event, struct gpu_step *step)
@@ -111,6 +158,8 @@ static void follow_sequence(struct gpu *gpu, const struct event *event, struct g
 		objects_forget(&step->device->objects, 0);
 		frames_invalidate(&step->device->frames);
 	}
+	if (sequence == SEQUENCE_SKIPPED)
+		note_jump(gpu, step);
 	if (sequence != SEQUENCE_RESTARTED)
 		return;
 	gpu->anomalies->device_resets += control;
@@ -124,7 +173,7 @@ static void read_probe(struct gpu *gpu, const struct event *event, const struct 
 {
 	struct probe_record record;
 	bool found = event->gpu.queue == GPU_CONTROL && probes_take(&gpu->probes, event, &record) &&
-		     timeline_whole_since(gpu->sched->timeline, record.time_ns);
+		     timeline_whole_since(gpu->timeline, record.time_ns);
 
 	body_parse(body, found ? &record.body : NULL);
 	command->resource = body->resource;
@@ -182,6 +231,24 @@ static struct task *acting_task(struct gpu *gpu, const struct event *event, stru
 	return task;
 }
 
+static void note_context(struct device *device, const struct object *context,
+			 struct command *command)
+{
+	/* The capsets are known only live, and then an older context can be of no other kind. */
+	bool may_be_cross_domain =
+		!device->capsets || device->capsets & 1U << GPU_CAPSET_CROSS_DOMAIN;
+
+	command->context_serial = context ? context->serial : 0;
+	command->context_kind = context ? context->kind : GPU_CAPSET_UNKNOWN;
+	if (command->context && command->context_kind < 64)
+		device->capsets_used |= UINT64_C(1) << command->context_kind;
+	if (command->context_kind)
+		may_be_cross_domain = command->context_kind == GPU_CAPSET_CROSS_DOMAIN;
+	command->may_park = may_be_cross_domain && command_has_ring_fence(command);
+	if (command->type == GPU_CTX_CREATE && command->context < GPU_CONTEXT_IDS_MAX)
+		device->prompt_fences[command->context] = 0;
+}
+
 bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *step)
 {
 	struct command *command = &step->command;
@@ -213,25 +280,33 @@ bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *ste
 	step->fault = objects_queued(objects, command, &body);
 	if (command->type == GPU_CTX_CREATE)
 		context = objects_find(objects, OBJECT_CONTEXT, command->context);
-	command->context_serial = context ? context->serial : 0;
+	note_context(step->device, context, command);
+	note_other_work(gpu, event->tid);
 
 	frames_queued(&step->device->frames, command, &body);
 	pairing_queue(&step->queue->pairing, event, command);
+	check_replies(gpu, &step->queue->pairing);
 	if (tasks_in_focus(gpu->sched->tasks, command->owner))
-		queue_count_command(step->queue, gpu->sched->timeline, command, context);
-	queue_sample(step->queue, gpu->sched->timeline);
+		queue_count_command(step->queue, gpu->timeline, command, context);
+	queue_sample(step->queue, gpu->timeline);
 	return true;
 }
 
 static void count_answer(struct gpu *gpu, struct gpu_step *step)
 {
-	const struct timeline *timeline = gpu->sched->timeline;
+	const struct timeline *timeline = gpu->timeline;
 	struct command *command = &step->command;
 
 	objects_answered(&step->device->objects, command);
+	if (command->may_park && command->context < GPU_CONTEXT_IDS_MAX) {
+		uint8_t *count = &step->device->prompt_fences[command->context];
+
+		*count = command->latency_ns < PROMPT_NS ? MIN(*count + 1, UINT8_MAX) : 0;
+	}
 	if (tasks_in_focus(gpu->sched->tasks, command->owner)) {
 		queue_count_command(step->queue, timeline, command, NULL);
-		ranking_offer(&gpu->slowest, command, timeline->slot);
+		if (!command_is_parked(command))
+			ranking_offer(&gpu->slowest, command, timeline->slot);
 		if (gpu_is_transfer(command->type))
 			ranking_offer(&gpu->transfers, command, timeline->slot);
 	}
@@ -242,11 +317,25 @@ bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *st
 {
 	struct task nobody = { 0 };
 	struct pending answered;
+	struct pairing *pairing;
 
 	if (!begin_step(gpu, event, step))
 		return false;
+	pairing = &step->queue->pairing;
 	blame_note_reply(&step->queue->blame, gpu->sched, acting_task(gpu, event, &nobody));
-	step->paired = pairing_reply(&step->queue->pairing, event, &answered);
+	if (pairing_reply_skips(pairing, event))
+		note_jump(gpu, step);
+	/* By order alone, a late reply cannot be told from the first one that was recorded. */
+	if (pairing->mode == PAIRING_INFERRED && !pairing->replies_recorded &&
+	    pairing->in_flight > 1 &&
+	    event->time_ns - pairing_oldest(pairing, false)->queued_ns > PROMPT_NS)
+		note_jump(gpu, step);
+	step->paired = pairing_reply(pairing, event, &answered);
+	check_replies(gpu, pairing);
+	/* One event covers both queues, but a filter could leave out the control queue alone. */
+	step->device->queues[GPU_CURSOR].pairing.replies_recorded = true;
+	if (event->gpu.flags & GPU_FLAG_FENCE)
+		fences_answered(&gpu->fences, event->gpu.fence_id);
 	if (step->paired) {
 		answered.command.latency_ns = event->time_ns - answered.command.queued_ns;
 		blame_split(&step->queue->blame, gpu->sched, &answered);
@@ -257,8 +346,8 @@ bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *st
 	/* The cursor queue has no reply buffer: the event shows zeros, and they mean success. */
 	step->command.reply = event->gpu.queue == GPU_CURSOR && !event->gpu.type ? GPU_OK_NODATA :
 										   event->gpu.type;
-	queue_count_reply(step->queue, gpu->sched->timeline, step->command.reply, step->paired);
-	queue_sample(step->queue, gpu->sched->timeline);
+	queue_count_reply(step->queue, gpu->timeline, step->command.reply, step->paired);
+	queue_sample(step->queue, gpu->timeline);
 	if (step->paired)
 		count_answer(gpu, step);
 	return true;
@@ -293,11 +382,23 @@ static void note_master(struct gpu *gpu, const struct event_master *fact)
 		tasks_note(gpu->sched->tasks, &leader);
 }
 
+static void note_features(struct gpu *gpu, const struct event_features *fact)
+{
+	struct device *device = device_get(gpu, fact->device);
+
+	if (!device)
+		return;
+	device->has_features = true;
+	device->features = fact->bits;
+	device->capsets = fact->capsets;
+}
+
 static void invalidate_all(struct gpu *gpu)
 {
+	gpu->fences.count = 0;
 	probes_drop_all(&gpu->probes);
 	for (unsigned int i = 0; i < gpu->device_count; i++)
-		invalidate_device(gpu->devices[i], gpu->sched->timeline->loss_end_ns);
+		invalidate_device(gpu->devices[i], gpu->timeline->loss_end_ns);
 }
 
 void gpu_note(struct gpu *gpu, const struct event *event)
@@ -307,15 +408,30 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 	switch (event->kind) {
 	case EVENT_GPU_BODY:
 		gpu->probed = true;
+		gpu->timeline->recorded |= NEED_BODIES;
 		probes_add(&gpu->probes, event);
+		note_other_work(gpu, event->tid);
+		break;
+	case EVENT_FENCE_WAIT:
+		note_other_work(gpu, event->tid);
+		fences_note(&gpu->fences, gpu->sched->tasks, event);
+		break;
+	case EVENT_FENCE_WAIT_END:
+		gpu->timeline->recorded |= NEED_FENCE_WAITS;
+		fences_note(&gpu->fences, gpu->sched->tasks, event);
+		break;
+	case EVENT_FENCE_SIGNAL:
+		fences_note(&gpu->fences, gpu->sched->tasks, event);
+		break;
+	case EVENT_FEATURES:
+		note_features(gpu, &event->features);
 		break;
 	case EVENT_LOSS:
 	case EVENT_GAP:
 		invalidate_all(gpu);
 		break;
 	case EVENT_HEARTBEAT:
-		if (event->heartbeat.lost &&
-		    !timeline_whole_since(gpu->sched->timeline, event->time_ns))
+		if (event->heartbeat.lost && !timeline_whole_since(gpu->timeline, event->time_ns))
 			invalidate_all(gpu);
 		break;
 	case EVENT_DEVICE:
@@ -331,6 +447,7 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 		break;
 	case EVENT_PROBE:
 		gpu->probed = event->probe.installed;
+		gpu->timeline->recorded |= gpu->probed ? NEED_BODIES : 0;
 		memcpy(gpu->unprobed_reason, event->probe.reason, FACT_TEXT_SIZE);
 		break;
 	default:
@@ -346,11 +463,12 @@ void gpu_waited(struct gpu *gpu, const struct cpu_wait *wait)
 
 void gpu_tick(struct gpu *gpu)
 {
-	const struct timeline *timeline = gpu->sched->timeline;
+	const struct timeline *timeline = gpu->timeline;
 
 	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++) {
 		struct queue *queue = &gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES];
 
+		blame_tick(&queue->blame, gpu->sched, &queue->pairing);
 		if (!queue->pairing.in_flight)
 			continue;
 		queue_sample(queue, timeline);
@@ -373,12 +491,44 @@ void gpu_list_open(const struct gpu *gpu)
 	}
 }
 
+void gpu_suspect_replies(struct gpu *gpu)
+{
+	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++) {
+		struct pairing *pairing =
+			&gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES].pairing;
+
+		if (!pairing->in_flight)
+			continue;
+		pairing->replies_until_trusted = MAX(pairing->replies_until_trusted, 1);
+		/* With seqnos, the next event settles it. Without, one missing reply shifts all
+		 * pairs. */
+		if (pairing->mode == PAIRING_INFERRED) {
+			note_hole(gpu, NEED_REPLIES, pairing->last_event_ns);
+			pairing_invalidate(pairing, gpu->timeline->now_ns);
+		}
+	}
+}
+
+bool gpu_ignores_cursor(const struct device *device)
+{
+	const struct pairing *cursor = &device->queues[GPU_CURSOR].pairing;
+	const struct command *oldest = pairing_oldest(cursor, true);
+
+	return oldest && !cursor->last_reply_ns &&
+	       device->queues[GPU_CONTROL].pairing.newest_answered_ns >
+		       oldest->queued_ns + PROMPT_NS;
+}
+
 bool gpu_awaits_reply(const struct gpu *gpu)
 {
-	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++)
-		if (pairing_oldest(&gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES].pairing,
-				   true))
+	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++) {
+		const struct device *device = gpu->devices[i / GPU_QUEUES];
+		const struct pairing *pairing = &device->queues[i % GPU_QUEUES].pairing;
+
+		if (pairing_oldest(pairing, true) && pairing_replies_trusted(pairing) &&
+		    (i % GPU_QUEUES == GPU_CONTROL || !gpu_ignores_cursor(device)))
 			return true;
+	}
 	return false;
 }
 

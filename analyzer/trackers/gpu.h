@@ -1,12 +1,15 @@
 /* Tracks the virtio-gpu devices: turns their events into commands, and finds each one's owner. */
 #pragma once
 
+#include "analyzer/trackers/fences.h"
 #include "analyzer/trackers/frames.h"
 #include "analyzer/trackers/probes.h"
 #include "analyzer/trackers/queue.h"
 #include "analyzer/trackers/ranking.h"
 
 #define GPU_DEVICES_MAX 16
+/* The driver gives a context the lowest free id. */
+#define GPU_CONTEXT_IDS_MAX 256
 
 struct device {
 	int32_t number;
@@ -15,6 +18,12 @@ struct device {
 	struct objects objects;
 	struct frames frames;
 	struct event_master master;
+	bool has_features;
+	uint64_t features, capsets; /* as in struct event_features */
+	uint64_t capsets_used; /* the kinds of context that have had commands, unknown included */
+	/* By context id: how many fences that may have been parked were just now answered promptly.
+	 */
+	uint8_t prompt_fences[GPU_CONTEXT_IDS_MAX];
 	bool restart_known; /* EVENT_DEVICE reported it, so the old objects are already gone */
 };
 
@@ -31,12 +40,14 @@ struct gpu {
 	char unprobed_reason[FACT_TEXT_SIZE];
 	struct stuck_task stuck[GPU_DEVICES_MAX + 1]; /* by device index; last: device unknown */
 	struct ranking slowest, transfers;
+	struct fences fences;
 
 	/* Gets each command that will never be paired. */
 	void (*abandoned)(void *context, const struct command *command);
 	void *context;
 	struct host_trace *host_trace; /* or NULL */
 	struct sched *sched;
+	struct timeline *timeline;
 	struct anomalies *anomalies;
 };
 
@@ -45,26 +56,31 @@ struct gpu_step {
 	struct device *device;
 	struct queue *queue;
 	struct command command;
-	uint32_t depth_before;
+	uint32_t depth_before, parked_before;
+	bool was_trusted; /* pairing_replies_trusted(), before this event */
 	uint64_t previous_event_ns, previous_reply_ns, full_since_ns; /* before this event */
 	struct lifetime_fault fault;
 	bool paired, is_frame;
 	struct frame frame;
 };
 
-void gpu_init(struct gpu *gpu, struct sched *sched, size_t top);
+void gpu_init(struct gpu *gpu, struct sched *sched, struct timeline *timeline, size_t top);
 void gpu_exit(struct gpu *gpu);
 
 /* Each is false if the event was ignored. An unpaired reply's command has only its reply code. */
 bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *step);
 bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *step);
-/* Takes GPU_BODY, LOSS, GAP, HEARTBEAT, DEVICE, MASTER, STUCK and PROBE. */
+/* Takes GPU_BODY, FENCE_*, LOSS, GAP, HEARTBEAT, DEVICE, FEATURES, MASTER, STUCK and PROBE. */
 void gpu_note(struct gpu *gpu, const struct event *event);
 void gpu_waited(struct gpu *gpu, const struct cpu_wait *wait);
 void gpu_tick(struct gpu *gpu);
 /* Passes the commands that are still open to abandoned(), and keeps them. */
 void gpu_list_open(const struct gpu *gpu);
-/* Is the host holding a command that it should answer soon? */
+/* Other events have proved to be missing just now, so the replies that are due may be too. */
+void gpu_suspect_replies(struct gpu *gpu);
+/* Whether the host has answered on the control queue, and still never on the cursor queue. */
+bool gpu_ignores_cursor(const struct device *device);
+/* Is the host known to hold a command that it should answer soon? */
 bool gpu_awaits_reply(const struct gpu *gpu);
 /* The index of virtio@number in gpu.devices, or GPU_DEVICES_MAX if it has not been seen. */
 unsigned int gpu_device_index(const struct gpu *gpu, int32_t number);

@@ -125,14 +125,18 @@ static void use(struct object *object, enum object_class class, uint32_t type,
 static void follow_context(struct objects *objects, const struct command *command,
 			   const struct body *body, struct lifetime_fault *fault)
 {
-	if (command->type == GPU_CTX_CREATE)
-		memcpy(create(objects, OBJECT_CONTEXT, command->context, command, fault)->name,
-		       body->name, sizeof(body->name));
-	else if (command->type == GPU_CTX_DESTROY)
+	if (command->type == GPU_CTX_CREATE) {
+		struct object *context =
+			create(objects, OBJECT_CONTEXT, command->context, command, fault);
+
+		memcpy(context->name, body->name, sizeof(body->name));
+		context->kind = body->capset;
+	} else if (command->type == GPU_CTX_DESTROY) {
 		release(objects, OBJECT_CONTEXT, command->context, command, fault);
-	else
+	} else {
 		use(lookup(objects, OBJECT_CONTEXT, command->context), OBJECT_CONTEXT,
 		    command->type, fault);
+	}
 }
 
 static void follow_resource(struct objects *objects, const struct command *command,

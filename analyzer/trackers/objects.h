@@ -26,7 +26,10 @@ struct object {
 	struct who creator;
 	union {
 		struct resource_shape shape;
-		char name[FACT_TEXT_SIZE];
+		struct {
+			char name[FACT_TEXT_SIZE];
+			enum gpu_capset kind;
+		};
 	};
 	UT_hash_handle hh;
 };

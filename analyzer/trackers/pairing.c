@@ -15,13 +15,31 @@
 #define DESCRIPTORS_USUAL_MAX 3
 #define RING_SIZE_MAX 32768
 #define CLOCK_SKEW_MAX_NS NS_PER_S
+/* Events of two CPUs that are further apart than this, in time or in seqno, are in their order. */
+#define REORDER_NS NS_PER_MS
+#define REORDER_COMMANDS 4
+/* Once replies have been missing, this many must be seen before a silence counts again. */
+#define REPLIES_TO_TRUST 64
+/* A cross-domain context has at most two fences open: one parked, and one for a query. */
+#define CROSS_DOMAIN_FENCES_MAX 2
+
+/* Keeps the counts as @pending, which is not detached, joins (1) or leaves (-1) the lists. */
+static void count_attached(struct pairing *pairing, const struct pending *pending, int change)
+{
+	pairing->attached += change;
+	pairing->parked += pending->command.may_park ? change : 0;
+	if (change < 0 && pairing->returned)
+		pairing->returned--;
+	pairing->in_flight = pairing->attached - pairing->returned;
+}
 
 static void remove_pending(struct pairing *pairing, struct pending *pending)
 {
 	if (pending->keyed)
 		HASH_DELETE(hh, pairing->by_key, pending);
 	DL_DELETE(pairing->lists[pending->list], pending);
-	pairing->in_flight -= pending->list != PENDING_DETACHED;
+	if (pending->list != PENDING_DETACHED)
+		count_attached(pairing, pending, -1);
 	pairing->count--;
 	free(pending);
 }
@@ -39,7 +57,7 @@ static void write_off(struct pairing *pairing, struct pending *pending)
 }
 
 /* A command with no key is written off instead, since it loses its place in the order. */
-static void detach(struct pairing *pairing, struct pending *pending, uint64_t returned_ns)
+static void detach(struct pairing *pairing, struct pending *pending)
 {
 	if (!pending->keyed) {
 		write_off(pairing, pending);
@@ -49,8 +67,7 @@ static void detach(struct pairing *pairing, struct pending *pending, uint64_t re
 	DL_DELETE(pairing->lists[pending->list], pending);
 	DL_APPEND(pairing->lists[PENDING_DETACHED], pending);
 	pending->list = PENDING_DETACHED;
-	pending->returned_ns = returned_ns;
-	pairing->in_flight--;
+	count_attached(pairing, pending, -1);
 }
 
 static struct pending *first_in_flight(const struct pairing *pairing)
@@ -61,10 +78,28 @@ static struct pending *first_in_flight(const struct pairing *pairing)
 	return unfenced ? unfenced : pairing->lists[PENDING_FENCED];
 }
 
+static void detach_all(struct pairing *pairing)
+{
+	while (pairing->attached)
+		detach(pairing, first_in_flight(pairing));
+	pairing->returned_since_ns = pairing->batch_ns = pairing->reclaim_ns = 0;
+	pairing->batch_overdue = false;
+}
+
+static void note_missing_replies(struct pairing *pairing)
+{
+	uint64_t since_ns = pairing->last_event_ns;
+
+	for (int list = 0; list < PENDING_DETACHED; list++)
+		if (pairing->lists[list])
+			since_ns = MIN(since_ns, pairing->lists[list]->command.queued_ns);
+	pairing->missing_since_ns = MAX(since_ns, 1);
+	pairing->replies_until_trusted = REPLIES_TO_TRUST;
+}
+
 void pairing_invalidate(struct pairing *pairing, uint64_t until_ns)
 {
-	while (pairing->in_flight)
-		detach(pairing, first_in_flight(pairing), 0);
+	detach_all(pairing);
 	pairing->loss_end_ns = MAX(pairing->loss_end_ns, until_ns);
 	pairing->full_since_ns = 0;
 	pairing->last_was_queue = false;
@@ -97,9 +132,17 @@ enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event
 	const struct event_gpu *gpu = &event->gpu;
 	int32_t ahead = (int32_t)(gpu->seqno - pairing->next_seqno);
 
-	if (pairing->mode != PAIRING_EXACT)
-		return gpu->fence_id == 1 && pairing->last_fence_id ? SEQUENCE_RESTARTED :
-								      SEQUENCE_NEXT;
+	/* The driver numbers its fences from 1, in the order of their commands. */
+	if (pairing->mode != PAIRING_EXACT) {
+		if (!pairing->last_fence_id || !(gpu->flags & GPU_FLAG_FENCE))
+			return SEQUENCE_NEXT;
+		if (gpu->fence_id == 1)
+			return SEQUENCE_RESTARTED;
+		return gpu->fence_id > pairing->last_fence_id + 1 &&
+				       pairing->last_fenced_ns >= pairing->loss_end_ns ?
+			       SEQUENCE_SKIPPED :
+			       SEQUENCE_NEXT;
+	}
 	if (!pairing->has_next || !ahead)
 		return SEQUENCE_NEXT;
 	if (gpu->seqno == 1 || ahead < -SEQNO_REORDER_MAX ||
@@ -109,10 +152,32 @@ enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event
 	return SEQUENCE_SKIPPED;
 }
 
+bool pairing_reply_skips(const struct pairing *pairing, const struct event *event)
+{
+	return pairing->has_next &&
+	       (int32_t)(event->gpu.seqno - pairing->next_seqno) >= REORDER_COMMANDS;
+}
+
+/*
+ * If two queue events in a row show no fall in free descriptors, the reply worker has taken a batch
+ * off the ring between them. It traces that batch's replies before it takes the next.
+ */
+static void check_reclaim(struct pairing *pairing, const struct event *event)
+{
+	if (pairing->last_was_queue && event->gpu.num_free >= pairing->free &&
+	    pairing->last_event_ns >= pairing->loss_end_ns) {
+		if (pairing->reclaim_ns > pairing->last_reply_ns) {
+			note_missing_replies(pairing);
+			detach_all(pairing);
+		}
+		pairing->reclaim_ns = event->time_ns;
+	}
+}
+
 /*
  * No event gives the ring's size, but it is a power of two no smaller than the largest num_free,
  * and is exact once the queue has been seen empty. The descriptors in use then limit how many
- * commands the host can hold. If more are in flight, the oldest of them have come back.
+ * commands the host can hold. If more are attached, the rest have come back.
  */
 static void read_ring(struct pairing *pairing, const struct event *event)
 {
@@ -126,16 +191,24 @@ static void read_ring(struct pairing *pairing, const struct event *event)
 					       pairing->free - free);
 	pairing->last_was_queue = queued;
 	pairing->free = free;
-	if (free >= MAX(pairing->min_descriptors, 1))
-		pairing->full_since_ns = 0;
-	else if (!pairing->full_since_ns || !queued)
-		pairing->full_since_ns = event->time_ns;
+	pairing->full_since_ns = free < MAX(pairing->min_descriptors, 1) ? event->time_ns : 0;
 
 	pairing->ring_size = MAX(pairing->ring_size, 1);
 	while (pairing->ring_size < free + queued)
 		pairing->ring_size *= 2;
-	while (pairing->ring_size_known && pairing->in_flight > pairing->ring_size - free - queued)
-		detach(pairing, first_in_flight(pairing), queued ? 0 : event->time_ns);
+	if (pairing->ring_size_known)
+		pairing->returned =
+			(uint32_t)excess(pairing->attached, pairing->ring_size - free - queued);
+	pairing->in_flight = pairing->attached - pairing->returned;
+	if (!pairing->returned) {
+		pairing->returned_since_ns = pairing->batch_ns = 0;
+		pairing->batch_overdue = false;
+		return;
+	}
+	if (!pairing->returned_since_ns)
+		pairing->returned_since_ns = event->time_ns;
+	if (!queued && !pairing->batch_ns)
+		pairing->batch_ns = event->time_ns;
 }
 
 static void resync_order(struct pairing *pairing, uint64_t now_ns)
@@ -195,16 +268,44 @@ static void insert(struct pairing *pairing, const struct command *command)
 		HASH_ADD(hh, pairing->by_key, key, sizeof(pending->key), pending);
 	DL_APPEND(pairing->lists[pending->list], pending);
 	pairing->count++;
-	pairing->in_flight++;
+	count_attached(pairing, pending, 1);
 	if (was_answered(pairing, pending))
 		write_off(pairing, pending);
 	else if (command->queued_ns < pairing->loss_end_ns)
-		detach(pairing, pending, 0);
+		detach(pairing, pending);
 }
 
-void pairing_queue(struct pairing *pairing, const struct event *event,
-		   const struct command *command)
+/* A context of unknown kind that has more fences open than cross-domain would is doing work. */
+static void check_parking(struct pairing *pairing, struct command *command)
 {
+	struct pending *pending;
+	unsigned int open = 1;
+
+	DL_FOREACH(pairing->lists[PENDING_FENCED], pending) {
+		if (pending->command.context != command->context ||
+		    !command_has_ring_fence(&pending->command))
+			continue;
+		if (!pending->command.may_park) {
+			command->may_park = false;
+			return;
+		}
+		open++;
+	}
+	if (open <= CROSS_DOMAIN_FENCES_MAX)
+		return;
+	command->may_park = false;
+	DL_FOREACH(pairing->lists[PENDING_FENCED], pending) {
+		if (pending->command.context == command->context && pending->command.may_park) {
+			pending->command.may_park = false;
+			pairing->parked--;
+		}
+	}
+}
+
+void pairing_queue(struct pairing *pairing, const struct event *event, struct command *command)
+{
+	if (command->may_park && !command_is_parked(command))
+		check_parking(pairing, command);
 	switch (pairing->mode) {
 	case PAIRING_NONE:
 		pairing->abandoned(pairing->context, command);
@@ -212,18 +313,21 @@ void pairing_queue(struct pairing *pairing, const struct event *event,
 	case PAIRING_EXACT:
 		pairing->has_next = true;
 		pairing->next_seqno = event->gpu.seqno + 1;
+		check_reclaim(pairing, event);
 		read_ring(pairing, event);
 		break;
 	case PAIRING_INFERRED:
-		if (command_is_fenced(command))
+		if (command_is_fenced(command)) {
 			pairing->last_fence_id = command->fence_id;
-		else
+			pairing->last_fenced_ns = event->time_ns;
+		} else {
 			pairing->last_unfenced_ns = event->time_ns;
+		}
 		resync_order(pairing, event->time_ns);
 		break;
 	}
 	insert(pairing, command);
-	pairing->last_event_ns = event->time_ns;
+	pairing->last_event_ns = pairing->last_queue_ns = event->time_ns;
 }
 
 static struct pending *find_by_order(struct pairing *pairing, uint32_t reply)
@@ -237,22 +341,48 @@ static struct pending *find_by_order(struct pairing *pairing, uint32_t reply)
 }
 
 /* Hosts work in order and answer an unfenced command at once, so earlier ones have come back. */
-static void detach_earlier(struct pairing *pairing, const struct pending *answered)
+static void detach_earlier(struct pairing *pairing, uint64_t queued_ns)
 {
 	struct pending *oldest;
 
-	while ((oldest = pairing->lists[PENDING_UNFENCED]) && oldest != answered &&
+	while ((oldest = pairing->lists[PENDING_UNFENCED]) &&
 	       /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): a freed one has left its list */
-	       oldest->command.queued_ns < answered->command.queued_ns)
-		detach(pairing, oldest, 0);
+	       oldest->command.queued_ns < queued_ns) {
+		if (pairing->mode == PAIRING_EXACT ? pairing->returned : !pairing->order_broken)
+			note_missing_replies(pairing);
+		detach(pairing, oldest);
+	}
+}
+
+/*
+ * A command that was queued after a batch left the ring belongs to a later batch. If it is answered
+ * first, that batch's replies are missing. Events that are close in time may only be out of order,
+ * so for those it has to happen twice.
+ */
+static void check_batch_ended(struct pairing *pairing, uint64_t queued_ns, uint64_t now_ns)
+{
+	if (!pairing->returned || queued_ns < pairing->returned_since_ns ||
+	    pairing->returned_since_ns == now_ns)
+		return;
+	if (pairing->batch_overdue || queued_ns > pairing->last_reply_ns + REORDER_NS) {
+		note_missing_replies(pairing);
+		detach_all(pairing);
+	} else {
+		pairing->batch_overdue = true;
+		pairing->returned_since_ns = now_ns;
+	}
 }
 
 bool pairing_reply(struct pairing *pairing, const struct event *event, struct pending *answered)
 {
 	const struct event_gpu *gpu = &event->gpu;
+	uint32_t returned = pairing->returned;
+	uint64_t batch_ns = pairing->batch_ns;
 	struct pending *pending = NULL;
 	bool found = false;
 
+	pairing->replies_recorded = true;
+	pairing->replies_until_trusted -= pairing->replies_until_trusted > 0;
 	if (pairing->mode == PAIRING_EXACT)
 		pending = find(pairing, gpu->seqno);
 	else if (gpu->flags & GPU_FLAG_FENCE)
@@ -267,19 +397,23 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 		*answered = *pending;
 		pairing->newest_answered_ns =
 			MAX(pairing->newest_answered_ns, pending->command.queued_ns);
-		detach_earlier(pairing, pending);
 		/* Every unfenced command came before this fence, so all have been answered. */
 		if (pending->command.queued_ns >= pairing->loss_end_ns &&
 		    pending->command.queued_ns > pairing->last_unfenced_ns)
 			pairing->order_broken = false;
-		pairing->ring_size_known |=
-			pending->list != PENDING_DETACHED && pairing->in_flight == 1;
+		pairing->ring_size_known |= pending->list != PENDING_DETACHED &&
+					    pairing->attached <= pairing->parked + 1;
 		remove_pending(pairing, pending);
 	} else if (pairing->mode == PAIRING_EXACT || (gpu->flags & GPU_FLAG_FENCE)) {
 		note_unmatched(pairing, event);
 	}
 	if (pairing->mode == PAIRING_EXACT)
 		read_ring(pairing, event);
+	if (found) {
+		answered->returned_ns = pairing->returned < returned ? batch_ns : 0;
+		check_batch_ended(pairing, answered->command.queued_ns, event->time_ns);
+		detach_earlier(pairing, answered->command.queued_ns);
+	}
 	pairing->last_event_ns = pairing->last_reply_ns = event->time_ns;
 	return found;
 }
@@ -287,10 +421,20 @@ bool pairing_reply(struct pairing *pairing, const struct event *event, struct pe
 const struct command *pairing_oldest(const struct pairing *pairing, bool prompt)
 {
 	const struct pending *unfenced = pairing->lists[PENDING_UNFENCED], *fenced;
+	uint32_t returned = pairing->returned;
 
-	DL_FOREACH(pairing->lists[PENDING_FENCED], fenced)
-		if (!prompt || !command_may_linger(&fenced->command))
+	/* Which ones have come back is a guess: the oldest, and unfenced ones first. */
+	for (; unfenced && returned; returned--)
+		unfenced = unfenced->next;
+	DL_FOREACH(pairing->lists[PENDING_FENCED], fenced) {
+		const struct command *command = &fenced->command;
+
+		if (returned && !command->may_park)
+			returned--;
+		else if (!prompt || !command_has_ring_fence(command) ||
+			 (!command->may_park && command->queued_ns >= pairing->newest_answered_ns))
 			break;
+	}
 	if (fenced && (!unfenced || fenced->command.queued_ns < unfenced->command.queued_ns))
 		return &fenced->command;
 	return unfenced ? &unfenced->command : NULL;
@@ -304,15 +448,14 @@ struct who pairing_main_owner(const struct pairing *pairing, uint32_t *count)
 	} owners[16] = { 0 }, *best = owners;
 	const struct pending *pending;
 
-	for (int list = 0; list < PENDING_LISTS; list++) {
+	for (int list = 0; list < PENDING_DETACHED; list++) {
 		DL_FOREACH(pairing->lists[list], pending) {
 			size_t i = 0;
 
 			while (i < ARRAY_SIZE(owners) && owners[i].count &&
 			       owners[i].who.id != pending->command.owner.id)
 				i++;
-			if (i == ARRAY_SIZE(owners) ||
-			    (list == PENDING_DETACHED && !pending->returned_ns))
+			if (i == ARRAY_SIZE(owners) || pending->command.may_park)
 				continue;
 			owners[i].who = pending->command.owner;
 			if (++owners[i].count > best->count)

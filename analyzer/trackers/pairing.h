@@ -2,8 +2,11 @@
  * One virtqueue's unanswered commands, and which of them each reply belongs to.
  *
  * A command is in flight while the host is thought to hold it. If it was pending when events were
- * lost, or the ring shows that it came back, it is detached: a reply can still be paired with it,
- * but it no longer counts toward the queue's depth and cannot raise a hang.
+ * lost, or a later command's reply shows that it came back, it is detached: a reply can still be
+ * paired with it, but it no longer counts toward the queue's depth and cannot raise a hang.
+ *
+ * The driver takes a whole batch off the ring before it traces the first reply. The number of free
+ * descriptors then shows how many commands have come back, but not which: fences can be overtaken.
  */
 #pragma once
 
@@ -28,7 +31,8 @@ enum pending_list {
 
 struct pending {
 	struct command command;
-	uint64_t returned_ns; /* when a reply showed that it had left the ring; or 0 */
+	uint64_t
+		returned_ns; /* once answered: when an earlier reply showed it off the ring, or 0 */
 	uint64_t key; /* its seqno, or its fence id on kernels without seqno */
 	bool keyed; /* false if it has neither, and can only be paired by order */
 	enum pending_list list;
@@ -40,9 +44,13 @@ struct pairing {
 	enum pairing_mode mode;
 	struct pending *lists[PENDING_LISTS]; /* oldest first */
 	struct pending *by_key;
-	uint32_t count, in_flight;
+	uint32_t count; /* of all lists */
+	uint32_t attached; /* not detached */
+	uint32_t returned,
+		in_flight; /* of those, how many have left the ring and how many have not */
+	uint32_t parked; /* how many of the attached have may_park set */
 	uint64_t loss_end_ns; /* events before this time may be missing */
-	uint64_t last_event_ns, last_reply_ns;
+	uint64_t last_event_ns, last_queue_ns, last_reply_ns;
 	uint64_t newest_answered_ns; /* the latest queue time of any answered command */
 	/* The last replies that matched no command. Their queue events may yet arrive. */
 	struct {
@@ -50,14 +58,24 @@ struct pairing {
 	} unmatched[PAIRING_UNMATCHED];
 	uint64_t unmatched_count;
 
+	/* Whether the absence of a reply means anything: see pairing_replies_trusted(). */
+	bool replies_recorded;
+	uint32_t replies_until_trusted;
+	uint64_t missing_since_ns; /* set when replies prove to be missing; the caller clears it */
+
 	/* Only for PAIRING_EXACT, whose events also carry the number of free descriptors. */
 	bool has_next;
 	uint32_t next_seqno, free, ring_size, min_descriptors;
 	uint64_t full_since_ns; /* 0 if there is room */
 	bool last_was_queue, ring_size_known;
+	uint64_t returned_since_ns; /* since when returned has been above 0 */
+	uint64_t batch_ns; /* the first reply since then, or 0 */
+	uint64_t reclaim_ns; /* the last queue event to show a batch taken off with no reply traced
+			      */
+	bool batch_overdue; /* a later batch seems to have been handled before this one ended */
 
 	/* Only for PAIRING_INFERRED. */
-	uint64_t last_fence_id, last_unfenced_ns;
+	uint64_t last_fence_id, last_fenced_ns, last_unfenced_ns;
 	bool order_broken; /* replies may belong to commands that are not in the lists */
 
 	/* Gets each command that will never be paired. */
@@ -74,11 +92,19 @@ enum pairing_sequence {
 
 /* Checks a queue event's numbering for a jump or a restart. Call before pairing_queue(). */
 enum pairing_sequence pairing_follow(struct pairing *pairing, const struct event *event);
-void pairing_queue(struct pairing *pairing, const struct event *event,
-		   const struct command *command);
+/* May clear command->may_park. */
+void pairing_queue(struct pairing *pairing, const struct event *event, struct command *command);
 /* True if it found the command, and copied it to @answered. */
 bool pairing_reply(struct pairing *pairing, const struct event *event, struct pending *answered);
 
+/* False if the trace may leave out this queue's replies, so that a silence proves nothing. */
+static inline bool pairing_replies_trusted(const struct pairing *pairing)
+{
+	return pairing->replies_recorded && !pairing->replies_until_trusted;
+}
+
+/* Whether a reply's seqno shows that several queue events before it are missing. */
+bool pairing_reply_skips(const struct pairing *pairing, const struct event *event);
 /* Events may be missing from now to @until_ns. */
 void pairing_invalidate(struct pairing *pairing, uint64_t until_ns);
 /* The device has started afresh: writes off the commands from before. */
@@ -86,7 +112,10 @@ void pairing_restart(struct pairing *pairing);
 /* Frees every command without calling abandoned(). */
 void pairing_clear(struct pairing *pairing);
 
-/* The oldest command in flight, or NULL. @prompt skips fences that may stay open on purpose. */
+/*
+ * The oldest command in flight, or NULL. @prompt skips the fences whose wait says nothing about the
+ * queue: those that may be parked, and those on a context's own timeline that have been overtaken.
+ */
 const struct command *pairing_oldest(const struct pairing *pairing, bool prompt);
 /* The owner with the most commands in flight or in the batch being handled, and their number. */
 struct who pairing_main_owner(const struct pairing *pairing, uint32_t *count);

@@ -18,6 +18,7 @@ static void count_groups(struct queue *queue, const struct timeline *timeline,
 				anomalies);
 	if (!group->owner.id)
 		group->owner = command->owner;
+	group->context_kind = command->context_kind;
 	if (context)
 		memcpy(group->context_name, context->name, sizeof(context->name));
 	tally_count(&group->tally, command, timeline->slot, anomalies);

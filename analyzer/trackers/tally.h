@@ -42,6 +42,7 @@ struct tally_group {
 	struct who owner;
 	bool inferred;
 	char context_name[FACT_TEXT_SIZE];
+	enum gpu_capset context_kind;
 	uint64_t used_ns;
 	UT_hash_handle hh;
 };

@@ -10,6 +10,29 @@ static bool is_unmarked(const struct timeline *timeline)
 	       (!timeline->gaps || timeline->now_ns > timeline->loss_end_ns + COUNTERS_LAG_NS);
 }
 
+uint64_t timeline_hole_end_ns(const struct timeline *timeline, unsigned int needs)
+{
+	uint64_t end_ns = 0;
+
+	for (needs |= NEED_CPUS; needs; needs &= needs - 1)
+		end_ns = MAX(end_ns, timeline->hole_end_ns[__builtin_ctz(needs)]);
+	return end_ns;
+}
+
+void timeline_note_missing(struct timeline *timeline, unsigned int needs, uint64_t from_ns,
+			   uint64_t until_ns)
+{
+	for (unsigned int kind = 0; kind < NEED_KINDS; kind++) {
+		uint64_t *start_ns = &timeline->new_hole_start_ns[kind];
+
+		if (!(needs & 1U << kind))
+			continue;
+		*start_ns = timeline->new_holes & 1U << kind ? MIN(*start_ns, from_ns) : from_ns;
+		timeline->hole_end_ns[kind] = until_ns;
+	}
+	timeline->new_holes |= needs;
+}
+
 void timeline_note(struct timeline *timeline, const struct event *event)
 {
 	switch (event->kind) {
@@ -25,9 +48,11 @@ void timeline_note(struct timeline *timeline, const struct event *event)
 		timeline->wall_start_ns =
 			excess(event->start.wall_ns, timeline_elapsed_ns(timeline));
 		timeline->has_heartbeat = true;
+		timeline->recorded |= NEED_HEARTBEAT | (event->start.sched ? NEED_SCHED : 0);
 		break;
 	case EVENT_HEARTBEAT:
 		timeline->has_heartbeat = true;
+		timeline->recorded |= NEED_HEARTBEAT;
 		timeline->sign_of_life_ns = event->time_ns;
 		timeline->lost_by_kernel += event->heartbeat.lost;
 		if (event->heartbeat.lost && is_unmarked(timeline)) {

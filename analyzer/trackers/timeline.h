@@ -8,6 +8,22 @@
 #include "shared/event.h"
 #include "shared/util.h"
 
+/* The kinds of evidence that a conclusion may rest on. */
+enum need {
+	NEED_CPUS = 1 << 0, /* every CPU is in the trace; all conclusions need this */
+	NEED_COMMANDS = 1 << 1,
+	NEED_REPLIES = 1 << 2,
+	NEED_SWITCHES = 1 << 3,
+	NEED_WAKEUPS = 1 << 4,
+	NEED_BODIES = 1 << 5, /* the cmd_body probe */
+	NEED_FENCE_WAITS = 1 << 6,
+	NEED_HEARTBEAT = 1 << 7,
+};
+
+#define NEED_KINDS 8
+#define NEED_GPU (NEED_COMMANDS | NEED_REPLIES)
+#define NEED_SCHED (NEED_SWITCHES | NEED_WAKEUPS)
+
 struct timeline {
 	uint64_t start_ns, now_ns;
 	uint64_t from_ns; /* figures count from here: start_ns, or later with --from */
@@ -19,6 +35,12 @@ struct timeline {
 	uint64_t sign_of_life_ns; /* the last event from any CPU, or heartbeat */
 	uint64_t late_from_ns, late_until_ns; /* the last time that our own timer was late */
 	bool started, has_heartbeat;
+
+	/* A hole is a span in which events of some kind are missing, though no loss is marked. */
+	unsigned int recorded; /* the kinds that the trace has at all */
+	uint64_t hole_end_ns[NEED_KINDS]; /* of the latest hole; in the future during one */
+	unsigned int new_holes; /* the kinds with a hole that the rules have yet to learn of */
+	uint64_t new_hole_start_ns[NEED_KINDS];
 
 	uint64_t events, gaps;
 	uint64_t lost_by_pages, lost_by_kernel;
@@ -41,7 +63,7 @@ static inline uint64_t timeline_counted_ns(const struct timeline *timeline)
 	return timeline_is_counting(timeline) ? timeline->now_ns - timeline->from_ns : UNKNOWN;
 }
 
-/* Were all events seen from @since_ns until now? */
+/* Is there no marked loss from @since_ns until now? See also timeline_recorded_since(). */
 static inline bool timeline_whole_since(const struct timeline *timeline, uint64_t since_ns)
 {
 	return since_ns >= timeline->loss_end_ns;
@@ -59,6 +81,23 @@ static inline uint64_t timeline_lost_events(const struct timeline *timeline)
 	return MAX(timeline->lost_by_pages, timeline->lost_by_kernel);
 }
 
+/* The end of the latest hole in any of the kinds @needs, or 0. */
+uint64_t timeline_hole_end_ns(const struct timeline *timeline, unsigned int needs);
+
+/*
+ * Has the trace had every event of the kinds @needs from @since_ns until now, as far as can be
+ * told? A hole shows only at the next event of its kind, so the answer may change later.
+ */
+static inline bool timeline_recorded_since(const struct timeline *timeline, unsigned int needs,
+					   uint64_t since_ns)
+{
+	return (timeline->recorded & needs) == needs && timeline_whole_since(timeline, since_ns) &&
+	       since_ns >= timeline_hole_end_ns(timeline, needs);
+}
+
+/* Notes a hole in each of the kinds @needs. */
+void timeline_note_missing(struct timeline *timeline, unsigned int needs, uint64_t from_ns,
+			   uint64_t until_ns);
 /* Takes LOSS, GAP, START, HEARTBEAT and LATE. */
 void timeline_note(struct timeline *timeline, const struct event *event);
 /* For how long, up to @until_ns, our timer was overdue while no CPU had an event. */

@@ -1,7 +1,7 @@
 /* All that is known of a trace so far. Rules and the snapshot read it, and never change it. */
 #pragma once
 
-#include "analyzer/trackers/gpu.h"
+#include "analyzer/trackers/coverage.h"
 
 struct trackers {
 	struct anomalies anomalies;
@@ -9,4 +9,5 @@ struct trackers {
 	struct tasks tasks;
 	struct sched sched;
 	struct gpu gpu;
+	struct coverage coverage;
 };

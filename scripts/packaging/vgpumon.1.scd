@@ -173,6 +173,9 @@ allowed for *--snapshot*, *--record*, *--flight* or a live *--prometheus*.
 
 All are on by default. Advice leaves the verdict healthy.
 
+*guest-stall* (error; after=1s)
+	The kernel worker that handles replies is blocked inside one.
+
 *lost-interrupt* (error; after=500ms)
 	With *--host-trace*: QEMU answered, and the guest, though it ran, did not
 	hear of it.
@@ -186,6 +189,9 @@ All are on by default. Advice leaves the verdict healthy.
 *object-lifetime* (error)
 	A live id is created again, or a released one is used or released again.
 
+*scanout-off* (warning; for=2s)
+	A display is off while its owner goes on drawing.
+
 *queue-backlog* (warning; depth=16, for=1s)
 	Commands pile up while replies keep arriving.
 
@@ -196,7 +202,7 @@ All are on by default. Advice leaves the verdict healthy.
 	GPU work is kept off the CPU, or the reply worker is long over one batch.
 
 *fence-overdue* (warning; after=2s)
-	A fenced command stays open while later ones are answered.
+	The host does not finish a context's fenced work.
 
 *ring-full* (warning; after=100ms)
 	A queue has no room, so whoever submits to it sleeps uninterruptibly.

@@ -71,6 +71,8 @@ void scene_start_with(unsigned int traits, const char *rules)
 	}
 	for (unsigned int cpu = 0; (traits & SCHED) && cpu < ARRAY_SIZE(scene.running); cpu++)
 		run(cpu, IDLE, END_RUNNABLE);
+	if (traits & SCHED)
+		wake(IDLE);
 }
 
 void scene_feed(struct event event)

@@ -75,6 +75,8 @@ static void a_pause_is_the_hosts_whatever_the_guest_was_doing(void **state)
 		struct order first, second;
 
 		scene_start(SCHED);
+		trip(MS(1), GPU_RESOURCE_FLUSH);
+		pass(MS(1));
 		run(0, HOG, END_RUNNABLE);
 		run(1, APP, END_RUNNABLE);
 		first = send(GPU_TRANSFER_TO_HOST_2D);

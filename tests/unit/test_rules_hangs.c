@@ -56,7 +56,8 @@ static void a_hang_is_announced_within_two_seconds_and_at_its_end(void **state)
 		assert_number(STALL "count", 1);
 		assert_number(STALL "time_ns", since_ns);
 		assert_number(STALL "evidence.silent_ns", SECONDS(3));
-		assert_has("total.verdict.text", "(ended)");
+		assert_is("total.verdict.ended", "true");
+		assert_is(STALL "ongoing", "false");
 	}
 }
 
@@ -283,11 +284,11 @@ static void fill_ring(struct order kind, uint64_t length_ns)
 static void a_full_ring_names_who_filled_it(void **state)
 {
 	for (int i = 0; i < 3; i++) {
-		start_working(i == 2 ? NO_SEQNO | PROBE : PLAIN);
+		start_working(i == 2 ? NO_SEQNO | PROBE : SCHED);
 		fill_ring((struct order){ i == 1 ? GPU_MOVE_CURSOR : GPU_SUBMIT_3D }, MS(130));
 		assert_found("ring-full");
 		assert_is(FULL "task.name", "other");
-		assert_is(FULL "blame", "host");
+		assert_is(FULL "blame", i == 2 ? "null" : "host");
 		assert_has(FULL "message", i == 1 ? "cursor" : "control");
 		assert_number(FULL "evidence.full_ns", MS(130));
 
@@ -335,17 +336,6 @@ static void an_overtaken_fence_is_overdue(void **state)
 		pass(MS(200));
 		assert_is(OVERDUE "active", "false");
 	}
-}
-
-static void a_fence_on_a_contexts_own_ring_may_linger(void **state)
-{
-	start_working(PLAIN);
-	send(GPU_SUBMIT_3D, .flags = GPU_FLAG_FENCE | GPU_FLAG_RING);
-	pass(SECONDS(5));
-	assert_found("");
-	overtake(SECONDS(1));
-	assert_is(OVERDUE "severity", "advice");
-	assert_is("total.verdict.status", "healthy");
 }
 
 static void a_pause_takes_the_blame_for_what_it_held_up(void **state)
@@ -408,9 +398,10 @@ static void real_time_tasks_on_every_cpu_are_no_pause(void **state)
 static void a_pause_is_unchecked_where_it_cannot_be_seen(void **state)
 {
 	start_working(PLAIN);
-	assert_is("total.verdict.unchecked", "[\"vm-pause\",\"guest-delay\"]");
+	assert_has("total.verdict.unchecked", "vm-pause");
 	start_working(LIVE);
-	assert_is("total.verdict.unchecked", "[\"guest-delay\"]");
+	assert_has("total.verdict.checked", "vm-pause");
+	assert_has("total.verdict.unchecked", "guest-delay");
 }
 
 int main(void)
@@ -435,7 +426,6 @@ int main(void)
 		scene_test(a_full_ring_names_who_filled_it),
 		scene_test(a_slow_submitter_is_no_full_ring),
 		scene_test(an_overtaken_fence_is_overdue),
-		scene_test(a_fence_on_a_contexts_own_ring_may_linger),
 		scene_test(a_pause_takes_the_blame_for_what_it_held_up),
 		scene_test(a_woken_task_shows_a_pause_too),
 		scene_test(a_late_timer_is_no_pause_while_cpus_have_events),

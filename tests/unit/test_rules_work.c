@@ -49,7 +49,7 @@ static void an_unrelated_error_is_its_own_finding(void **state)
 	refuse(GPU_ERR_INVALID_RESOURCE_ID, GPU_SET_SCANOUT, .resource = 6);
 	assert_found("error-response error-response");
 	assert_has("findings.command=RESOURCE_MAP_BLOB.advice", "page size");
-	assert_has("findings.command=SET_SCANOUT.advice", "does not know this buffer");
+	assert_has("findings.command=SET_SCANOUT.advice", "lose its state");
 }
 
 static void replies_with_data_and_cursor_replies_are_no_errors(void **state)
@@ -183,7 +183,7 @@ static void flip(int count, uint64_t latency_ns)
 
 static void slow_flushes_name_the_work_ahead_of_them(void **state)
 {
-	scene_start(PLAIN);
+	scene_start(SCHED);
 	flip(100, MS(1));
 	for (int i = 0; i < 10; i++) {
 		struct order decode = send(GPU_SUBMIT_3D, OTHER), flush;
@@ -196,13 +196,13 @@ static void slow_flushes_name_the_work_ahead_of_them(void **state)
 		answer(flush);
 	}
 	assert_culprit("slow-present", "host", "app");
-	assert_has(FIRST "message", "behind SUBMIT_3D from other");
+	assert_has(FIRST "detail", "behind SUBMIT_3D from other");
 	assert_has(FIRST "advice", "display path");
 }
 
 static void flushes_of_whole_frames_point_to_vsync(void **state)
 {
-	scene_start(PLAIN);
+	scene_start(SCHED);
 	flip(20, MS(33));
 	assert_has(FIRST "advice", "vsync");
 }

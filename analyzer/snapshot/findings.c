@@ -1,0 +1,94 @@
+#include <math.h>
+#include <stdlib.h>
+
+#include "analyzer/snapshot/parts.h"
+
+#define ONGOING_NS (500 * NS_PER_MS)
+
+static json_t *evidence_value(const struct occurrence *occurrence)
+{
+	json_t *evidence = json_object();
+
+	for (size_t i = 0; i < EVIDENCE_MAX && occurrence->evidence[i].name; i++) {
+		double value = occurrence->evidence[i].value;
+
+		put(evidence, occurrence->evidence[i].name,
+		    value == floor(value) && value < 0x1p63 ? json_integer((json_int_t)value) :
+							      json_real(value));
+	}
+	return evidence;
+}
+
+/* A pattern stays active for a while after it was last seen, so that repeats count as one. */
+static bool is_ongoing(const struct rules *rules, const struct finding *finding)
+{
+	switch (rule_table[finding->key.rule]->nature) {
+	case RULE_STATE:
+		return finding->active;
+	case RULE_PATTERN:
+		return finding->active &&
+		       rules->trackers->timeline.now_ns - finding->last_ns < ONGOING_NS;
+	default:
+		return false;
+	}
+}
+
+static json_t *finding_row(const struct rules *rules, const struct finding *finding)
+{
+	const struct rule *rule = rule_table[finding->key.rule];
+	const struct occurrence *shown = &rules_shown_occurrence(finding)->occurrence;
+	json_t *row = json_object(), *task = shown->task.id ? json_object() : json_null();
+
+	if (shown->task.id)
+		put_process(task, &shown->task, "name");
+	put(row, "rule", json_string(rule->name));
+	put(row, "severity", json_string(severity_name(finding->severity)));
+	put(row, "count", make_count(finding->count));
+	put(row, "message", make_text(rules_shown_occurrence(finding)->message));
+	put(row, "detail", make_text(rules_shown_occurrence(finding)->detail));
+	put(row, "advice", json_string(shown->advice ? shown->advice : rule->advice));
+	put(row, "blame", make_text(side_name(shown->side)));
+	put(row, "folded", make_count(finding->folded));
+	put(row, "time_ns", make_count(finding->first_ns));
+	put(row, "last_ns", make_count(finding->last_ns));
+	put(row, "active", json_boolean(finding->active));
+	put(row, "ongoing", json_boolean(is_ongoing(rules, finding)));
+	put(row, "device",
+	    shown->subject.device < 0 ? json_null() : json_integer(shown->subject.device));
+	put(row, "command",
+	    shown->command ? json_string(gpu_command_name(shown->command).s) : json_null());
+	put(row, "reply", shown->reply ? json_string(gpu_reply_name(shown->reply).s) : json_null());
+	put(row, "seqno", make_count(shown->has_seqno ? shown->seqno : UNKNOWN));
+	put(row, "task", task);
+	put(row, "evidence", evidence_value(shown));
+	return row;
+}
+
+json_t *part_findings(const struct rules *rules)
+{
+	const struct finding *sorted[FINDINGS_MAX];
+	json_t *rows = json_array();
+	size_t count = 0;
+
+	for (const struct finding *at = rules->findings; at; at = at->hh.next)
+		sorted[count++] = at;
+	qsort(sorted, count, sizeof(const struct finding *), findings_compare);
+	for (size_t i = 0; i < count; i++)
+		json_array_append_new(rows, finding_row(rules, sorted[i]));
+	return rows;
+}
+
+json_t *part_evicted_findings(const struct rules *rules)
+{
+	json_t *rows = json_array();
+
+	for (int id = 0; id < RULE_COUNT; id++)
+		for (int severity = 0; severity <= SEVERITY_ERROR; severity++)
+			if (rules->evicted[id][severity])
+				json_array_append_new(
+					rows,
+					json_pack("{ss ss so}", "rule", rule_table[id]->name,
+						  "severity", severity_name(severity), "count",
+						  make_count(rules->evicted[id][severity])));
+	return rows;
+}

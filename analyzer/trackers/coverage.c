@@ -1,0 +1,78 @@
+#include "analyzer/trackers/coverage.h"
+
+/* A woken task that has not been seen to run for this long has run where the trace cannot see. */
+#define ABSENT_AFTER_NS (100 * NS_PER_MS)
+/* More breaks than this come from a filter on sched_switch, which leaves the GPU's events alone. */
+#define CUTS_MAX 16
+
+static void note_cpu(struct coverage *coverage, struct cpu_coverage *cpu)
+{
+	struct timeline *timeline = coverage->gpu->timeline;
+
+	if (cpu->seen)
+		return;
+	cpu->seen = true;
+	coverage->awaited -= cpu->tid != 0;
+	if (cpu->absent && !--coverage->absent)
+		timeline_note_missing(timeline, NEED_CPUS, timeline->start_ns, timeline->now_ns);
+}
+
+/* The task that leaves a CPU must be the one that last arrived on it. */
+void coverage_check_switch(struct coverage *coverage, const struct event *event)
+{
+	struct cpu_coverage *cpu = &coverage->cpus[event->cpu];
+	struct timeline *timeline = coverage->gpu->timeline;
+	const struct task *vanished = tasks_find(coverage->gpu->sched->tasks, cpu->tid);
+	unsigned int missing = NEED_SWITCHES | NEED_WAKEUPS;
+
+	timeline->recorded |= NEED_SWITCHES;
+	note_cpu(coverage, cpu);
+	if (!cpu->switch_ns || !timeline_whole_since(timeline, cpu->switch_ns))
+		return;
+	/* Tracing stops for a CPU that goes offline, and some kernels trace no switch from idle. */
+	if (vanished ? !strncmp(vanished->name, "migration/", strlen("migration/")) :
+		       timeline->has_heartbeat)
+		return;
+	/* What was taken for a pause of the VM was a cut, and anything may have happened in it. */
+	if (timeline->pause_end_ns > cpu->switch_ns)
+		missing |= NEED_COMMANDS | NEED_REPLIES;
+	timeline_note_missing(timeline, missing, cpu->switch_ns, event->time_ns);
+	if (++coverage->breaks <= CUTS_MAX || (vanished && task_bound_cpu(vanished) >= 0))
+		gpu_suspect_replies(coverage->gpu);
+}
+
+void coverage_check_waking(struct coverage *coverage, const struct event *event)
+{
+	struct cpu_coverage *target = &coverage->cpus[(uint32_t)event->task.target_cpu % CPUS_MAX];
+
+	coverage->gpu->timeline->recorded |= NEED_WAKEUPS;
+	note_cpu(coverage, &coverage->cpus[event->cpu]);
+	if (target->seen || target->tid || !event->task.tid)
+		return;
+	target->tid = event->task.tid;
+	coverage->awaited++;
+}
+
+/* A wake-up names the CPU on which its task last ran. The task may well run on another. */
+void coverage_tick(struct coverage *coverage)
+{
+	struct timeline *timeline = coverage->gpu->timeline;
+
+	if (!coverage->awaited || timeline->has_heartbeat || !(timeline->recorded & NEED_SWITCHES))
+		return;
+	for (struct cpu_coverage *cpu = coverage->cpus; cpu < coverage->cpus + CPUS_MAX; cpu++) {
+		const struct task *task;
+
+		if (cpu->seen || cpu->absent || !cpu->tid)
+			continue;
+		task = tasks_find(coverage->gpu->sched->tasks, cpu->tid);
+		if (!task || task->state != TASK_WAITING) {
+			cpu->tid = 0;
+			coverage->awaited--;
+		} else if (timeline->now_ns - task->since_ns >= ABSENT_AFTER_NS) {
+			cpu->absent = true;
+			coverage->absent++;
+			timeline_note_missing(timeline, NEED_CPUS, timeline->start_ns, TIME_MAX_NS);
+		}
+	}
+}
