@@ -180,3 +180,12 @@ def test_a_verdict_against_the_latency_shares_is_explained(vgpumon, tmp_path, si
     control_queue(snapshot)["blame"]["host_ns"] = 60_000 * MS
     report = run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout
     assert ("The verdict blames" in report) == explained
+
+
+def test_the_hosts_trace_splits_each_slow_command(vgpumon):
+    report = run(vgpumon, recording("host/upload"), "--host-trace",
+                 FIXTURES / "host/host.log.xz").stdout
+    heading, *rows = section(report, "Slowest commands inside the host")
+    assert heading.split()[-5:] == ["Pickup", "Queued", "Work", "Fence", "Delivery"]
+    assert re.search(r"the host spent .* on TRANSFER_TO_HOST_.D #\d+ of uploader", "".join(rows))
+    assert "inside the host" not in run(vgpumon, recording("host/upload")).stdout

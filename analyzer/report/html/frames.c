@@ -118,6 +118,7 @@ static void write_chart(FILE *out, const struct scope *scope, const json_t *stre
 		out, scope, time_scale_of(scope), { .unit = UNIT_NS }, .labels = 0
 	};
 	struct label slowest = label_printf("slowest-%zu", index + 1);
+	struct label axes = { "frame time; lower is smoother" };
 	double typical_ns = value_number(stream, "frame_ns.p50"), worst_ns;
 	const json_t *hitch;
 	size_t i;
@@ -125,7 +126,12 @@ static void write_chart(FILE *out, const struct scope *scope, const json_t *stre
 	svg_figure(out, "frames wide", words_stream(scope, stream).s,
 		   words_stream_summary(scope, stream).s);
 	worst_ns = write_worst(&chart, stream, series, slowest.s);
-	chart.axis.high = fmax(fmin(1.15 * worst_ns, TALLEST_FRAME * typical_ns), 2 * typical_ns);
+	chart.axis.high = fmax(1.15 * worst_ns, 2 * typical_ns);
+	if (worst_ns > TALLEST_FRAME * typical_ns && value_amount(stream, "hitches") > 0) {
+		chart.axis.high = TALLEST_FRAME * typical_ns;
+		axes = label_printf("frame time, cut off at %s; lower is smoother",
+				    value_format(chart.axis.high, UNIT_NS).s);
+	}
 	svg_plot(out, &chart.axis);
 	svg_step_tips(out, &chart.time, series);
 	svg_curve(out, "mean", &chart.time, &chart.axis, value_at(series, "max_ns"));
@@ -134,7 +140,7 @@ static void write_chart(FILE *out, const struct scope *scope, const json_t *stre
 			write_mark(&chart, hitch, label_printf("hitch-%zu", i + 1).s);
 	if (slowest_frame(scope, stream))
 		write_mark(&chart, slowest_frame(scope, stream), slowest.s);
-	chart_mark_findings(out, scope, stream, "frame time over the run; lower is smoother");
+	chart_mark_findings(out, scope, stream, axes.s);
 	for (enum activity cause = 0; cause < ACTIVITY_COUNT; cause++)
 		if (chart.causes[cause])
 			markup_element(out, "span", activity_class(cause).s,

@@ -48,6 +48,8 @@ static void write_cell(FILE *out, const struct rows *rows, const struct table_ro
 			column_is_alarm(column) && number > 0 ? " alarm" : "");
 	else if (column->words == words_activity)
 		fprintf(out, " class=\"swatch in-%s\"", activities[activity_of(row->item)].cause);
+	else if (rows->table->remarks && index + 1 == table_width(rows->table))
+		fputs(" class=\"remark\"", out);
 	if (!isnan(number))
 		fprintf(out, " data-value=\"%.15g\"", number);
 	fputc('>', out);

@@ -105,7 +105,7 @@ const struct table table_queues = {
 };
 
 const struct table table_blame = {
-	"blame", "Host or guest", NULL, NULL, ROWS_NONE, "queues",
+	"blame", "Latency by side", NULL, NULL, ROWS_NONE, "queues",
 	.note = "The guest's part is the reply worker's wait for a CPU, and its handling of the replies. The wait for ring space comes before the latency starts. Times are summed over commands that may overlap, so they can exceed the length of the run.",
 	.columns = {
 		{ "Queue", "", 0, words_queue },

@@ -193,9 +193,14 @@ struct label words_held_up(const struct scope *scope, const json_t *item)
 	return cause;
 }
 
-bool finding_is_ongoing(const json_t *finding)
+bool finding_is_ongoing(const struct scope *scope, const json_t *finding)
 {
-	return value_flag(finding, value_at(finding, "ongoing") ? "ongoing" : "active");
+	if (value_at(finding, "ongoing"))
+		return value_flag(finding, "ongoing");
+	/* Older snapshots have only "active", which stays set for some seconds after the end. */
+	return value_flag(finding, "active") &&
+	       value_amount(finding, "last_ns") + 1e9 >=
+		       value_amount(scope->snapshot, "source.end_ns");
 }
 
 struct label words_occurrence(const struct scope *scope, const json_t *item)
@@ -214,7 +219,7 @@ struct label words_occurrence(const struct scope *scope, const json_t *item)
 				     .s);
 	else if (!isnan(first_ns))
 		words_append(&text, label_printf("at %s", value_format_moment(first_ns).s).s);
-	if (finding_is_ongoing(item))
+	if (finding_is_ongoing(scope, item))
 		words_append(&text, value_is(scope->snapshot, "source.kind", "live") ?
 					    "ongoing" :
 					    "not over when the trace ends");

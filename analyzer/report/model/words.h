@@ -33,7 +33,7 @@ struct scope scope_of(const json_t *snapshot, bool window);
 /* The point in time at @path, counted from the start. */
 double scope_moment_ns(const struct scope *scope, const json_t *from, const char *path);
 
-bool finding_is_ongoing(const json_t *finding);
+bool finding_is_ongoing(const struct scope *scope, const json_t *finding);
 
 /* Each of these describes one value of the snapshot, and can fill a column of a table. */
 typedef struct label words_fn(const struct scope *scope, const json_t *item);

@@ -95,7 +95,7 @@ void section_finding_brief(struct sheet *sheet, const struct scope *scope, const
 		sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
 		return;
 	}
-	if (scope->window && !finding_is_ongoing(finding))
+	if (scope->window && !finding_is_ongoing(scope, finding))
 		sheet_put(sheet, TONE_DIM, "Earlier: ");
 	if (wrap) {
 		sheet_wrap(sheet, TONE_PLAIN, message);
