@@ -25,12 +25,12 @@ static void report_stall(const struct rule_run *run, const struct command *oldes
 	occurrence_note(&occurrence, "silent_ns", silent_ns);
 	occurrence_note(&occurrence, "in_flight", open);
 	rule_report(run, &occurrence,
-		    "The host did not answer %s from %s for %s%s\n"
-		    "No reply reached the guest on virtio%d's %s queue in that time%s. Commands "
+		    "The host did not answer %s from %s for %s%s%s\n"
+		    "No reply reached the guest on virtio%d's %s queue in that time. Commands "
 		    "waiting: %u.%s",
 		    gpu_command_name(oldest->type).s, rule_name(&oldest->owner).s,
-		    text_duration(silent_ns).s, waiter, oldest->device,
-		    gpu_queue_name(oldest->queue), host_describe(oldest, run->now_ns).s, open,
+		    text_duration(silent_ns).s, waiter, host_describe(oldest, run->now_ns).s,
+		    oldest->device, gpu_queue_name(oldest->queue), open,
 		    guest_seen ? "" :
 				 " Without scheduler events, a reply worker that is stuck in the "
 				 "guest would look the same.");

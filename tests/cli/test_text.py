@@ -72,7 +72,7 @@ def test_slow_commands_say_what_held_them_up(vgpumon, tmp_path):
     snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
     for command, worker_share in zip(snapshot["total"]["slowest"], (0.5, 0.001)):
         command["cpu_holder"] = {"tid": 77, "name": "hog"}
-        command["behind"] = {"type": "SUBMIT_3D", "seqno": 7, "process": "load"}
+        command["behind"] = {"type": "SET_SCANOUT", "seqno": 7, "process": "load"}
         command["blame"]["worker_ns"] = int(command["latency_ns"] * worker_share)
     rows = section(run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout, "Slowest answered")
     assert rows[2].strip().startswith("hog (77) had the CPU")
