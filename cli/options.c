@@ -48,8 +48,8 @@
 	X(TO, "to", 1, ON_FILE | ANALYSIS)                    \
 	X(PROCESS, "process", 1, LIVE | ON_FILE | ANALYSIS)   \
 	X(HOST_TRACE, "host-trace", 1, ON_FILE)               \
-	X(BRIEF, "brief", 0, ANY)                             \
-	X(FULL, "full", 0, ANY)                               \
+	X(BRIEF, "brief", 0, LIVE | ON_FILE)                  \
+	X(FULL, "full", 0, LIVE | ON_FILE)                    \
 	X(PLAIN, "plain", 0, ANY)                             \
 	X(QUIET, "quiet", 0, ANY)                             \
 	X(BROWSE, "browse", 0, ON_FILE)                       \

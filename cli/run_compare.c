@@ -36,13 +36,16 @@ enum exit_status run_compare(const struct options *options)
 	struct problem problem;
 
 	if (after) {
-		bool worse =
+		enum compare_result result =
 			report_compare(stdout, before, after, options->tolerance_percent, &style);
 
 		if (fflush(stdout) && output_problem("-", -errno, &problem) != -EPIPE)
 			say("%s", problem.text);
+		else if (result == COMPARE_NOTHING_IN_COMMON)
+			say("the two snapshots have nothing in common to compare; run the same "
+			    "load in both");
 		else
-			status = worse ? STATUS_FOUND : STATUS_DONE;
+			status = result == COMPARE_REGRESSED ? STATUS_FOUND : STATUS_DONE;
 	}
 	json_decref(before);
 	json_decref(after);

@@ -39,6 +39,7 @@ or *null*, never as 0.
 
 *--compare*
 	Set two snapshots side by side, and mark the changes that are beyond noise.
+	Hitches, time frozen and frame rate are weighed before latency.
 
 *--list-rules*
 	Print the rules and their settings.
@@ -264,8 +265,9 @@ nanoseconds.
 	Done.
 
 *1*
-	Failed: it could not start, an output is incomplete, or the input was
-	damaged. This outranks 3.
+	Failed: it could not start, an output is incomplete, the input was
+	damaged, *--from* or *--process* selected nothing in _FILE_, or *--compare*
+	found nothing in common. This outranks 3.
 
 *2*
 	Bad usage.

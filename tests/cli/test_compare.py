@@ -1,5 +1,6 @@
 """--compare, on recordings and on made-up distributions whose difference is known."""
 import collections
+import itertools
 import math
 import random
 import re
@@ -56,8 +57,9 @@ def test_a_hang_is_a_regression_and_its_end_is_not(vgpumon, compare):
     healthy, hang = snapshot_of(vgpumon, "flip-6.12"), snapshot_of(vgpumon, "gpu-hang-6.12")
     status, report = compare(healthy, hang)
     assert status == 3 and mark(report, "error host-stall") == "REGRESSION"
-    assert mark(report, "unfenced p99") == "REGRESSION" and "busy host" not in report
-    assert mark(compare(hang, healthy)[1], "error host-stall") == "gone"
+    assert mark(report, "unfenced p99") == "REGRESSION"
+    status, report = compare(hang, healthy)
+    assert status == 0 and mark(report, "error host-stall") == "gone"
 
 
 def test_samples_of_one_distribution_do_not_regress(compare):
@@ -89,13 +91,75 @@ def with_history(snapshot, means_ms):
         {"device": 0, "queue": "control", "unfenced": series}]}}}
 
 
-@pytest.mark.parametrize("old_ms, new_ms, passing", [
-    ([1] * 8, [2] * 8, False), ([1] * 8, [1, 1, 3, 3, 3, 3, 1, 1], True),
-    ([1] * 4 + [9] * 4, [2] * 4 + [18] * 4, False)])
-def test_it_says_when_only_part_of_the_run_was_slower(compare, old_ms, new_ms, passing):
-    status, report = compare(with_history(made_up(8000), old_ms),
+@pytest.mark.parametrize("old_ms, new_ms, status", [
+    ([1] * 8, [2] * 8, 3),
+    ([1] * 4 + [9] * 4, [2] * 4 + [18] * 4, 3),  # a load with phases, each twice as slow
+    ([1] * 8, [1, 1, 3, 3, 3, 3, 1, 1], 0),  # a host that was busy for a while
+])
+def test_only_a_slowdown_beyond_the_drift_regresses(compare, old_ms, new_ms, status):
+    result, report = compare(with_history(made_up(8000), old_ms),
                              with_history(made_up(8000, 2), new_ms))
-    assert (status, "Only part of the new run" in report) == (3, passing)
+    assert (result, "unfenced drift" in report) == (status, not status)
+
+
+def drawing(frames_ms, hitches_ms=(), latency_ms=1, pid=1):
+    """A run of one program's frames, with a history of ten frames to a step."""
+    snapshot = made_up(5000, latency_ms, findings=[("warning", "hitch")] * bool(hitches_ms))
+    frames_ns = [int(ms * 1e6) for ms in frames_ms]
+    steps = [frames_ns[i:i + 10] for i in range(0, len(frames_ns), 10)]
+    snapshot["total"].update(duration_ns=sum(frames_ns), streams=[{
+        "id": pid, "kind": "process", "pid": pid, "process": "game", "frames": len(frames_ns),
+        "rate": 1e9 * len(frames_ns) / sum(frames_ns), "frame_ns": dist(frames_ns)}])
+    snapshot["history"] = {"whole": {"streams": [{"id": pid, "frames": {
+        "count": list(map(len, steps)), "mean_ns": [sum(step) // len(step) for step in steps]}}]}}
+    snapshot["hitches"] = {"count": len(hitches_ms), "frozen_ns": sum(hitches_ms) * 10**6,
+                           "worst": [{"duration_ns": ms * 10**6} for ms in hitches_ms]}
+    return snapshot
+
+
+@pytest.mark.parametrize("old_ms, new_ms, figure", [
+    ([], [4000], "time frozen"), ([], [110] * 3, "hitches"), ([300] * 9, [300] * 30, "hitches"),
+    ([300] * 9, [900] * 9, "time frozen"), ([], [120], None), ([300] * 9, [300] * 12, None)])
+def test_hitches_regress_beyond_chance(compare, old_ms, new_ms, figure):
+    old, new = drawing([16] * 600, old_ms), drawing([16] * 600, new_ms, pid=2)
+    status, report = compare(old, new)
+    assert status == (3 if figure else 0)
+    assert not figure or mark(report, figure) == "REGRESSION"
+    assert compare(new, old)[0] == 0
+
+
+def test_a_longer_run_may_have_more_hitches(compare):
+    assert compare(drawing([16] * 600, [300] * 9), drawing([16] * 6000, [300] * 90))[0] == 0
+
+
+def test_a_lower_frame_rate_regresses_whatever_the_pid(compare):
+    status, report = compare(drawing([16] * 600), drawing([20] * 600, pid=2))
+    assert status == 3 and "game frame rate went from 62.5/s to 50" in report
+
+
+@pytest.mark.parametrize("old", [drawing([16] * 600, [300] * 9), drawing([32] * 600)])
+def test_smoother_frames_outweigh_latency(compare, old):
+    slower = drawing([16] * 600, latency_ms=2)
+    status, report = compare(old, slower)
+    assert (status, mark(report, "unfenced p50")) == (0, "worse")
+    assert compare(drawing([16] * 600), slower)[0] == 3
+
+
+def test_runs_on_a_host_whose_load_wanders_seldom_regress(compare):
+    def wandering(seed):
+        dice = random.Random(seed)
+        slowness = [dice.lognormvariate(0, 0.25) for _ in range(6)]
+        return drawing([8 * slowness[i // 100] * dice.lognormvariate(0, 0.4) for i in range(600)])
+
+    pairs = itertools.permutations(map(wandering, range(6)), 2)
+    assert sum(compare(*pair)[0] == 3 for pair in pairs) <= 1
+
+
+def test_a_rule_that_the_old_run_did_not_check_is_no_regression(compare):
+    old = made_up(100)
+    old["total"]["verdict"] = {"checked": ["other"]}
+    assert compare(old, made_up(100, findings=[("warning", "rule")]))[0] == 0
+    assert compare(old, made_up(100, findings=[("warning", "other")]))[0] == 3
 
 
 def test_a_run_from_a_damaged_file_does_not_pass_for_whole(compare):
@@ -119,5 +183,9 @@ def test_a_long_verdict_is_shown_whole(compare):
     assert compare(snapshot, snapshot)[1].count("(ended)") == 2
 
 
-def test_it_says_when_there_was_nothing_to_compare(compare):
-    assert "no latency in common" in compare(made_up(100), {**made_up(1), "total": {}})[1]
+@pytest.mark.parametrize("total", [{}, {"streams": [], "queues": [{"device": 1, "queued": 5}]}])
+def test_with_nothing_in_common_it_says_so_and_fails(vgpumon, tmp_path, total):
+    old = drawing([16] * 600)
+    result = run(vgpumon, "--compare", save(old, tmp_path / "old.json"),
+                 save({**old, "total": total}, tmp_path / "new.json"), status=1)
+    assert result.stdout.startswith("NOTHING IN COMMON") and "same load" in result.stderr

@@ -6,9 +6,13 @@
 #define SIGMAS 3.0
 /* Slow commands come in bursts, so samples are correlated: this many count as one. */
 #define SAMPLES_PER_BURST 4.0
-#define QUARTERS 4
-/* Less than this in the mean of a quarter may be chance. */
-#define CLEARLY_SLOWER 0.5
+/* For the drift, a run is cut into this many parts, each with two samples or more. */
+#define PARTS 8
+/* More than this is a stall in one of the runs, which must not pass for noise. */
+#define MOST_DRIFT 4.0
+/* A busy host can cause this much in any run. */
+#define CHANCE_HITCHES 2
+#define CHANCE_FROZEN_NS 250e6
 
 struct proportion {
 	double share, samples;
@@ -41,16 +45,6 @@ static struct proportion above(const json_t *dist, double ns, bool inclusive)
 	return (struct proportion){ count / samples, samples };
 }
 
-/* Tested half way between the two percentiles, with all of @fast stretched by @scale. */
-static bool clearly_slower(const json_t *slow, const json_t *fast, const char *key, double scale)
-{
-	double slow_ns = value_number(slow, key), fast_ns = value_number(fast, key) * scale;
-	double between_ns = sqrt(slow_ns * fast_ns);
-
-	return slow_ns > fast_ns && clearly_larger(above(slow, between_ns, false),
-						   above(fast, between_ns / scale, true));
-}
-
 struct change change_listed(struct pair pair, const char *path)
 {
 	return (struct change){ { value_number(pair.of[OLD], path),
@@ -58,76 +52,174 @@ struct change change_listed(struct pair pair, const char *path)
 				MOVED_WITHIN_NOISE };
 }
 
-struct change change_of_percentile(struct pair dists, const char *key, double tolerance)
+/* Is the figure of run @side clearly worse than the other's, after that has grown by @factor? */
+typedef bool worse_fn(const void *figures, int side, double factor);
+
+static enum movement judge(worse_fn *is_worse, const void *figures, struct margins margins)
+{
+	double drift = fmax(margins.drift, 1), both = drift * margins.tolerance;
+
+	if (is_worse(figures, NEW, drift))
+		return is_worse(figures, NEW, both) ? MOVED_MUCH_WORSE : MOVED_WORSE;
+	if (is_worse(figures, OLD, drift))
+		return is_worse(figures, OLD, both) ? MOVED_MUCH_BETTER : MOVED_BETTER;
+	return MOVED_WITHIN_NOISE;
+}
+
+struct percentiles {
+	struct pair dists;
+	const char *key;
+};
+
+/* Tested half way between the two percentiles. */
+static bool percentile_is_worse(const void *figures, int side, double factor)
+{
+	const struct percentiles *percentiles = figures;
+	const json_t *slow = percentiles->dists.of[side], *fast = percentiles->dists.of[!side];
+	double slow_ns = value_number(slow, percentiles->key);
+	double fast_ns = value_number(fast, percentiles->key) * factor;
+	double between_ns = sqrt(slow_ns * fast_ns);
+
+	return slow_ns > fast_ns && clearly_larger(above(slow, between_ns, false),
+						   above(fast, between_ns / factor, true));
+}
+
+struct change change_of_percentile(struct pair dists, const char *key, struct margins margins)
 {
 	struct change change = change_listed(dists, key);
 
-	if (clearly_slower(dists.of[OLD], dists.of[NEW], key, 1))
-		change.movement = MOVED_DOWN;
-	else if (clearly_slower(dists.of[NEW], dists.of[OLD], key, 1))
-		change.movement = clearly_slower(dists.of[NEW], dists.of[OLD], key, 1 + tolerance) ?
-					  MOVED_PAST_TOLERANCE :
-					  MOVED_UP;
+	change.movement = judge(percentile_is_worse, &(struct percentiles){ dists, key }, margins);
 	return change;
 }
 
-struct change change_of_share(const double shares[2], const double samples[2], double tolerance)
+static bool share_is_worse(const void *figures, int side, double factor)
 {
-	struct proportion old = { shares[OLD], samples[OLD] }, new = { shares[NEW], samples[NEW] };
-	struct proportion tolerated = { fmin(old.share * (1 + tolerance), 1), old.samples };
-	struct change change = { { old.share, new.share }, MOVED_WITHIN_NOISE };
+	const struct proportion *shares = figures, *other = &shares[!side];
 
-	if (clearly_larger(old, new))
-		change.movement = MOVED_DOWN;
-	else if (clearly_larger(new, old))
-		change.movement = clearly_larger(new, tolerated) ? MOVED_PAST_TOLERANCE : MOVED_UP;
+	return clearly_larger(shares[side], (struct proportion){ fmin(other->share * factor, 1),
+								 other->samples });
+}
+
+struct change change_of_share(const double shares[2], const double samples[2],
+			      struct margins margins)
+{
+	struct proportion both[] = { { shares[OLD], samples[OLD] }, { shares[NEW], samples[NEW] } };
+
+	return (struct change){ { shares[OLD], shares[NEW] },
+				judge(share_is_worse, both, margins) };
+}
+
+static bool rate_is_worse(const void *figures, int side, double factor)
+{
+	const double *rates = figures;
+
+	return rates[side] * factor < rates[!side];
+}
+
+struct change change_of_rate(struct pair pair, const char *events, struct margins margins)
+{
+	struct change change = change_listed(pair, "rate"), counts = change_listed(pair, events);
+	/* The logarithm of a Poisson count of n has a variance of 1/n. */
+	double variance = 1 / counts.values[OLD] + 1 / counts.values[NEW];
+
+	/* A drift that was measured includes the noise of sampling. */
+	if (isnan(margins.drift))
+		margins.drift = exp(SIGMAS * sqrt(variance * SAMPLES_PER_BURST));
+	change.movement = judge(rate_is_worse, change.values, margins);
 	return change;
 }
 
-/* The same load is at the same point after the same share of its samples, whatever its speed. */
-static void quarter_means(const json_t *series, double means_ns[QUARTERS])
+/* A sum over each run's hitches, which are taken to come at random. */
+struct hitch_sums {
+	double sums[2], variances[2], durations_ns[2];
+	double chance;
+};
+
+static bool hitches_are_worse(const void *figures, int side, double factor)
 {
-	const json_t *counts = value_at(series, "count"), *means = value_at(series, "mean_ns");
-	double total = 0, before = 0, samples[QUARTERS] = { 0 }, sums_ns[QUARTERS] = { 0 };
-	const json_t *item;
+	const struct hitch_sums *hitches = figures;
+	double scale = hitches->durations_ns[side] / hitches->durations_ns[!side];
+	/* Of the difference, if both runs were like the other one. */
+	double variance = hitches->variances[!side] * scale * (1 + scale);
+
+	return hitches->sums[side] - hitches->sums[!side] * scale * factor >
+	       fmax(2 * sqrt(variance), hitches->chance);
+}
+
+static struct change change_of_sum(struct pair snapshots, const char *path, struct hitch_sums *sums,
+				   struct margins margins)
+{
+	struct change change = change_listed(snapshots, path);
+
+	for (int side = OLD; side <= NEW; side++) {
+		sums->sums[side] = change.values[side];
+		sums->durations_ns[side] = value_number(snapshots.of[side], "total.duration_ns");
+	}
+	change.movement = judge(hitches_are_worse, sums, margins);
+	return change;
+}
+
+struct change change_of_hitches(struct pair snapshots, struct margins margins)
+{
+	struct hitch_sums sums = { .chance = CHANCE_HITCHES };
+
+	for (int side = OLD; side <= NEW; side++)
+		sums.variances[side] = value_number(snapshots.of[side], "hitches.count");
+	return change_of_sum(snapshots, "hitches.count", &sums, margins);
+}
+
+struct change change_of_frozen(struct pair snapshots, struct margins margins)
+{
+	struct hitch_sums sums = { .chance = CHANCE_FROZEN_NS };
+	const json_t *hitch;
+	size_t i;
+
+	/* The variance is the sum of the squares, which the longest hitches dominate. */
+	for (int side = OLD; side <= NEW; side++)
+		json_array_foreach(value_at(snapshots.of[side], "hitches.worst"), i, hitch)
+			sums.variances[side] += pow(value_amount(hitch, "duration_ns"), 2);
+	return change_of_sum(snapshots, "hitches.frozen_ns", &sums, margins);
+}
+
+/*
+ * The mean of each part, or NAN. Parts have equal numbers of samples, because the same load is at
+ * the same point after the same share of its samples, whatever its speed.
+ */
+static void part_means(const json_t *series, double means_ns[PARTS])
+{
+	const json_t *counts = value_at(series, "count"), *means = value_at(series, "mean_ns"),
+		     *item;
+	double each = 0, before = 0;
 	size_t i;
 
 	json_array_foreach(counts, i, item)
-		total += value_amount(item, "");
+		each += value_amount(item, "") / PARTS;
+	for (int part = 0; part < PARTS; part++)
+		means_ns[part] = each < 2 ? NAN : 0;
 	json_array_foreach(counts, i, item) {
-		double count = value_amount(item, "");
-		size_t quarter =
-			(size_t)fmin((before + count / 2) / total * QUARTERS, QUARTERS - 1);
+		double after = before + value_amount(item, "");
 
-		samples[quarter] += count;
-		sums_ns[quarter] += count * value_amount(json_array_get(means, i), "");
-		before += count;
+		for (int part = 0; part < PARTS; part++) {
+			double shared = fmin(after, (part + 1) * each) - fmax(before, part * each);
+
+			means_ns[part] +=
+				fmax(shared, 0) / each * value_amount(json_array_get(means, i), "");
+		}
+		before = after;
 	}
-	for (i = 0; i < QUARTERS; i++)
-		means_ns[i] = sums_ns[i] / samples[i];
 }
 
-bool change_is_passing(struct pair series)
+/* Two standard deviations of the ratio between matching parts, on a logarithmic scale. */
+double change_drift(struct pair series)
 {
-	double old_ns[QUARTERS], new_ns[QUARTERS], least = NAN, most = NAN;
+	double old_ns[PARTS], new_ns[PARTS], mean = 0, variance = 0, drift;
 
-	quarter_means(series.of[OLD], old_ns);
-	quarter_means(series.of[NEW], new_ns);
-	for (size_t i = 0; i < QUARTERS; i++) {
-		least = fmin(least, new_ns[i] / old_ns[i] - 1);
-		most = fmax(most, new_ns[i] / old_ns[i] - 1);
-	}
-	return most > CLEARLY_SLOWER && least < most / 4;
-}
-
-/* The logarithm of a Poisson count of n has a variance of 1/n. */
-struct change change_of_rate(struct pair pair, const char *events)
-{
-	struct change change = change_listed(pair, "rate"), counts = change_listed(pair, events);
-	double variance = 1 / counts.values[OLD] + 1 / counts.values[NEW];
-	double step = log(change.values[NEW] / change.values[OLD]);
-
-	if (fabs(step) > SIGMAS * sqrt(variance * SAMPLES_PER_BURST))
-		change.movement = step > 0 ? MOVED_UP : MOVED_DOWN;
-	return change;
+	part_means(series.of[OLD], old_ns);
+	part_means(series.of[NEW], new_ns);
+	for (int part = 0; part < PARTS; part++)
+		mean += log(new_ns[part] / old_ns[part]) / PARTS;
+	for (int part = 0; part < PARTS; part++)
+		variance += pow(log(new_ns[part] / old_ns[part]) - mean, 2) / (PARTS - 1);
+	drift = exp(2 * sqrt(variance));
+	return drift > MOST_DRIFT ? MOST_DRIFT : drift;
 }

@@ -12,9 +12,11 @@
 struct comparison {
 	struct sheet sheet;
 	struct pair histories;
-	double tolerance;
-	bool passing; /* some queue regressed for only part of the run */
+	struct pair past; /* the history of the queue being written */
+	struct margins margins; /* for the figures being written */
 	unsigned int regressions, improvements, figures;
+	bool smoother; /* hitches, time frozen or a frame rate got much better */
+	bool outweighed; /* so the figures being written cannot regress */
 	const char *subject; /* of the section being written */
 	struct label first_regression;
 };
@@ -90,29 +92,50 @@ static struct label words_change(double old, double new)
 			    fabs(ratio - 1) < 0.005 ? 0 : 100 * (ratio - 1));
 }
 
-/* One line. Only a figure of which less is better, a @cost, can regress. */
+/* One line. A figure that is neither good nor bad is not @judged, and cannot regress. */
 static void figure(struct comparison *comparison, const char *name, struct change change,
-		   enum unit unit, bool cost)
+		   enum unit unit, bool judged)
 {
 	double old = change.values[OLD], new = change.values[NEW];
 	struct label from = value_format(old, unit), to = value_format(new, unit);
 
 	if (isnan(old) && isnan(new))
 		return;
-	comparison->figures += cost && !isnan(old + new);
+	comparison->figures += judged && old + new > 0;
 	put_figures(&comparison->sheet, TONE_PLAIN, name, from.s, to.s, words_change(old, new).s);
-	if (!cost && change.movement != MOVED_WITHIN_NOISE) {
+	if (!judged && change.movement != MOVED_WITHIN_NOISE) {
 		mark(comparison, TONE_CYAN, "changed");
-	} else if (change.movement == MOVED_PAST_TOLERANCE) {
-		mark_regression(comparison, label_printf("%s %s went from %s to %s",
-							 comparison->subject, name, from.s, to.s)
-						    .s);
-	} else if (change.movement == MOVED_UP) {
+	} else if (change.movement == MOVED_MUCH_WORSE && !comparison->outweighed) {
+		mark_regression(comparison,
+				label_printf("%s%s%s went from %s to %s", comparison->subject,
+					     *comparison->subject ? " " : "", name, from.s, to.s)
+					.s);
+	} else if (change.movement >= MOVED_WORSE) {
 		mark(comparison, TONE_YELLOW, "worse");
-	} else if (change.movement == MOVED_DOWN) {
+	} else if (change.movement != MOVED_WITHIN_NOISE) {
 		comparison->improvements++;
 		mark(comparison, TONE_GREEN, "better");
 	}
+	sheet_newline(&comparison->sheet);
+}
+
+/* One of the figures that a person sees, which outweigh latency. */
+static void smoothness_figure(struct comparison *comparison, const char *name, struct change change,
+			      enum unit unit)
+{
+	figure(comparison, name, change, unit, true);
+	comparison->smoother |= change.movement == MOVED_MUCH_BETTER;
+}
+
+/* Widens the noise of the figures that follow by the drift between two @series. */
+static void allow_drift(struct comparison *comparison, const char *name, struct pair series)
+{
+	double drift = comparison->margins.drift = change_drift(series);
+
+	if (!name || !(drift > comparison->margins.tolerance))
+		return;
+	put_figures(&comparison->sheet, TONE_DIM, label_printf("%s drift", name).s, "", "",
+		    words_change(1, drift).s);
 	sheet_newline(&comparison->sheet);
 }
 
@@ -121,11 +144,6 @@ static void count_figure(struct comparison *comparison, const char *name, struct
 {
 	if (value_amount(pair.of[OLD], path) + value_amount(pair.of[NEW], path) > 0)
 		figure(comparison, name, change_listed(pair, path), UNIT_COUNT, false);
-}
-
-static void rate_figure(struct comparison *comparison, struct pair pair, const char *events)
-{
-	figure(comparison, "rate", change_of_rate(pair, events), UNIT_RATE, false);
 }
 
 static void failure_figure(struct comparison *comparison, struct pair pair, const char *failures,
@@ -137,7 +155,7 @@ static void failure_figure(struct comparison *comparison, struct pair pair, cons
 
 	if (shares[OLD] > 0 || shares[NEW] > 0)
 		figure(comparison, failures,
-		       change_of_share(shares, tried.values, comparison->tolerance), UNIT_SHARE,
+		       change_of_share(shares, tried.values, comparison->margins), UNIT_SHARE,
 		       true);
 }
 
@@ -147,7 +165,8 @@ static void blame_figure(struct comparison *comparison, const char *name, struct
 	struct change shares = change_listed(queues, path),
 		      answered = change_listed(queues, "answered");
 
-	figure(comparison, name, change_of_share(shares.values, answered.values, 0), UNIT_SHARE,
+	figure(comparison, name,
+	       change_of_share(shares.values, answered.values, comparison->margins), UNIT_SHARE,
 	       false);
 }
 
@@ -155,7 +174,7 @@ static void percentile_figure(struct comparison *comparison, const char *name, s
 			      const char *key)
 {
 	figure(comparison, label_printf("%s %s", name, key).s,
-	       change_of_percentile(dists, key, comparison->tolerance), UNIT_NS, true);
+	       change_of_percentile(dists, key, comparison->margins), UNIT_NS, true);
 }
 
 /* The percentiles of so few are noise, and would bury the rest. */
@@ -179,6 +198,7 @@ static void dist_figures(struct comparison *comparison, const char *name, struct
 static void begin(struct comparison *comparison, const char *title, const char *subject)
 {
 	comparison->subject = subject;
+	comparison->margins.drift = NAN;
 	draw_section(&comparison->sheet, title, subject);
 	put_figures(&comparison->sheet, TONE_DIM, "", "Old", "New", "Change");
 	sheet_newline(&comparison->sheet);
@@ -197,6 +217,9 @@ static void compare_command(struct comparison *comparison, struct pair commands,
 	count_figure(comparison, label_printf("%s count", key).s, dists, "count");
 	if (is_handful(dists))
 		return;
+	allow_drift(comparison, NULL,
+		    pair_at(comparison->past,
+			    value_flag(commands.of[NEW], "fenced") ? "fenced" : "unfenced"));
 	percentile_figure(comparison, key, dists, "p50");
 	percentile_figure(comparison, key, dists, "p99");
 }
@@ -208,43 +231,87 @@ static struct label queue_key(const json_t *queue)
 
 static void latency_figures(struct comparison *comparison, struct pair queues, const char *fencing)
 {
-	struct pair past = { { history_queue(comparison->histories.of[OLD], queues.of[OLD]),
-			       history_queue(comparison->histories.of[NEW], queues.of[NEW]) } };
-	unsigned int regressions = comparison->regressions;
-
+	allow_drift(comparison, fencing, pair_at(comparison->past, fencing));
 	dist_figures(comparison, fencing, pair_at(queues, label_printf("%s_ns", fencing).s));
-	if (comparison->regressions > regressions)
-		comparison->passing |= change_is_passing(pair_at(past, fencing));
 }
 
 static void compare_queue(struct comparison *comparison, struct pair queues, const char *key)
 {
 	if (value_amount(queues.of[OLD], "queued") + value_amount(queues.of[NEW], "queued") == 0)
 		return;
+	for (int side = OLD; side <= NEW; side++)
+		comparison->past.of[side] =
+			history_queue(comparison->histories.of[side], queues.of[side]);
 	begin(comparison, "Queue", key);
 	count_figure(comparison, "queued", queues, "queued");
-	rate_figure(comparison, queues, "queued");
+	figure(comparison, "rate", change_of_rate(queues, "queued", comparison->margins), UNIT_RATE,
+	       false);
 	failure_figure(comparison, queues, "errors", "answered");
 	count_figure(comparison, "peak depth", queues, "depth_max");
-	latency_figures(comparison, queues, "unfenced");
-	latency_figures(comparison, queues, "fenced");
 	blame_figure(comparison, "host's share", queues, SPLIT_HOST_SHARE);
 	blame_figure(comparison, "guest's share", queues, SPLIT_GUEST_SHARE);
+	comparison->outweighed = comparison->smoother;
+	latency_figures(comparison, queues, "unfenced");
+	latency_figures(comparison, queues, "fenced");
 	join(comparison, pair_at(queues, "commands"), command_key, compare_command);
+	comparison->outweighed = false;
 }
 
-static struct label scanout_key(const json_t *scanout)
+/* A process is known by its name, since its pid differs from run to run. */
+static struct label stream_key(const json_t *stream)
 {
-	return words_scanout(NULL, scanout);
+	if (value_is(stream, "kind", "process"))
+		return label_printf("%s", value_string(stream, "process", "unknown"));
+	return words_scanout(NULL, stream);
 }
 
-static void compare_scanout(struct comparison *comparison, struct pair scanouts, const char *key)
+static void compare_stream(struct comparison *comparison, struct pair streams, const char *key)
 {
+	struct pair past, dists = pair_at(streams, "frame_ns");
+	/* A scanout's rate counts idle time, so a fall in it may mean nothing. */
+	bool is_stream = value_at(streams.of[NEW], "kind");
+	struct change rate;
+
+	if (is_handful(dists))
+		return;
+	for (int side = OLD; side <= NEW; side++)
+		past.of[side] = (is_stream ? history_stream : history_scanout)(
+			comparison->histories.of[side], streams.of[side]);
 	begin(comparison, "Frames", key);
-	count_figure(comparison, "frames", scanouts, "frames");
-	rate_figure(comparison, scanouts, "frames");
-	failure_figure(comparison, scanouts, "late", "frames");
-	dist_figures(comparison, "frame time", pair_at(scanouts, "frame_ns"));
+	count_figure(comparison, "frames", streams, "frames");
+	allow_drift(comparison, "frame time", pair_at(past, "frames"));
+	rate = change_of_rate(streams, "frames", comparison->margins);
+	if (is_stream)
+		smoothness_figure(comparison, "frame rate", rate, UNIT_RATE);
+	else
+		figure(comparison, "rate", rate, UNIT_RATE, false);
+	comparison->outweighed = comparison->smoother;
+	failure_figure(comparison, streams, "late", "frames");
+	dist_figures(comparison, "frame time", dists);
+	comparison->outweighed = false;
+}
+
+/* A snapshot of the first release has no streams, only scanouts. */
+static void compare_streams(struct comparison *comparison, struct pair snapshots)
+{
+	struct pair streams = pair_at(snapshots, "total.streams");
+
+	join(comparison,
+	     streams.of[OLD] && streams.of[NEW] ? streams : pair_at(snapshots, "total.scanouts"),
+	     stream_key, compare_stream);
+}
+
+static void compare_hitches(struct comparison *comparison, struct pair snapshots)
+{
+	/* Having no hitch is no merit in a run that drew nothing. */
+	if (!value_length(snapshots.of[OLD], "total.streams") ||
+	    !value_length(snapshots.of[NEW], "total.streams"))
+		return;
+	begin(comparison, "Hitches", "");
+	smoothness_figure(comparison, "time frozen",
+			  change_of_frozen(snapshots, comparison->margins), UNIT_NS);
+	smoothness_figure(comparison, "hitches", change_of_hitches(snapshots, comparison->margins),
+			  UNIT_COUNT);
 }
 
 static struct label finding_key(const json_t *finding)
@@ -270,14 +337,31 @@ static json_t *count_findings(const json_t *snapshot)
 	return counts;
 }
 
-static void compare_finding(struct comparison *comparison, const char *key, double old, double new)
+/* It was off, lacked its events, or is from a later release. */
+static bool was_unchecked(const json_t *snapshot, const char *rule)
 {
-	bool grave = !strncmp(key, "error ", strlen("error ")) ||
-		     !strncmp(key, "warning ", strlen("warning "));
+	const json_t *checked = value_at(snapshot, "total.verdict.checked"), *name;
+	size_t i;
+
+	json_array_foreach(checked, i, name)
+		if (value_is(name, "", rule))
+			return false;
+	return checked;
+}
+
+static void compare_finding(struct comparison *comparison, struct pair snapshots, const char *key,
+			    double old, double new)
+{
+	const char *rule = strchr(key, ' ') ? strchr(key, ' ') + 1 : key;
+	/* Hitches have a test of their own, which allows for chance. */
+	bool grave = strcmp(rule, "hitch") != 0 && (!strncmp(key, "error ", strlen("error ")) ||
+						    !strncmp(key, "warning ", strlen("warning ")));
 
 	put_figures(&comparison->sheet, TONE_PLAIN, key, value_format(old, UNIT_COUNT).s,
 		    value_format(new, UNIT_COUNT).s, "");
-	if (old == 0 && grave)
+	if (old * new == 0 && was_unchecked(snapshots.of[old == 0 ? OLD : NEW], rule))
+		mark(comparison, TONE_DIM, "not checked");
+	else if (old == 0 && grave)
 		mark_regression(comparison, label_printf("new %s", key).s);
 	else if (old == 0)
 		mark(comparison, TONE_CYAN, "new");
@@ -294,13 +378,13 @@ static void compare_findings(struct comparison *comparison, struct pair snapshot
 	json_t *count;
 
 	if (json_object_size(old) + json_object_size(new))
-		begin(comparison, "Findings", NULL);
+		begin(comparison, "Findings", "");
 	json_object_foreach(new, key, count)
-		compare_finding(comparison, key, json_real_value(json_object_get(old, key)),
-				json_real_value(count));
+		compare_finding(comparison, snapshots, key,
+				json_real_value(json_object_get(old, key)), json_real_value(count));
 	json_object_foreach(old, key, count)
 		if (!json_object_get(new, key))
-			compare_finding(comparison, key, json_real_value(count), 0);
+			compare_finding(comparison, snapshots, key, json_real_value(count), 0);
 	json_decref(old);
 	json_decref(new);
 }
@@ -322,48 +406,56 @@ static void describe(struct sheet *sheet, const char *name, const json_t *snapsh
 	sheet_wrap(sheet, TONE_YELLOW, label_printf("Losses: %s", words_losses(&scope).s).s);
 }
 
-static struct label words_outcome(const struct comparison *comparison)
+static enum compare_result draw_outcome(struct sheet *sheet, const struct comparison *comparison)
 {
-	if (comparison->regressions > 1)
-		return label_printf("REGRESSION: %s, and %u more", comparison->first_regression.s,
-				    comparison->regressions - 1);
-	if (comparison->regressions)
-		return label_printf("REGRESSION: %s", comparison->first_regression.s);
-	if (!comparison->figures)
-		return label_printf(
-			"NO REGRESSION, but the two have no latency in common to compare");
-	return label_printf("NO REGRESSION beyond noise and a tolerance of %g%% (improvements: %u)",
-			    100 * comparison->tolerance, comparison->improvements);
+	struct label more = label_printf(", and %u more", comparison->regressions - 1);
+
+	if (comparison->regressions) {
+		sheet_wrap(sheet, TONE_RED | TONE_BOLD,
+			   label_printf("REGRESSION: %s%s", comparison->first_regression.s,
+					comparison->regressions > 1 ? more.s : "")
+				   .s);
+		return COMPARE_REGRESSED;
+	}
+	if (!comparison->figures) {
+		sheet_wrap(sheet, TONE_YELLOW | TONE_BOLD,
+			   "NOTHING IN COMMON: no stream or queue has figures in both runs");
+		return COMPARE_NOTHING_IN_COMMON;
+	}
+	sheet_wrap(sheet, TONE_GREEN | TONE_BOLD,
+		   label_printf(
+			   "NO REGRESSION beyond noise and a tolerance of %g%% (improvements: %u)",
+			   100 * (comparison->margins.tolerance - 1), comparison->improvements)
+			   .s);
+	return COMPARE_PASSED;
 }
 
-bool report_compare(FILE *out, const json_t *before, const json_t *after, double tolerance_percent,
-		    const struct text_style *style)
+enum compare_result report_compare(FILE *out, const json_t *before, const json_t *after,
+				   double tolerance_percent, const struct text_style *style)
 {
 	struct pair snapshots = { { before, after } };
 	struct comparison comparison = { .sheet = report_sheet(style),
 					 .histories = pair_at(snapshots, "history.whole"),
-					 .tolerance = tolerance_percent / 100 };
+					 .margins.tolerance = 1 + tolerance_percent / 100 };
 	struct sheet head = report_sheet(style);
-	bool explained;
+	enum compare_result result;
 
+	compare_hitches(&comparison, snapshots);
 	compare_findings(&comparison, snapshots);
-	explained = comparison.regressions > 0;
+	compare_streams(&comparison, snapshots);
 	join(&comparison, pair_at(snapshots, "total.queues"), queue_key, compare_queue);
-	join(&comparison, pair_at(snapshots, "total.scanouts"), scanout_key, compare_scanout);
 	sheet_newline(&comparison.sheet);
 	sheet_wrap(&comparison.sheet, TONE_DIM,
-		   "Counts and maxima are not tested. Any other change with no mark is within the "
-		   "noise for its number of samples.");
-	sheet_wrap(&head, (comparison.regressions ? TONE_RED : TONE_GREEN) | TONE_BOLD,
-		   words_outcome(&comparison).s);
-	if (comparison.passing && !explained)
-		sheet_wrap(&head, TONE_YELLOW,
-			   "Only part of the new run was slower, as on a busy host: run it again.");
+		   "A change with no mark is within the noise, or is a count or a maximum, which "
+		   "are not tested. "
+		   "Drift is how far the two runs wander against each other from start to end, and "
+		   "counts as noise.");
+	result = draw_outcome(&head, &comparison);
 	describe(&head, "Old  ", before);
 	describe(&head, "New  ", after);
 	sheet_print(&head, out, style->color);
 	sheet_print(&comparison.sheet, out, style->color);
 	sheet_free(&head);
 	sheet_free(&comparison.sheet);
-	return comparison.regressions > 0;
+	return result;
 }

@@ -5,6 +5,11 @@
 
 #define COMPARE_TOLERANCE_PERCENT 10
 
-/* True if @after is worse than @before, beyond both noise and @tolerance_percent. */
-bool report_compare(FILE *out, const json_t *before, const json_t *after, double tolerance_percent,
-		    const struct text_style *style);
+enum compare_result {
+	COMPARE_PASSED,
+	COMPARE_REGRESSED, /* @after is worse than @before, beyond both noise and the tolerance */
+	COMPARE_NOTHING_IN_COMMON,
+};
+
+enum compare_result report_compare(FILE *out, const json_t *before, const json_t *after,
+				   double tolerance_percent, const struct text_style *style);
