@@ -22,12 +22,22 @@ groups:
           description: vgpumon's log on that guest has the evidence, and what to try.
 
       - alert: VirtioGpuWarning
-        expr: rule:vgpumon_findings:recent{severity="warning", rule!="events-lost"}
+        expr: rule:vgpumon_findings:recent{severity="warning", rule!~"events-lost|hitch"}
         labels:
           severity: warning
         annotations:
           summary: "{{ $labels.rule }} on {{ $labels.instance }}"
           description: vgpumon's log on that guest has the evidence, and what to try.
+
+      - alert: VirtioGpuHitches
+        expr: increase(vgpumon_hitch_seconds_total[10m]) > 0
+        labels:
+          severity: warning
+        annotations:
+          summary: "Freezes on {{ $labels.instance }}, with the cause {{ $labels.cause }}"
+          description: >-
+            A display or a program was frozen for {{ $value | humanizeDuration }} of the last ten
+            minutes. vgpumon's log on that guest names the culprit.
 
       - alert: VirtioGpuSlowCommands
         expr: >

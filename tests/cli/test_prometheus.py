@@ -71,7 +71,7 @@ def test_labels_are_bounded(vgpumon, tmp_path):
     text = metrics_of(vgpumon, save(snapshot, tmp_path / "saved.json"))
     assert set(re.findall(r'(\w+)="', text)) <= {
         "device", "queue", "fenced", "le", "type", "phase", "scanout", "cpu", "direction", "rule",
-        "severity", "status", "generator", "kernel"}
+        "severity", "status", "generator", "kernel", "cause"}
     assert samples(text)['vgpumon_command_type_answered_total{device="virtio0",queue="control",'
                          'type="other",fenced="false"}'] == 200
 
@@ -113,17 +113,21 @@ def check_alerts(tmp_path, *tests):
 
 def test_each_alert_fires_on_its_trouble_and_not_otherwise(tmp_path):
     stall = 'findings_total{rule="host-stall",severity="error"}'
+    frozen = 'hitch_seconds_total{cause="io"}'
     bucket = 'command_latency_seconds_bucket{fenced="false",le="%s"}'
     fast = {bucket % "0.05": "0+600x30", bucket % "0.5": "0+600x30", bucket % "+Inf": "0+600x30",
             'command_latency_seconds_count{fenced="false"}': "0+600x30"}
     healthy = {**fast, stall: "1x30", "info": "1x30", "start_time_seconds": "0x30",
-               "trace_gaps_total": "1x30", "last_update_timestamp_seconds": "0+60x30"}
+               frozen: "2x30", "trace_gaps_total": "1x30",
+               "last_update_timestamp_seconds": "0+60x30"}
     first_scraped_at_20 = {stall: "_x20 1x10", "info": "_x20 1x10"}
     troubles = [
         ("VirtioGpuError", {stall: "_x20 1x10"}),
         ("VirtioGpuError", {stall: "1x20 2x10"}),
         ("VirtioGpuError", {"start_time_seconds": "0x20 1200x10"}),
         ("VirtioGpuWarning", {'findings_active{rule="ring-full",severity="warning"}': "1x30"}),
+        ("VirtioGpuHitches", {'findings_active{rule="hitch",severity="warning"}': "1x30",
+                              frozen: "2x20 2.3x10"}),
         ("VirtioGpuSlowCommands", {bucket % "0.05": "0+300x30"}),
         ("VgpumonLosingEvents", {"trace_gaps_total": "0+1x30"}),
         ("VgpumonStale", {"last_update_timestamp_seconds": "60x30"}),

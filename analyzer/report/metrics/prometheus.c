@@ -19,6 +19,7 @@ enum subject {
 	PER_QUEUE,
 	PER_SCANOUT,
 	PER_CPU,
+	PER_CAUSE,
 };
 
 /* An entry with no type goes on with the metric before it. */
@@ -59,6 +60,10 @@ static const struct metric metrics[] = {
 	{ "late_frames_total", "counter", PER_SCANOUT, "late", NULL, "Frames that came late." },
 	{ "frame_interval_seconds", "histogram", PER_SCANOUT, "frame_ns", NULL,
 	  "Time from one frame to the next." },
+	{ "hitches_total", "counter", PER_CAUSE, "count", NULL,
+	  "Freezes of a display or a program that was moving." },
+	{ "hitch_seconds_total", "counter", PER_CAUSE, "frozen_ns", NULL,
+	  "Time spent frozen in hitches." },
 	{ "resources_created_total", "counter", PER_SNAPSHOT, "total.creations.resources", NULL,
 	  "GPU resources created." },
 	{ "resources", "gauge", PER_SNAPSHOT, "objects.resources", NULL,
@@ -119,6 +124,8 @@ static struct label labels_of(enum subject subject, const json_t *item)
 								 value_label(item, "scanout").s);
 	if (subject == PER_CPU)
 		add_label(&labels, "cpu", value_label(item, "cpu").s);
+	if (subject == PER_CAUSE)
+		add_label(&labels, "cause", value_string(item, "cause", "unknown"));
 	return labels;
 }
 
@@ -178,7 +185,8 @@ static void write_listed(FILE *out, const json_t *snapshot)
 	static const char *const lists[] = { [PER_SNAPSHOT] = "",
 					     [PER_QUEUE] = "total.queues",
 					     [PER_SCANOUT] = "total.scanouts",
-					     [PER_CPU] = "total.sched.cpus" };
+					     [PER_CPU] = "total.sched.cpus",
+					     [PER_CAUSE] = "hitches.causes" };
 	enum subject subject = PER_SNAPSHOT;
 	struct family family = { 0 };
 
