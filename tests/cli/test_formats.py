@@ -1,13 +1,22 @@
 """What people script against: it is documented, and none of it goes away."""
+import copy
 import json
+import lzma
 import re
 import subprocess
 
 import pytest
 
-from viewing import FIXTURES, ROOT, analysed, recording, run
+from viewing import FIXTURES, ROOT, analysed, recording, run, save
 
 SAMPLE = FIXTURES / "formats/snapshot-v1.json"
+LIVE_SAMPLE = json.loads(lzma.decompress((FIXTURES / "formats/live-v1.json.xz").read_bytes()))
+LIVE_METRICS = lzma.decompress((FIXTURES / "formats/live-v1.prom.xz").read_bytes()).decode()
+# The keys of the first release that neither sample has.
+RARE_KEYS = """source.notes total.slowest.behind.process total.slowest.behind.seqno
+    total.slowest.behind.type""".split() + [f"findings.evidence.{name}" for name in """blocked_ns
+    deep_ns from_task held_by_task_ns lost_events pause_ns reply resource waited_ns
+    waits""".split()]
 FLAGS = """live compare list-rules help version interval window duration snapshot json html perfetto
     commands prometheus record flight plain quiet browse rules fail-on top no-probe no-sched
     no-uring buffer tolerance metatrace""".split()
@@ -30,6 +39,7 @@ def key_paths(value, path=()):
 def todays_keys(vgpumon):
     """With every kind of row: a run that ends in a hang has open commands and live objects."""
     snapshots = [analysed(vgpumon, path.stem) for path in FIXTURES.glob("*.dat")]
+    snapshots.append(analysed(vgpumon, "formats/recording-v1"))
     for name, seconds in ("gpu-hang-6.12", 3.5), ("kmscube-6.12", 2):
         snapshots.append(json.loads(run(vgpumon, "--json", "-", "--metatrace", "all", "--duration",
                                         seconds, recording(name)).stdout))
@@ -48,17 +58,33 @@ def test_every_key_is_documented(todays_keys):
 
 
 def test_no_key_of_version_1_has_gone(todays_keys):
-    assert not key_paths(json.loads(SAMPLE.read_text())) - {()} - todays_keys
+    """Only a live run has health.self, so tests/guest/test_watching.py checks that."""
+    keys = key_paths([json.loads(SAMPLE.read_text()), LIVE_SAMPLE])
+    keys |= {tuple(key.split(".")) for key in RARE_KEYS}
+    assert not {key for key in keys - {()} - todays_keys if key[:2] != ("health", "self")}
 
 
-def test_version_1_opens_whole(vgpumon):
-    sample = json.loads(SAMPLE.read_text())
+@pytest.mark.parametrize("sample", [json.loads(SAMPLE.read_text()), LIVE_SAMPLE],
+                         ids=["file", "live"])
+def test_version_1_opens_whole(vgpumon, tmp_path, sample):
+    path = save(sample, tmp_path / "sample.json")
     assert sample["version"] == 1
-    assert json.loads(run(vgpumon, "--json", "-", SAMPLE).stdout) == sample
-    for form in [], ["--html", "-"], ["--prometheus", "-"]:
-        assert "host-stall" in run(vgpumon, *form, SAMPLE).stdout
-    run(vgpumon, "--compare", SAMPLE, SAMPLE)
-    run(vgpumon, "--fail-on", "error", SAMPLE, status=3)
+    assert json.loads(run(vgpumon, "--json", "-", path).stdout) == sample
+    for form in ["--brief"], ["--full"], ["--html", "-"], ["--prometheus", "-"]:
+        assert "host-stall" in run(vgpumon, *form, path).stdout
+    run(vgpumon, "--compare", path, path)
+    run(vgpumon, "--fail-on", "error", path, status=3)
+
+
+def test_no_metric_label_or_bucket_has_gone(vgpumon, tmp_path):
+    def series(text):
+        return {line if line[0] == "#" else line.rpartition(" ")[0]
+                for line in text.splitlines() if not line.startswith("# HELP")}
+
+    sample = copy.deepcopy(LIVE_SAMPLE)
+    sample["total"]["sched"]["cpus"][0]["steal_ns"] = 1  # an emulated guest has no steal time
+    today = series(run(vgpumon, "--prometheus", "-", save(sample, tmp_path / "live.json")).stdout)
+    assert series(LIVE_METRICS) | {'vgpumon_cpu_steal_seconds_total{cpu="0"}'} <= today
 
 
 @pytest.mark.parametrize("flag", FLAGS)

@@ -61,6 +61,8 @@ def test_its_own_cost_agrees_with_the_scheduler_and_the_settings(job):
     own = snapshot["health"]["self"]
     traced_ns = max(process["run_ns"] for process in snapshot["total"]["sched"]["processes"]
                     if process["name"] == "vgpumon")
+    assert set(own) >= set("""reader cpu_ns cpu_share rss_bytes peak_rss_bytes wakeups wakeup_rate
+        read_calls lag_ns lag_max_ns repairs dropped_outputs buffer_bytes buffers""".split())
     assert 0 < own["cpu_ns"] < 3 * traced_ns
     assert own["buffer_bytes"] == 2 * 8 * 2**20
     assert sum(buffer["pages"] for buffer in own["buffers"]) < snapshot["health"]["pages"]
