@@ -1,6 +1,7 @@
 #include "cli/tui/details.h"
 
 #include "analyzer/report/model/plot.h"
+#include "analyzer/report/term/hitch.h"
 #include "cli/tui/graph.h"
 
 #define TALLEST_HISTOGRAM 10
@@ -52,15 +53,20 @@ static void show_command_type(struct sheet *sheet, const struct scope *scope,
 		value_at(history_queue(graph.history, row->parent), fencing), lines);
 }
 
-static void show_frames(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
+static void show_stream(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 			unsigned int lines)
 {
-	struct graph graph = heat_graph(sheet, scope);
-
 	add_histogram(sheet, scope, "Frame time", value_at(row->item, "frame_ns"),
-		      begin(sheet, lines) * 9 / 20);
-	add_heat(sheet, &graph, "Frame time over time", NULL,
-		 value_at(history_scanout(graph.history, row->item), "frames"), lines);
+		      begin(sheet, lines));
+}
+
+static void show_hitch(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
+		       unsigned int lines)
+{
+	if (lines < 5)
+		return;
+	draw_section(sheet, "Path", words_hitch_title(scope, row->item).s);
+	section_lanes(sheet, scope, row->item, lines - 3);
 }
 
 static void show_command(struct sheet *sheet, const struct scope *scope,
@@ -87,6 +93,8 @@ static void show_command(struct sheet *sheet, const struct scope *scope,
 				   value_label(command, "latency_ns").s)
 			      .s);
 	section_field(sheet, "Time", TONE_PLAIN, words_split(scope, command).s);
+	section_field(sheet, "In the host", TONE_PLAIN, words_host_split(scope, command).s);
+	section_field(sheet, "Meanwhile", TONE_PLAIN, words_meanwhile(scope, command).s);
 	section_field(sheet, "Held up", TONE_YELLOW, words_held_up(scope, command).s);
 }
 
@@ -146,10 +154,17 @@ static void show_task(struct sheet *sheet, const struct scope *scope, const stru
 struct details details_of(const struct table *table)
 {
 	static const struct details all[] = {
-		{ &table_commands, show_command_type, 65 }, { &table_slowest, show_command, 35 },
-		{ &table_gpu_processes, show_tally, 60 },   { &table_gpu_contexts, show_tally, 60 },
-		{ &table_queues, show_tally, 60 },	    { &table_frames, show_frames, 70 },
-		{ &table_processes, show_process, 30 },	    { &table_tasks, show_task, 60 },
+		{ &table_commands, show_command_type, 65 },
+		{ &table_slowest, show_command, 35 },
+		{ &table_gpu_processes, show_tally, 60 },
+		{ &table_gpu_contexts, show_tally, 60 },
+		{ &table_queues, show_tally, 60 },
+		{ &table_frames, show_stream, 30 },
+		{ &table_streams, show_stream, 30 },
+		{ &table_hitches, show_hitch, 45 },
+		{ &table_host_commands, show_command, 35 },
+		{ &table_processes, show_process, 30 },
+		{ &table_tasks, show_task, 60 },
 		{ &table_top_transfers, show_command, 35 },
 	};
 

@@ -5,6 +5,7 @@
 #include "analyzer/report/model/plot.h"
 
 #define RECENT_NS 120e9
+#define TICK_SPACING 12
 
 struct steps {
 	size_t from, to;
@@ -19,6 +20,7 @@ struct graph graph_of(const struct scope *scope, unsigned int width)
 	graph.history = value_at(scope->snapshot, scrolling ? "history.recent" : "history.whole");
 	steps = (long)history_steps(graph.history);
 	graph.span = steps;
+	graph.from_ns = fmax(scope_moment_ns(scope, graph.history, "start_ns"), 0);
 	if (scrolling && steps) {
 		double kept = RECENT_NS / value_number(graph.history, "step_ns");
 
@@ -37,7 +39,18 @@ static struct steps steps_of(const struct graph *graph, unsigned int column)
 	return (struct steps){ (size_t)MAX(from, 0), (size_t)MAX(MAX(to, from + 1), 0) };
 }
 
-static double column_value(const struct graph *graph, const json_t *values, unsigned int column)
+bool graph_column_overlaps(const struct graph *graph, unsigned int column, double start_ns,
+			   double duration_ns)
+{
+	struct steps steps = steps_of(graph, column);
+	double step_ns = value_number(graph->history, "step_ns");
+
+	start_ns -= value_number(graph->history, "start_ns");
+	return steps.to && start_ns < (double)steps.to * step_ns &&
+	       start_ns + duration_ns >= (double)steps.from * step_ns;
+}
+
+double graph_value(const struct graph *graph, const json_t *values, unsigned int column)
 {
 	struct steps steps = steps_of(graph, column);
 	double largest = NAN;
@@ -52,39 +65,73 @@ double graph_peak(const struct graph *graph, const json_t *values)
 	double peak = NAN;
 
 	for (unsigned int x = 0; x < graph->width; x++)
-		peak = fmax(peak, column_value(graph, values, x));
+		peak = fmax(peak, graph_value(graph, values, x));
 	return peak;
+}
+
+void graph_cell(struct sheet *sheet, unsigned int tone, double share, unsigned int line,
+		unsigned int height)
+{
+	/* Short of the top, so that a full graph does not merge with the one above it. */
+	if (share > 0 || line + 1 < height)
+		draw_level(sheet, tone, share * (1 - 1 / (8.0 * height)), line, height);
+	else
+		sheet_repeat(sheet, TONE_DIM,
+			     sheet->charset == CHARSET_ASCII ? SYMBOL_SPACE : SYMBOL_TRACK, 1);
 }
 
 void graph_line(struct sheet *sheet, const struct graph *graph, unsigned int tone,
 		const json_t *values, unsigned int line, unsigned int height)
 {
-	/* Short of the top, so that a full graph does not merge with the one above it. */
-	double top = graph_peak(graph, values) * (8.0 * height) / (8.0 * height - 1);
+	double peak = graph_peak(graph, values);
 
-	for (unsigned int x = 0; x < graph->width; x++) {
-		double value = column_value(graph, values, x);
+	for (unsigned int x = 0; x < graph->width; x++)
+		graph_cell(sheet, tone, graph_value(graph, values, x) / peak, line, height);
+}
 
-		if (value > 0 || line + 1 < height)
-			draw_level(sheet, tone, value / top, line, height);
-		else
-			sheet_repeat(sheet, TONE_DIM,
-				     sheet->charset == CHARSET_ASCII ? SYMBOL_SPACE : SYMBOL_TRACK,
-				     1);
+void graph_bracket(struct sheet *sheet, unsigned int tone, unsigned int line, unsigned int height)
+{
+	/* For the top line, a middle one, the bottom one, and a graph of one line. */
+	const wchar_t *parts = sheet->charset == CHARSET_ASCII ? L"/|\\[" : L"┌│└[";
+
+	sheet_glyph(sheet, tone, parts[height == 1 ? 3 : (line > 0) + (line + 1 == height)]);
+}
+
+static void draw_ticks(struct sheet *sheet, const struct graph *graph, double from_ns,
+		       double span_ns)
+{
+	struct ticks ticks =
+		ticks_linear(from_ns, from_ns + span_ns, graph->width / TICK_SPACING + 1);
+	unsigned int left = sheet->open.width, right = left + graph->width;
+
+	for (unsigned int i = 0; i < ticks.count; i++) {
+		unsigned int column =
+			left + value_scale(ticks.at[i] - from_ns, span_ns, graph->width);
+		struct label label =
+			label_printf("%s ", value_format_round(ticks.at[i], UNIT_NS).s);
+
+		if (column < sheet->open.width || column + 1 + strlen(label.s) > right)
+			continue;
+		sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, column - sheet->open.width);
+		sheet_glyph(sheet, TONE_DIM, sheet->charset == CHARSET_ASCII ? L'+' : L'┴');
+		sheet_put(sheet, TONE_DIM, label.s);
 	}
+	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, (unsigned int)excess(right, sheet->open.width));
 }
 
 void graph_axis(struct sheet *sheet, const struct graph *graph)
 {
-	struct label span = value_format_round(
-		(double)graph->span * value_number(graph->history, "step_ns"), UNIT_NS);
-	struct label left = graph->scrolling ? label_printf("%s ago ", span.s) : label_printf("0 ");
-	struct label right = label_printf(" %s", graph->scrolling ? "now" : span.s);
+	double span_ns = (double)graph->span * value_number(graph->history, "step_ns");
+	struct label ago = label_printf("%s ago ", value_format_round(span_ns, UNIT_NS).s);
 
-	sheet_put(sheet, TONE_DIM, left.s);
+	if (!graph->scrolling) {
+		draw_ticks(sheet, graph, graph->from_ns, span_ns);
+		return;
+	}
+	sheet_put(sheet, TONE_DIM, ago.s);
 	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE,
-		     (unsigned int)excess(graph->width, strlen(left.s) + strlen(right.s)));
-	sheet_put(sheet, TONE_DIM, right.s);
+		     (unsigned int)excess(graph->width, strlen(ago.s) + strlen(" now")));
+	sheet_put(sheet, TONE_DIM, " now");
 }
 
 /* The count for each step, in the bands from @low up to @high, under one column. */

@@ -47,6 +47,13 @@ static long distance(int key, unsigned int lines)
 	}
 }
 
+static void move_cursor(struct cursor *cursor, long rows)
+{
+	cursor->position += rows;
+	if (rows)
+		*cursor->identity.s = '\0';
+}
+
 static void press_on_page(struct scene *scene, int key, unsigned int lines)
 {
 	struct place *place = &scene->places[scene->page];
@@ -54,8 +61,7 @@ static void press_on_page(struct scene *scene, int key, unsigned int lines)
 	unsigned int tables = listing_count(scene->page);
 
 	if (distance(key, lines)) {
-		cursor->position += distance(key, lines);
-		*cursor->identity.s = '\0';
+		move_cursor(cursor, distance(key, lines));
 	} else if (key == '/') {
 		scene->editing = scene_can_filter(scene);
 	} else if (key == PRESS_ESCAPE) {
@@ -73,19 +79,28 @@ static void press_on_page(struct scene *scene, int key, unsigned int lines)
 
 static void turn_page(struct scene *scene, int pages)
 {
-	int from = scene->page == PAGE_HELP ? (int)scene->page_before_help : (int)scene->page;
+	enum page from = scene->page == PAGE_HELP ? scene->page_before_help : scene->page;
 
-	scene->page = (enum page)((from + PAGE_HELP + pages) % PAGE_HELP);
+	from = from == PAGE_HITCH ? PAGE_FRAMES : from;
+	scene->page = (enum page)(((int)from + PAGE_NUMBERED + pages) % PAGE_NUMBERED);
 }
 
 static void toggle_help(struct scene *scene)
 {
-	if (scene->page == PAGE_HELP) {
-		scene->page = scene->page_before_help;
-		return;
-	}
-	scene->page_before_help = scene->page;
-	scene->page = PAGE_HELP;
+	enum page page = scene->page;
+
+	scene->page = page == PAGE_HELP ? scene->page_before_help : PAGE_HELP;
+	scene->page_before_help = page;
+}
+
+/* Shows the hitch that is @rows further down the list than the selected one. */
+static void open_hitch(struct scene *scene, long rows)
+{
+	struct place *list = &scene->places[PAGE_FRAMES];
+
+	move_cursor(&list->cursors[list->table], rows);
+	scene->places[PAGE_HITCH].cursors[0].position = 0;
+	scene->page = PAGE_HITCH;
 }
 
 enum tui_request keys_press(struct scene *scene, int key, unsigned int lines)
@@ -96,7 +111,7 @@ enum tui_request keys_press(struct scene *scene, int key, unsigned int lines)
 		return TUI_QUIT;
 	else if (key == 'd')
 		return TUI_SAVE;
-	else if (key >= '1' && key < '1' + PAGE_HELP)
+	else if (key >= '1' && key < '1' + PAGE_NUMBERED)
 		scene->page = (enum page)(key - '1');
 	else if (key == '\t' || key == PRESS_RIGHT)
 		turn_page(scene, 1);
@@ -105,6 +120,13 @@ enum tui_request keys_press(struct scene *scene, int key, unsigned int lines)
 	else if (key == '?' || key == 'h' || key == PRESS_HELP ||
 		 (key == PRESS_ESCAPE && scene->page == PAGE_HELP))
 		toggle_help(scene);
+	else if (key == PRESS_ENTER && scene_can_open(scene))
+		open_hitch(scene, 0);
+	else if (scene->page == PAGE_HITCH && (key == 'n' || key == 'N'))
+		open_hitch(scene, key == 'n' ? 1 : -1);
+	else if (scene->page == PAGE_HITCH &&
+		 (key == PRESS_ESCAPE || key == PRESS_ENTER || key == PRESS_BACKSPACE))
+		scene->page = PAGE_FRAMES;
 	else if (key == 'p' || key == ' ')
 		scene->paused = scene->live && !scene->paused;
 	else if (key == 'w')

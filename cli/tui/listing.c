@@ -9,8 +9,10 @@
 
 /* A page has a tab for each table of its sections. */
 static const struct report_section *const page_sections[PAGE_COUNT][4] = {
+	[PAGE_FRAMES] = { &report_sections[SECTION_HITCHES],
+			  &report_sections[SECTION_FRAME_TIMES] },
 	[PAGE_COMMANDS] = { &report_sections[SECTION_COMMANDS], &report_sections[SECTION_QUEUES],
-			    &report_sections[SECTION_FRAMES] },
+			    &report_sections[SECTION_HOST] },
 	[PAGE_PROCESSES] = { &report_sections[SECTION_SCHEDULER] },
 	[PAGE_TRANSFERS] = { &report_sections[SECTION_TRANSFERS],
 			     &report_sections[SECTION_OBJECTS] },
@@ -84,6 +86,26 @@ static void follow_selection(struct cursor *cursor, const struct rows *rows)
 					      (struct label){ "" };
 }
 
+const struct table *listing_table(enum page page, const struct place *place)
+{
+	return table_at(page, place->table);
+}
+
+const json_t *listing_selection(const struct scope *scope, enum page page, struct place *place,
+				bool hold)
+{
+	struct cursor *cursor = &place->cursors[place->table];
+	struct rows rows = ordered_rows(scope, listing_table(page, place), cursor, place->filter);
+	const json_t *item;
+
+	follow_selection(cursor, &rows);
+	item = rows.count ? rows.at[cursor->position].item : NULL;
+	if (item && hold)
+		cursor->identity = identity_of(&rows, (size_t)cursor->position);
+	rows_free(&rows);
+	return item;
+}
+
 static void draw_names(struct sheet *sheet, enum page page, const struct place *place,
 		       const struct rows *rows)
 {
@@ -124,14 +146,14 @@ static void draw_current(struct sheet *sheet, const struct rows *rows, struct cu
 	size_t room = excess(lines, sheet->count + 1);
 	size_t wanted = MIN(rows->count, MAX(room - room * details.percent / 100, 1));
 
-	if (rows->table->note)
+	if (rows->table->note && room > 10)
 		sheet_wrap(&below, TONE_DIM, rows->table->note);
 	if (details.draw)
 		details.draw(&below, rows->scope, &rows->at[cursor->position],
 			     (unsigned int)excess(room, wanted));
-	draw_rows(sheet, rows, cursor,
-		  (long)(details.draw ? wanted :
-					MIN(rows->count, MAX(excess(room, below.count), 1))));
+	if (!details.draw || !below.count)
+		wanted = MIN(rows->count, MAX(excess(room, below.count), 1));
+	draw_rows(sheet, rows, cursor, (long)wanted);
 	for (size_t i = 0; i < below.count; i++) {
 		sheet_copy(sheet, &below, i);
 		sheet_newline(sheet);
@@ -169,6 +191,13 @@ static const char *why_empty(const struct scope *scope, enum page page, const st
 		return "Unknown: there are no scheduler events.";
 	if (page == PAGE_TRANSFERS && !value_flag(scope->snapshot, "source.probe"))
 		return "None. Sizes and resources are unknown without the probe: see page 6.";
+	if (table->needs && !json_is_object(value_at(scope->snapshot, table->needs)))
+		return "Unknown: this needs --host-trace.";
+	if (page == PAGE_FRAMES && *table->list == '/')
+		return value_at(scope->snapshot, "hitches") ?
+			       "No hitch since the start." :
+			       "Unknown: this snapshot is from a release that did not look for "
+			       "hitches.";
 	if (*table->list == '/')
 		return "None alive, among the objects created since the start.";
 	return scope->window ? "None in this window." : "None.";
@@ -177,7 +206,7 @@ static const char *why_empty(const struct scope *scope, enum page page, const st
 void listing_draw(struct sheet *sheet, const struct scope *scope, enum page page,
 		  struct place *place, unsigned int lines)
 {
-	const struct table *table = table_at(page, place->table);
+	const struct table *table = listing_table(page, place);
 	struct cursor *cursor = &place->cursors[place->table];
 	struct rows rows = ordered_rows(scope, table, cursor, place->filter);
 

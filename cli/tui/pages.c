@@ -2,7 +2,17 @@
 
 #include <string.h>
 
+#include "analyzer/report/term/hitch.h"
+
 #define MOST_ROWS 1024
+
+void page_hitch(struct sheet *sheet, const struct scope *scope, const json_t *hitch)
+{
+	draw_section(sheet, "Hitch",
+		     hitch ? words_hitch_title(scope, hitch).s : "none is selected");
+	if (hitch)
+		section_hitch(sheet, scope, hitch);
+}
 
 static bool finding_matches(const json_t *finding, const char *filter)
 {
@@ -105,8 +115,9 @@ void page_health(struct sheet *sheet, const struct scope *scope)
 void page_help(struct sheet *sheet)
 {
 	static const char *const keys[][2] = {
-		{ "1-6, Tab", "go to a page; also Left and Right" },
+		{ "1-7, Tab", "go to a page; also Left and Right" },
 		{ "Up, Down", "select a row or scroll; also j, k, PgUp, PgDn, Home and End" },
+		{ "Enter, Esc", "show the selected hitch's path; go back. n, N: next, previous" },
 		{ "t, T", "go to the page's next or previous table" },
 		{ "s, S, r", "sort by the next or previous column; reverse the order" },
 		{ "/, Esc", "show only the rows with some text in a name or id; show all" },
@@ -116,12 +127,14 @@ void page_help(struct sheet *sheet)
 		{ "?, q", "close this help; quit. Ctrl-L redraws and Ctrl-Z suspends" },
 	};
 	static const char *const terms[][2] = {
+		{ "stream", "what is seen moving: a display's frames, or one program's" },
+		{ "hitch", "a long gap in a moving stream; marked ^, or * when selected" },
 		{ "latency", "from queueing a command to its reply; it is not GPU time" },
 		{ "fenced", "answered only when the host has finished the work" },
 		{ "depth", "commands in flight: queued, and not yet answered" },
 		{ "host", "the part of the latency before the reply reached the guest" },
 		{ "guest", "the rest: the reply worker's wait for a CPU, and its work" },
-		{ "graphs", "the worst of each step, scaled to the peak at the right" },
+		{ "graphs", "the worst of each step, on a linear scale up to the peak shown" },
 		{ "heat map", "time across, latency upwards; denser means more commands" },
 		{ "-", "unknown, which is not the same as 0" },
 	};

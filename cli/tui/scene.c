@@ -2,15 +2,23 @@
 
 #include <string.h>
 
-#include "cli/tui/overview.h"
+#include "cli/tui/frames.h"
 #include "cli/tui/pages.h"
+#include "cli/tui/queues.h"
 
-static const char *const page_names[] = { "Overview",  "Commands", "Processes",
-					  "Transfers", "Findings", "Health" };
+static const char *const page_names[PAGE_NUMBERED] = { "Frames",   "Commands", "CPUs",	"Transfers",
+						       "Findings", "Health",   "Queues" };
 
 bool scene_can_filter(const struct scene *scene)
 {
 	return listing_count(scene->page) || scene->page == PAGE_FINDINGS;
+}
+
+bool scene_can_open(const struct scene *scene)
+{
+	return scene->page == PAGE_FRAMES &&
+	       listing_table(PAGE_FRAMES, &scene->places[PAGE_FRAMES]) == &table_hitches &&
+	       value_length(scene->snapshot, "hitches.worst");
 }
 
 static void draw_tabs(const struct scene *scene, struct sheet *sheet, const struct scope *scope)
@@ -20,13 +28,14 @@ static void draw_tabs(const struct scene *scene, struct sheet *sheet, const stru
 	const char *kernel = value_string(scope->snapshot, "source.kernel", NULL);
 	struct label longer =
 		label_printf("vgpumon on Linux %s, %s", kernel ? kernel : "-", span.s);
+	enum page page = scene->page == PAGE_HITCH ? PAGE_FRAMES : scene->page;
 
 	for (unsigned int i = 0; i < ARRAY_SIZE(page_names); i++) {
-		unsigned int current = i == scene->page ? TONE_CYAN | TONE_REVERSE | TONE_BOLD : 0;
+		unsigned int current = i == page ? TONE_CYAN | TONE_REVERSE | TONE_BOLD : 0;
 		bool wide = sheet->columns >= 100;
 
 		/* When room is short, neighbours share the space between them. */
-		sheet_repeat(sheet, current, SYMBOL_SPACE, wide || i != scene->page + 1);
+		sheet_repeat(sheet, current, SYMBOL_SPACE, wide || i != page + 1);
 		sheet_put(sheet, current ? current : TONE_CYAN, label_printf("%u ", i + 1).s);
 		sheet_put(sheet, current, page_names[i]);
 		sheet_repeat(sheet, current, SYMBOL_SPACE, wide || current);
@@ -60,13 +69,19 @@ static void draw_keys(const struct scene *scene, struct sheet *sheet)
 		draw_key(sheet, "Esc", "Clear");
 		return;
 	}
+	if (scene->page == PAGE_HITCH) {
+		draw_key(sheet, "Esc", "Back");
+		draw_key(sheet, "n", "Next");
+	} else if (scene_can_open(scene)) {
+		draw_key(sheet, "Enter", "Path");
+	} else if (scene->page == PAGE_FRAMES || !listing_count(scene->page)) {
+		draw_key(sheet, "1-7", "Page");
+	}
 	if (listing_count(scene->page)) {
 		draw_key(sheet, "t", "Table");
 		draw_key(sheet, "s", "Sort");
-	} else {
-		draw_key(sheet, "1-6", "Page");
 	}
-	if (scene_can_filter(scene))
+	if (scene_can_filter(scene) && scene->page != PAGE_FRAMES)
 		draw_key(sheet, "/", "Filter");
 	if (scene->live)
 		draw_key(sheet, "p", scene->paused ? "Resume" : "Pause");
@@ -99,8 +114,14 @@ static void draw_body(struct scene *scene, struct sheet *body, const struct scop
 		page_help(body);
 	else if (!scene->snapshot)
 		sheet_wrap(body, TONE_DIM, "Waiting for the first figures...");
-	else if (scene->page == PAGE_OVERVIEW)
-		overview_draw(body, scope, lines);
+	else if (scene->page == PAGE_FRAMES)
+		frames_draw(body, scope, place, lines);
+	else if (scene->page == PAGE_HITCH)
+		page_hitch(
+			body, scope,
+			listing_selection(scope, PAGE_FRAMES, &scene->places[PAGE_FRAMES], true));
+	else if (scene->page == PAGE_QUEUES)
+		queues_draw(body, scope, lines);
 	else if (scene->page == PAGE_FINDINGS)
 		page_findings(body, scope, place->filter);
 	else if (scene->page == PAGE_HEALTH)

@@ -20,7 +20,7 @@ static struct sheet compose(struct tui *tui)
 {
 	struct sheet sheet = terminal_sheet();
 
-	/* The first page's snapshots are partial, so a pause begins at the next whole one. */
+	/* The graph pages' snapshots are partial, so a pause begins at the next whole one. */
 	if (tui->shown != tui->newest &&
 	    (!tui->scene.paused || !json_object_get(tui->shown, "objects"))) {
 		json_decref(tui->shown);
@@ -62,7 +62,10 @@ void tui_close(struct tui *tui)
 
 bool tui_wants_all(const struct tui *tui)
 {
-	return tui->scene.page != PAGE_OVERVIEW || !tui->scene.window || tui->scene.paused;
+	enum page page = tui->scene.page;
+
+	return (page != PAGE_FRAMES && page != PAGE_HITCH && page != PAGE_QUEUES) ||
+	       !tui->scene.window || tui->scene.paused;
 }
 
 void tui_show(struct tui *tui, json_t *snapshot)

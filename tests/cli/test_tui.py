@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from tmux import Terminal
-from viewing import (ODD_NAMES, hostile_snapshot, recording, save, snapshot_of, wait_for,
-                     with_strings)
+from viewing import (ODD_NAMES, hitching_snapshot, hostile_snapshot, recording, save, snapshot_of,
+                     wait_for, with_strings)
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*[34][0-8][;m]")
 
@@ -28,7 +28,7 @@ def browse(vgpumon, terminal):
     def start(source, environment=""):
         path = recording(source) if isinstance(source, str) else source
         terminal.type(f"{environment} " + shlex.join([str(vgpumon), "--browse", str(path)]))
-        return painted(terminal, "Busiest")
+        return painted(terminal, "[Hitches]")
     return start
 
 
@@ -58,19 +58,67 @@ def table_rows(screen):
 
 def test_the_first_screen_of_a_healthy_run_fits_80x24(browse):
     screen = browse("flip-6.12")
-    for part in ("HEALTHY", r"virtio0 control +host +\d+%.* guest", r"rate +[\d.]+/s .*[▁-█]",
-                 r"depth +0 now", r"unfenced +p50 .* p99 .*[▁-█]", "virtio0 cursor",
-                 r"[\d.]+ frames/s", "CPU 1", r"load \(\d+\)"):
+    for part in "HEALTHY", r"frame time, typically [\d.]+ ms, [\d.]+/s", "ms┌", "0└.*[▁-█]":
         assert re.search(part, screen), screen
     assert "Quit" in screen.splitlines()[23] and "more lines" not in screen
 
 
-@pytest.mark.parametrize("name, words", [("gpu-hang-6.12", ["ERROR", "host-stall", "ring-full"]),
-                                         ("cpu-hog-6.12", ["WARNING", "guest-delay", "hog"]),
-                                         ("two-gpus-6.12", ["virtio0 control", "virtio1 control"])])
+@pytest.mark.parametrize("name, words", [("gpu-hang-6.12", ["ERROR", "o reply", "ring-full"]),
+                                         ("cpu-hog-6.12", ["WARNING", "hog"]),
+                                         ("two-gpus-6.12", ["virtio0", "virtio1"])])
 def test_the_first_screen_says_why(browse, name, words):
     screen = browse(name)
     assert all(word in screen for word in words) and "more lines" not in screen, screen
+
+
+def marks(screen, stream):
+    """The marks under a stream's graph, as (character, seconds at its start by the time axis)."""
+    line = re.search(rf"^{stream} .*?^(hitches .*?)$", screen, re.M | re.S)[1]
+    axis = re.search(r"^ +[┴+]0 .*", screen, re.M)[0]
+    zero, two = axis.index("0 ") - 1, axis.index("2 s") - 1
+    return [(run[0][0], pytest.approx(2 * (run.start() - zero) / (two - zero), abs=0.15))
+            for run in re.finditer(r"\^+|\*+", line)]
+
+
+@pytest.mark.parametrize("environment", ["", "LC_ALL=C TERM=vt220"])
+def test_hitches_are_marked_and_lead_to_their_paths(vgpumon, browse, terminal, tmp_path,
+                                                    environment):
+    screen = browse(save(hitching_snapshot(vgpumon), tmp_path / "hitches.json"), environment)
+    assert screen.isascii() == bool(environment)
+    assert marks(screen, "display") == [("^", 1.2)]
+    assert marks(screen, "game") == [("^", 0.5), ("^", 1.2), ("*", 2.0)]
+    terminal.keys("Enter")
+    assert re.search(r"loader \(41\) .* 300 ms computing", painted(terminal, "Mend the cpu."))
+    terminal.keys("n")
+    terminal.expect("Mend the io.")
+    terminal.keys("Enter")
+    assert marks(painted(terminal, "2 of 3"), "game") == [("*", 0.5), ("^", 1.2), ("^", 2.0)]
+    terminal.keys("j", "Enter")
+    terminal.expect("Mend the host.")
+    terminal.keys("Escape")
+    terminal.expect("3 of 3")
+
+
+def test_a_freeze_with_no_end_is_a_block_and_its_stream_is_drawn(vgpumon, browse, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    streams = snapshot["total"]["streams"]
+    streams[1:1] = [{**streams[0], "id": 10 + i} for i in range(8)]
+    snapshot["hitches"]["worst"][0].update(ended=False, duration_ns=4 * 10**9)
+    screen = browse(save(snapshot, tmp_path / "frozen.json"))
+    assert re.search(r"^game .*\n 4.00 s┌ +▇{20,}\n", screen, re.M), screen
+    assert screen.count("frame time") + int(re.search(r"\+(\d) more", screen)[1]) == 10
+
+
+@pytest.mark.parametrize("lines", [24, 60])
+def test_each_queue_graph_begins_on_the_line_of_its_label(browse, terminal, lines):
+    terminal.resize(80, lines)
+    browse("flip-6.12")
+    terminal.keys("7")
+    screen = painted(terminal, "Busiest", "virtio0 control", "virtio0 cursor", "CPU 1")
+    tops = re.findall(r"^(.*)[┌[].* \S+$", screen, re.M)
+    assert [top.split()[0] for top in tops] == \
+        ["rate", "depth", "unfenced", "fenced", "rate", "depth", "unfenced"]
+    assert ("└" in screen) == (lines > 24) and "more lines" not in screen
 
 
 def test_the_first_screen_counts_the_findings_that_it_has_no_room_for(
@@ -87,7 +135,8 @@ def test_keys_reach_every_page(browse, terminal):
                         ("Tab", "[Processes]", "Threads of"), ("t", "Wait for a CPU"),
                         ("Right", "TRANSFER_TO_HOST_2D", "includes queueing"),
                         ("5", "host-stall", "Try"), ("6", "Losses"), ("?", "Keys", "Terms"),
-                        ("?", "Losses"), ("Tab", "ERROR"), ("Left", "Losses"), ("w", "last ")]:
+                        ("?", "Losses"), ("Tab", "Busiest"), ("Tab", "ERROR"), ("Left", "Busiest"),
+                        ("w", "last ")]:
         terminal.keys(key)
         terminal.expect(*texts)
         terminal.until(lambda screen: "Quit" in screen.splitlines()[23])
@@ -145,9 +194,9 @@ def test_it_follows_resizes(browse, terminal):
     terminal.until(lambda screen: "Quit" in screen.splitlines()[-1])
     large = painted(terminal)
     assert max(map(len, large.splitlines())) == 140
-    assert sum(bool(line) for line in large.splitlines()) > 30
+    assert large.count("│") > small.count("│")
     terminal.resize(12, 3)
-    terminal.until(lambda screen: "Page" in screen.splitlines()[-1])
+    terminal.until(lambda screen: "1-7" in screen.splitlines()[-1])
     terminal.resize(80, 24)
     terminal.until(lambda screen: screen == small)
 
@@ -214,7 +263,7 @@ def test_no_color(browse, terminal, environment, coloured):
 def test_with_no_terminfo_it_prints_text(vgpumon, terminal):
     terminal.type("TERM=no-such-terminal " +
                   shlex.join([str(vgpumon), "--browse", str(recording("flip-6.12"))]))
-    terminal.expect("About this report", "\nprompt>")
+    terminal.expect("--full for every figure", "\nprompt>")
 
 
 @pytest.mark.parametrize("locale, name", [("C.UTF-8", "画面"), ("C", "\\xe7\\x94\\xbb")])
@@ -235,11 +284,11 @@ def test_names_are_wide_or_ascii_by_the_locale(vgpumon, browse, terminal, tmp_pa
 def test_recorded_names_stay_text(browse, terminal):
     browse(ODD_NAMES)
     terminal.keys("3", "/", "r", "e", "d", "Enter")
-    terminal.expect("\\x1b[31mred\\x1b[2J", "1 Overview")
+    terminal.expect("\\x1b[31mred\\x1b[2J", "1 Frames")
 
 
 def test_every_string_of_a_saved_snapshot_stays_text(vgpumon, browse, terminal, tmp_path):
     terminal.resize(200, 60)
     browse(save(hostile_snapshot(vgpumon), tmp_path / "hostile.json"))
     terminal.keys("5")
-    terminal.expect("Evidence", "%n\\x1b[2J\\xc2\\x9b", "1 Overview", "Quit")
+    terminal.expect("Evidence", "%n\\x1b[2J\\xc2\\x9b", "1 Frames", "Quit")

@@ -61,6 +61,6 @@ def test_a_serial_console_gets_plain_ascii(terminal, vgpumon_path):
     terminal.type(f"{ROOT}/scripts/guest -i -k 6.1 -b {vgpumon_path.parent} "
                   "sh -c 'setsid load flip 0 & exec vgpumon --live'; echo status $?")
     screen = await_figures(terminal)
-    assert "Overview" in screen and screen.isascii()
+    assert "1 Frames" in screen and screen.isascii()
     terminal.keys("C-c")
     terminal.expect("status 0")

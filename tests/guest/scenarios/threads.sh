@@ -19,7 +19,7 @@ mkfifo /tmp/keys
 TERM=xterm script -qec "vgpumon --live --json screen.json ${outputs[*]}" /dev/null </tmp/keys >screen.out &
 terminal=$!
 exec 3>/tmp/keys
-wait_until 60 holds screen.out Busiest
+wait_until 60 holds screen.out Hitches
 load flip 20
 rm -f latest.json
 printf '234d' >&3
