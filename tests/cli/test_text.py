@@ -189,3 +189,26 @@ def test_the_hosts_trace_splits_each_slow_command(vgpumon):
     assert heading.split()[-5:] == ["Pickup", "Queued", "Work", "Fence", "Delivery"]
     assert re.search(r"the host spent .* on TRANSFER_TO_HOST_.D #\d+ of uploader", "".join(rows))
     assert "inside the host" not in run(vgpumon, recording("host/upload")).stdout
+
+
+def test_each_device_has_its_own_rows(vgpumon):
+    report = run(vgpumon, recording("two-gpus-6.12")).stdout
+    for title in "Transfer summary", "Resources created":
+        assert re.findall(r"virtio\d", "".join(section(report, title))) == ["virtio0", "virtio1"]
+    assert "Device" not in section(run(vgpumon, recording("flip-6.12")).stdout,
+                                   "Transfer summary")[0]
+
+
+def test_a_hang_that_has_not_ended_lists_the_stuck_commands_first(vgpumon):
+    report = run(vgpumon, "--to", "3", recording("gpu-hang-6.12")).stdout
+    oldest = section(report, "Unanswered commands")[1]
+    assert re.search(r"TRANSFER_TO_HOST_2D .* 1\.\d\d s$", oldest)
+    assert report.index("Unanswered commands") < report.index("Slowest answered commands")
+    assert "not over" in report
+    assert "not over" not in run(vgpumon, recording("gpu-hang-6.12")).stdout
+
+
+def test_a_3d_device_shows_its_features_and_the_kinds_of_its_contexts(vgpumon):
+    report = run(vgpumon, recording("hitches/asset-loader-7")).stdout
+    assert re.match(r"virtio0 +virgl, edid.* virgl, virgl2", section(report, "Devices")[1])
+    assert any(re.search(r" game +virgl", row) for row in section(report, "Commands by context"))

@@ -1,6 +1,5 @@
 #include "analyzer/report/model/words.h"
 
-#include <ctype.h>
 #include <string.h>
 #include <time.h>
 
@@ -273,7 +272,7 @@ struct label words_evidence(const struct scope *scope, const json_t *item)
 
 	json_object_foreach(evidence, key, value)
 		words_append(&text,
-			     value_named(key, strcmp(key, "reply") || !reply ? value : reply).s);
+			     value_named(key, reply && !strcmp(key, "reply") ? reply : value).s);
 	words_append_figure(&text, "knock-on symptoms ", item, "folded", "");
 	return text;
 }
@@ -325,10 +324,10 @@ const char *words_status(const struct scope *scope)
 const char *words_verdict(const struct scope *scope)
 {
 	const char *text = value_string(scope->view, "verdict.text", "-");
-	size_t length = strlen(words_status(scope));
 
-	if (!strncasecmp(text, words_status(scope), length) && strspn(text + length, ": "))
-		return text + length + strspn(text + length, ": ");
+	if (value_is(scope->view, "verdict.status", "healthy") &&
+	    !strncmp(text, "Healthy ", strlen("Healthy ")))
+		return text + strlen("Healthy ");
 	return text;
 }
 
@@ -356,7 +355,7 @@ const char *words_verdict_advice(const struct scope *scope)
 
 const char *words_status_joint(const struct scope *scope)
 {
-	return islower((unsigned char)*words_verdict(scope)) ? " " : ": ";
+	return value_is(scope->view, "verdict.status", "healthy") ? " " : ": ";
 }
 
 bool words_verdict_repeats(const struct scope *scope, const json_t *finding)

@@ -62,7 +62,7 @@ words_fn words_percentiles; /* of a DIST */
 struct label words_source(const struct scope *scope);
 /* "HEALTHY" and so on. */
 const char *words_status(const struct scope *scope);
-/* The verdict's text, without an opening word that repeats the status. */
+/* The verdict's text, without the "Healthy" that would repeat the status. */
 const char *words_verdict(const struct scope *scope);
 /* The separator between the status and the verdict in plain text. */
 const char *words_status_joint(const struct scope *scope);

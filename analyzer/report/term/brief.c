@@ -3,18 +3,21 @@
 #include "analyzer/report/term/hitch.h"
 #include "analyzer/report/term/sections.h"
 
+#define TEXT_INDENT 8
+
 /* How many of each thing are shown. */
 struct brief_layout {
 	unsigned int streams, lanes;
 	unsigned int findings;
 	unsigned int explained; /* the findings that come whole and with their advice */
+	unsigned int detailed; /* and those with their details too */
 };
 
 /* The first that fits is used. */
 static const struct brief_layout layouts[] = {
-	{ 12, 8, 8, 8 }, { 6, 5, 4, 4 }, { 4, 4, 4, 3 }, { 4, 3, 4, 2 },
-	{ 3, 3, 3, 2 },	 { 4, 3, 4, 1 }, { 3, 3, 3, 1 }, { 3, 2, 2, 1 },
-	{ 3, 0, 3, 1 },	 { 2, 0, 1, 1 }, { 1, 0, 1, 0 },
+	{ 12, 8, 8, 8, 8 }, { 6, 5, 4, 4, 1 }, { 4, 4, 4, 3, 0 }, { 4, 3, 4, 2, 0 },
+	{ 3, 3, 3, 2, 0 },  { 4, 3, 4, 1, 0 }, { 3, 3, 3, 1, 0 }, { 3, 2, 2, 1, 0 },
+	{ 3, 0, 3, 1, 0 },  { 2, 0, 1, 1, 0 }, { 1, 0, 1, 0, 0 },
 };
 
 static void add_findings(struct sheet *sheet, const struct scope *scope,
@@ -30,8 +33,12 @@ static void add_findings(struct sheet *sheet, const struct scope *scope,
 		const json_t *finding = json_array_get(findings, i);
 
 		section_finding_brief(sheet, scope, finding, i < layout->explained);
+		if (i < layout->detailed && value_string(finding, "detail", NULL)) {
+			sheet_pad(sheet, TONE_PLAIN, TEXT_INDENT);
+			sheet_wrap(sheet, TONE_PLAIN, value_string(finding, "detail", ""));
+		}
 		if (i < layout->explained)
-			section_advice(sheet, finding, 8);
+			section_advice(sheet, finding, TEXT_INDENT);
 	}
 }
 
@@ -58,7 +65,7 @@ static void draw_layout(struct sheet *sheet, const struct scope *scope,
 	if (value_string(scope->view, "verdict.advice", NULL) && layout->explained > 1) {
 		draw_section(sheet, "Missing from the trace",
 			     words_list(scope->view, "verdict.missing").s);
-		section_advice(sheet, value_at(scope->view, "verdict"), 8);
+		section_advice(sheet, value_at(scope->view, "verdict"), TEXT_INDENT);
 	}
 	sheet_newline(sheet);
 	sheet_wrap(sheet, TONE_DIM,
