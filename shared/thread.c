@@ -1,8 +1,13 @@
 #include "shared/thread.h"
 
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+
+/* About a tenth of a contested CPU. With less, a CPU hog would silence the reports about it. */
+#define NICER_BY 10
 
 pthread_t thread_start(const char *name, void *(*serve)(void *context), void *context)
 {
@@ -19,4 +24,11 @@ pthread_t thread_start(const char *name, void *(*serve)(void *context), void *co
 	}
 	pthread_setname_np(thread, name);
 	return thread;
+}
+
+void thread_give_way(void)
+{
+	/* A batch thread preempts nobody when it wakes. On Linux both calls are for one thread. */
+	sched_setscheduler(0, SCHED_BATCH, &(struct sched_param){ 0 });
+	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICER_BY);
 }

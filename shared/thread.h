@@ -4,3 +4,5 @@
 #include <pthread.h>
 
 pthread_t thread_start(const char *name, void *(*serve)(void *context), void *context);
+/* Lowers the calling thread's priority for good, so that its work does not make a frame late. */
+void thread_give_way(void);

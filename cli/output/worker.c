@@ -2,13 +2,10 @@
 
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 #include "shared/clock.h"
 #include "shared/memory.h"
 #include "shared/thread.h"
-
-#define NICER_BY 5
 
 struct io_worker {
 	pthread_t thread;
@@ -24,8 +21,7 @@ static void *serve(void *context)
 	struct io_worker *io_worker = context;
 	struct job *job;
 
-	/* Our writing must not be what makes a frame late. On Linux this is for one thread. */
-	setpriority(PRIO_PROCESS, 0, getpriority(PRIO_PROCESS, 0) + NICER_BY);
+	thread_give_way();
 	pthread_mutex_lock(&io_worker->lock);
 	while ((job = io_worker->first) || !io_worker->closing) {
 		if (!job) {

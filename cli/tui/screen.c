@@ -67,6 +67,8 @@ static void *serve(void *context)
 	struct screen *screen = context;
 	struct pollfd fds[] = { { screen->wake_fd, POLLIN, 0 }, { STDIN_FILENO, POLLIN, 0 } };
 
+	if (screen->live)
+		thread_give_way();
 	screen->tui = tui_open(screen->live);
 	while (poll(fds, 2, -1) <= 0 || !fds[0].revents || act(screen)) {
 		enum tui_request request = fds[1].revents ? tui_input(screen->tui) : TUI_NOTHING;
