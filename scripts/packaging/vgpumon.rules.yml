@@ -30,14 +30,14 @@ groups:
           description: vgpumon's log on that guest has the evidence, and what to try.
 
       - alert: VirtioGpuHitches
-        expr: increase(vgpumon_hitch_seconds_total[10m]) > 0
+        expr: vgpumon_frozen_seconds > 0 or increase(vgpumon_hitch_seconds_total[10m]) > 0
         labels:
           severity: warning
         annotations:
           summary: "Freezes on {{ $labels.instance }}, with the cause {{ $labels.cause }}"
           description: >-
-            A display or a program was frozen for {{ $value | humanizeDuration }} of the last ten
-            minutes. vgpumon's log on that guest names the culprit.
+            A display or a program is frozen, or was in the last ten minutes, for
+            {{ $value | humanizeDuration }}. vgpumon's log on that guest names the culprit.
 
       - alert: VirtioGpuSlowCommands
         expr: >

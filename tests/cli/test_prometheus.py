@@ -8,8 +8,8 @@ import urllib.request
 
 import pytest
 
-from viewing import (ODD_NAMES, ROOT, control_queue, hostile_snapshot, need, recording, run, save,
-                     snapshot_of, wait_for)
+from viewing import (ODD_NAMES, ROOT, control_queue, hitching_snapshot, hostile_snapshot, need,
+                     recording, run, save, snapshot_of, wait_for)
 
 RULES = ROOT / "scripts/packaging/vgpumon.rules.yml"
 
@@ -39,6 +39,16 @@ def test_promtool_passes_the_metrics_and_each_is_documented(vgpumon, name):
     assert len(samples(text)) > 100
     assert [name for name in re.findall(r"# TYPE vgpumon_(\w+)", text)
             if f"`{name}`" not in manual] == []
+
+
+def test_a_hitch_is_counted_by_its_cause_once_it_has_ended(vgpumon, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    snapshot["hitches"]["worst"][0]["ended"] = False  # 400 ms of cpu; then come 200 ms of io
+    text = metrics_of(vgpumon, save(snapshot, tmp_path / "frozen.json"))
+    promtool("check", "metrics", text=text)
+    assert [[samples(text)[f'vgpumon_{name}{{cause="{cause}"}}']
+             for name in ("hitches_total", "hitch_seconds_total", "frozen_seconds")]
+            for cause in ("cpu", "io")] == [[0, 0, 0.4], [1, 0.2, 0]]
 
 
 def test_an_evicted_finding_still_counts(vgpumon, tmp_path):
@@ -128,6 +138,7 @@ def test_each_alert_fires_on_its_trouble_and_not_otherwise(tmp_path):
         ("VirtioGpuWarning", {'findings_active{rule="ring-full",severity="warning"}': "1x30"}),
         ("VirtioGpuHitches", {'findings_active{rule="hitch",severity="warning"}': "1x30",
                               frozen: "2x20 2.3x10"}),
+        ("VirtioGpuHitches", {'frozen_seconds{cause="stopped"}': "0x20 60+60x10"}),
         ("VirtioGpuSlowCommands", {bucket % "0.05": "0+300x30"}),
         ("VgpumonLosingEvents", {"trace_gaps_total": "0+1x30"}),
         ("VgpumonStale", {"last_update_timestamp_seconds": "60x30"}),

@@ -19,7 +19,6 @@ enum subject {
 	PER_QUEUE,
 	PER_SCANOUT,
 	PER_CPU,
-	PER_CAUSE,
 };
 
 /* An entry with no type goes on with the metric before it. */
@@ -60,10 +59,6 @@ static const struct metric metrics[] = {
 	{ "late_frames_total", "counter", PER_SCANOUT, "late", NULL, "Frames that came late." },
 	{ "frame_interval_seconds", "histogram", PER_SCANOUT, "frame_ns", NULL,
 	  "Time from one frame to the next." },
-	{ "hitches_total", "counter", PER_CAUSE, "count", NULL,
-	  "Freezes of a display or a program that was moving." },
-	{ "hitch_seconds_total", "counter", PER_CAUSE, "frozen_ns", NULL,
-	  "Time spent frozen in hitches." },
 	{ "resources_created_total", "counter", PER_SNAPSHOT, "total.creations.resources", NULL,
 	  "GPU resources created." },
 	{ "resources", "gauge", PER_SNAPSHOT, "objects.resources", NULL,
@@ -124,8 +119,6 @@ static struct label labels_of(enum subject subject, const json_t *item)
 								 value_label(item, "scanout").s);
 	if (subject == PER_CPU)
 		add_label(&labels, "cpu", value_label(item, "cpu").s);
-	if (subject == PER_CAUSE)
-		add_label(&labels, "cause", value_string(item, "cause", "unknown"));
 	return labels;
 }
 
@@ -185,8 +178,7 @@ static void write_listed(FILE *out, const json_t *snapshot)
 	static const char *const lists[] = { [PER_SNAPSHOT] = "",
 					     [PER_QUEUE] = "total.queues",
 					     [PER_SCANOUT] = "total.scanouts",
-					     [PER_CPU] = "total.sched.cpus",
-					     [PER_CAUSE] = "hitches.causes" };
+					     [PER_CPU] = "total.sched.cpus" };
 	enum subject subject = PER_SNAPSHOT;
 	struct family family = { 0 };
 
@@ -219,18 +211,19 @@ static void sums_add(json_t *sums, const struct label *labels, double value)
 			json_real(json_real_value(json_object_get(sums, labels->s)) + value));
 }
 
-/* Takes over @sums. */
+/* Takes over @sums, which for a metric in seconds are in nanoseconds. */
 static void sums_write(struct family family, json_t *sums)
 {
 	const char *labels;
 	json_t *sum;
 
 	json_object_foreach(sums, labels, sum)
-		sample(&family, "", labels, json_real_value(sum));
+		sample(&family, "", labels,
+		       json_real_value(sum) / (strstr(family.name, "seconds") ? 1e9 : 1));
 	json_decref(sums);
 }
 
-static json_t *sums_by_type(const json_t *snapshot, const char *path, double per_unit)
+static json_t *sums_by_type(const json_t *snapshot, const char *path)
 {
 	json_t *sums = memory_check(json_object());
 	const json_t *queue, *command;
@@ -245,7 +238,7 @@ static json_t *sums_by_type(const json_t *snapshot, const char *path, double per
 			add_label(&labels, "type", strstr(type, "0x") ? "other" : type);
 			add_label(&labels, "fenced",
 				  value_flag(command, "fenced") ? "true" : "false");
-			sums_add(sums, &labels, value_number(command, path) / per_unit);
+			sums_add(sums, &labels, value_number(command, path));
 		}
 	}
 	return sums;
@@ -291,6 +284,21 @@ static json_t *sums_by_rule(const json_t *snapshot, bool active)
 	return sums;
 }
 
+/* Adds @factor times each item's @key, or times 1 with no key. Ended hitches are skipped. */
+static void add_by_cause(json_t *sums, const json_t *list, const char *key, double factor)
+{
+	const json_t *item;
+	size_t i;
+
+	json_array_foreach(list, i, item) {
+		struct label labels = { "" };
+
+		add_label(&labels, "cause", value_string(item, "cause", "unknown"));
+		if (!value_flag(item, "ended"))
+			sums_add(sums, &labels, factor * (key ? value_number(item, key) : 1));
+	}
+}
+
 static struct family counter(FILE *out, const char *name, const char *help)
 {
 	return (struct family){ out, name, "counter", help, false };
@@ -308,14 +316,35 @@ static void write_sums(FILE *out, const json_t *snapshot)
 	sums_write(counter(out, "findings_total", "Occurrences of findings."),
 		   sums_by_rule(snapshot, false));
 	sums_write(counter(out, "command_type_answered_total", "Commands answered, by type."),
-		   sums_by_type(snapshot, "latency_ns.count", 1));
+		   sums_by_type(snapshot, "latency_ns.count"));
 	sums_write(counter(out, "command_type_seconds_total", "Summed latency, by type."),
-		   sums_by_type(snapshot, "latency_ns.sum", 1e9));
+		   sums_by_type(snapshot, "latency_ns.sum"));
 	sums_write(counter(out, "transfers_total", "Transfers answered."),
 		   sums_by_direction(snapshot, "count"));
 	sums_write(
 		counter(out, "transfer_bytes_total", "Size of the transfers whose size is known."),
 		sums_by_direction(snapshot, "bytes"));
+}
+
+/* A hitch that is going on may yet be given another cause, and a counter must never fall. */
+static void write_hitches(FILE *out, const json_t *snapshot)
+{
+	const json_t *causes = value_at(snapshot, "hitches.causes");
+	const json_t *hitches = value_at(snapshot, "hitches.worst");
+	json_t *counts = json_object(), *ended_ns = json_object(), *ongoing_ns = json_object();
+
+	add_by_cause(counts, causes, "count", 1);
+	add_by_cause(counts, hitches, NULL, -1);
+	add_by_cause(ended_ns, causes, "frozen_ns", 1);
+	add_by_cause(ended_ns, hitches, "duration_ns", -1);
+	add_by_cause(ongoing_ns, causes, NULL, 0);
+	add_by_cause(ongoing_ns, hitches, "duration_ns", 1);
+	sums_write(counter(out, "hitches_total", "Hitches that have ended."), counts);
+	sums_write(counter(out, "hitch_seconds_total", "Length of the hitches that have ended."),
+		   ended_ns);
+	sums_write(
+		gauge(out, "frozen_seconds", "Length so far of the hitches that have not ended."),
+		ongoing_ns);
 }
 
 static void write_state(FILE *out, const json_t *snapshot)
@@ -345,5 +374,6 @@ void report_prometheus(FILE *out, const json_t *snapshot)
 {
 	write_state(out, snapshot);
 	write_sums(out, snapshot);
+	write_hitches(out, snapshot);
 	write_listed(out, snapshot);
 }
