@@ -23,9 +23,10 @@
 #define TEXT(name, member) \
 	FIELD(name, FIELD_TEXT, member, MUST(SIZE_OF(member) <= FACT_TEXT_SIZE, "text too long"))
 #define LIST(...) ((const struct schema_field[]){ __VA_ARGS__, { 0 } })
-#define FIELDS(...)                   \
-	.fields = LIST(__VA_ARGS__) + \
-		  MUST(ARRAY_SIZE(LIST(__VA_ARGS__)) <= SCHEMA_FIELDS_MAX + 1, "too many fields")
+#define FIELDS(...)                  \
+	.fields =                    \
+		(LIST(__VA_ARGS__) + \
+		 MUST(ARRAY_SIZE(LIST(__VA_ARGS__)) <= SCHEMA_FIELDS_MAX + 1, "too many fields"))
 #define FACT(name, kind) SCHEMA_FACT_SYSTEM, "vgpumon_" name, kind, GROUP_FACT, LIVE_NO
 
 /* binding_decode() relies on the order of these fields, and of sched_switch's. */

@@ -6,6 +6,7 @@
 
 #include "collector/live/mounts.h"
 #include "collector/live/sysfile.h"
+#include "shared/memory.h"
 #include "shared/thread.h"
 
 #define JUST_ANSWERED_NS (50 * NS_PER_MS)
@@ -44,7 +45,7 @@ static uint32_t parse_refresh_mhz(const char *crtc)
 
 static void *serve(void *context)
 {
-	int socket = (int)(intptr_t)context;
+	int socket = *(int *)context;
 	struct request request;
 	char text[64 * KIB];
 
@@ -60,18 +61,21 @@ static void *serve(void *context)
 		}
 	}
 	close(socket);
+	free(context);
 	return NULL;
 }
 
 void display_start(struct display *display)
 {
-	int ends[2];
+	int ends[2], *socket;
 
 	if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends))
 		return;
 	*display = (struct display){ .socket = ends[0], .running = true };
-	/* The thread may outlive our memory, so it gets its socket by value. */
-	pthread_detach(thread_start("vgpumon-modes", serve, (void *)(intptr_t)ends[1]));
+	/* The thread may outlive @display, so it owns its end of the pair. */
+	socket = memory_zeroed(1, sizeof(*socket));
+	*socket = ends[1];
+	pthread_detach(thread_start("vgpumon-modes", serve, socket));
 }
 
 void display_stop(struct display *display)

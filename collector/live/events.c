@@ -15,7 +15,7 @@
 
 #define NO_DRIVER "the virtio_gpu driver is not loaded"
 #define for_each_slot(slot, events) \
-	for (struct event_slot *slot = (events)->slots; slot->schema; slot++)
+	for (struct event_slot * (slot) = (events)->slots; (slot)->schema; (slot)++)
 
 static const char *layout_of(const char *format)
 {

@@ -329,7 +329,8 @@ static void end_round(struct live *live)
 {
 	uint64_t time_ns = live->watermark_ns;
 
-	lateness_set_period(&live->lateness, is_idle(live) ? IDLE_TICK_NS : BUSY_TIMER_NS);
+	lateness_set_period(&live->lateness,
+			    is_idle(live) || !live->devices.count ? IDLE_TICK_NS : BUSY_TIMER_NS);
 	display_poll(&live->display, &live->devices, &live->facts, time_ns, false);
 	if (!live->sees_threads)
 		return;
