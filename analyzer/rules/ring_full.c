@@ -19,7 +19,8 @@ static enum side side_of(const struct rule_run *run, int32_t device, const struc
 	/* Only in a stall is the host the likelier cause without a look at the reply worker. */
 	if (!timeline_recorded_since(&run->trackers->timeline, NEED_SCHED, run->now_ns - full_ns) &&
 	    !queue->blame.blocked_ns &&
-	    full_ns < run->rules->config.settings[RULE_HOST_STALL][STALL_AFTER])
+	    (queue->pairing.batch_ns ||
+	     full_ns < run->rules->config.settings[RULE_HOST_STALL][STALL_AFTER]))
 		return SIDE_UNKNOWN;
 	if (answered)
 		return 2 * (answered->latency_ns - answered->split.host_ns) > full_ns ? SIDE_GUEST :

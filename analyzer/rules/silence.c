@@ -61,8 +61,9 @@ bool silence_is_mid_batch(const struct rule_run *run, const struct queue *queue)
 bool silence_is_guests(const struct rule_run *run, const struct queue *queue,
 		       const struct command *oldest, uint64_t silent_ns)
 {
-	return queue->blame.blocked_ns || silence_is_mid_batch(run, queue) ||
-	       silence_starved_task(run, oldest, silent_ns / 2);
+	/* The ring shows a batch that the worker has begun and not finished. */
+	return queue->pairing.batch_ns || queue->blame.blocked_ns ||
+	       silence_is_mid_batch(run, queue) || silence_starved_task(run, oldest, silent_ns / 2);
 }
 
 enum gpu_queue_index silence_stuck_queue(const struct event_stuck *fact)

@@ -44,7 +44,7 @@ static const struct finding *main_problem(const struct view *view, const struct 
 	return worst;
 }
 
-static uint64_t count_replies(const struct view *view, uint64_t *unpaired)
+static uint64_t count_replies(const struct view *view)
 {
 	const struct device *device = NULL;
 	struct queue_figures sum = { 0 };
@@ -56,7 +56,6 @@ static uint64_t count_replies(const struct view *view, uint64_t *unpaired)
 				      view->first_slot, &sum);
 	for (size_t i = 0; i < QUEUE_REPLY_CODES; i++)
 		replies += sum.replies[i];
-	*unpaired = sum.unpaired;
 	return replies;
 }
 
@@ -91,12 +90,9 @@ static bool explain_missing(struct verdict *verdict, const struct view *view)
 {
 	const struct timeline *timeline = &view->trackers->timeline;
 	unsigned int missing = find_missing(view) & (NEED_CPUS | NEED_GPU);
-	uint64_t unpaired, replies = count_replies(view, &unpaired);
 	const char *words;
 	int kind;
 
-	if (!timeline->has_heartbeat && 2 * unpaired > replies)
-		missing |= NEED_COMMANDS;
 	if (!missing)
 		return false;
 	kind = __builtin_ctz(missing);
@@ -120,6 +116,14 @@ static bool explain_unanswered(struct verdict *verdict, const struct view *view,
 	const struct command *oldest = pairing_oldest(pairing, true);
 	uint64_t silent_ns;
 
+	if (pairing->batch_ns && timeline->now_ns - pairing->last_reply_ns >= UNANSWERED_NS) {
+		snprintf(verdict->text, sizeof(verdict->text),
+			 "The host has answered commands whose replies the guest has not been seen "
+			 "to handle for %s",
+			 text_duration(timeline->now_ns - pairing->last_reply_ns).s);
+		verdict->advice = RECORD_WHOLE;
+		return true;
+	}
 	if (!oldest || (timeline->has_heartbeat && pairing_replies_trusted(pairing)) ||
 	    (index == GPU_CURSOR && gpu_ignores_cursor(device)))
 		return false;
@@ -178,7 +182,7 @@ static void judge_quiet(struct verdict *verdict, const struct view *view, const 
 			size_t checked)
 {
 	const struct trackers *trackers = view->trackers;
-	uint64_t unpaired, replies = count_replies(view, &unpaired);
+	uint64_t replies = count_replies(view);
 	const char *text;
 
 	verdict->status = "unknown";

@@ -16,7 +16,9 @@ struct cpu_coverage {
 struct coverage {
 	struct gpu *gpu;
 	unsigned int awaited; /* CPUs that a wake-up has named, and that have had no event */
-	unsigned int absent, breaks;
+	unsigned int absent,
+		breaks; /* how many CPUs are absent, and how many switches did not fit */
+	uint64_t pause_checked_ns; /* the end of the last pause that was checked */
 	struct cpu_coverage cpus[CPUS_MAX];
 };
 

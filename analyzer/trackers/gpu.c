@@ -6,6 +6,7 @@
 
 /* A fence that is answered within this time was not parked. */
 #define PROMPT_NS (100 * NS_PER_MS)
+#define UNPAIRED_MAX_NS NS_PER_S
 
 void gpu_init(struct gpu *gpu, struct sched *sched, struct timeline *timeline, size_t top)
 {
@@ -313,6 +314,21 @@ static void count_answer(struct gpu *gpu, struct gpu_step *step)
 	step->is_frame = frames_answered(&step->device->frames, timeline, command, &step->frame);
 }
 
+/*
+ * The first replies of a trace may be to commands from before its start. If such a reply comes much
+ * later, either its command is missing or there was a hang that the trace does not show.
+ */
+static void check_unpaired(struct gpu *gpu, const struct pairing *pairing,
+			   const struct event *event)
+{
+	const struct timeline *timeline = gpu->timeline;
+	bool early = pairing->has_next && (int32_t)(event->gpu.seqno - pairing->next_seqno) >= 0;
+
+	if (!timeline->has_heartbeat && !(event->gpu.flags & GPU_FLAG_FENCE) && !early &&
+	    event->time_ns >= MAX(timeline->start_ns, timeline->loss_end_ns) + UNPAIRED_MAX_NS)
+		note_hole(gpu, NEED_COMMANDS, event->time_ns);
+}
+
 bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *step)
 {
 	struct task nobody = { 0 };
@@ -342,6 +358,8 @@ bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *st
 		if (gpu->host_trace)
 			host_correct(&answered.command);
 		step->command = answered.command;
+	} else {
+		check_unpaired(gpu, pairing, event);
 	}
 	/* The cursor queue has no reply buffer: the event shows zeros, and they mean success. */
 	step->command.reply = event->gpu.queue == GPU_CURSOR && !event->gpu.type ? GPU_OK_NODATA :

@@ -22,13 +22,21 @@ uint64_t timeline_hole_end_ns(const struct timeline *timeline, unsigned int need
 void timeline_note_missing(struct timeline *timeline, unsigned int needs, uint64_t from_ns,
 			   uint64_t until_ns)
 {
+	/* What was taken for a pause of the VM was a cut, and anything may have happened in it. */
+	if (timeline->pause_end_ns > from_ns && !timeline->has_heartbeat)
+		needs |= NEED_GPU | NEED_SCHED;
 	for (unsigned int kind = 0; kind < NEED_KINDS; kind++) {
 		uint64_t *start_ns = &timeline->new_hole_start_ns[kind];
 
 		if (!(needs & 1U << kind))
 			continue;
 		*start_ns = timeline->new_holes & 1U << kind ? MIN(*start_ns, from_ns) : from_ns;
-		timeline->hole_end_ns[kind] = until_ns;
+		/* Only an absent CPU leaves a hole open, for a later call to close. */
+		if (1U << kind == NEED_CPUS)
+			timeline->hole_end_ns[kind] = until_ns;
+		else
+			timeline->hole_end_ns[kind] =
+				MAX(timeline->hole_end_ns[kind], MIN(until_ns, timeline->now_ns));
 	}
 	timeline->new_holes |= needs;
 }

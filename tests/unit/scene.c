@@ -43,9 +43,8 @@ int scene_end(void **state)
 	return 0;
 }
 
-void scene_start_with(unsigned int traits, const char *rules)
+void scene_start_empty(const char *rules)
 {
-	static const int32_t known[] = { REPLIER, FLIPPER, APP, OTHER, HOG };
 	struct analysis_listener listener = { .command = on_command, .finding = on_finding };
 	struct analysis_config config = { .window_ns = SECONDS(10), .top = 10 };
 	struct problem problem;
@@ -54,6 +53,13 @@ void scene_start_with(unsigned int traits, const char *rules)
 	rules_config_init(&config.rules);
 	assert_int_equal(rules_config_parse(&config.rules, rules, &problem), 0);
 	scene.analysis = analysis_new(&config, &listener);
+}
+
+void scene_start_with(unsigned int traits, const char *rules)
+{
+	static const int32_t known[] = { REPLIER, FLIPPER, APP, OTHER, HOG };
+
+	scene_start_empty(rules);
 	scene.traits = traits;
 	scene.now_ns = SECONDS(1000);
 	for (size_t i = 0; i < ARRAY_SIZE(scene.rings); i++) {

@@ -76,6 +76,8 @@ extern struct scene scene;
 /* Ends the scene before. @rules is as for --rules. */
 void scene_start_with(unsigned int traits, const char *rules);
 #define scene_start(traits) scene_start_with(traits, "")
+/* With no events at all, for a test that has its own. */
+void scene_start_empty(const char *rules);
 /* A cmocka teardown. */
 int scene_end(void **state);
 #define scene_test(function) cmocka_unit_test_teardown(function, scene_end)

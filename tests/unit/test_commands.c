@@ -245,6 +245,25 @@ static void live_objects_are_summed_by_creator(void **state)
 	assert_number("total.creations.releases", 1);
 }
 
+static void each_device_has_its_own_transfers_and_objects(void **state)
+{
+	scene_start(PROBE);
+	for (int32_t device = 2; device >= 1; device--) {
+		uint32_t width = 10 * (uint32_t)device;
+
+		trip(MS(1), GPU_RESOURCE_CREATE_2D, .device = device, .word = { 5, 1, width, 1 });
+		trip(MS(1), GPU_TRANSFER_TO_HOST_2D, .device = device, .resource = 5,
+		     .word = { 0, 0, width, 1 });
+	}
+	assert_number("total.transfers.summary.0.bytes", 120);
+	assert_number("total.transfers.devices.device=1.summary.0.bytes", 40);
+	assert_number("total.transfers.devices.device=2.processes.name=app.bytes", 80);
+	assert_number("total.creations.devices.device=2.resources", 1);
+	assert_number("objects.bytes", 120);
+	assert_number("objects.devices.device=1.bytes", 40);
+	assert_number("objects.devices.device=2.processes.name=app.bytes", 80);
+}
+
 static void frames(int count)
 {
 	for (int i = 0; i < count; i++) {
@@ -336,6 +355,7 @@ int main(void)
 		scene_test(an_unseen_creation_leaves_only_3d_sizes_unknown),
 		scene_test(a_transfer_that_took_no_time_has_no_throughput),
 		scene_test(live_objects_are_summed_by_creator),
+		scene_test(each_device_has_its_own_transfers_and_objects),
 		scene_test(a_frame_is_late_only_if_something_held_it_up),
 		scene_test(a_frame_is_a_flush_of_what_a_scanout_shows),
 		scene_test(the_window_forgets_and_the_total_does_not),

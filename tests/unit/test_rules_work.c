@@ -52,6 +52,58 @@ static void an_unrelated_error_is_its_own_finding(void **state)
 	assert_has("findings.command=SET_SCANOUT.advice", "lose its state");
 }
 
+static void a_host_that_lost_its_state_is_one_finding(void **state)
+{
+	scene_start(PROBE);
+	for (int i = 0; i < 5; i++) {
+		refuse(GPU_ERR_INVALID_RESOURCE_ID, GPU_SET_SCANOUT, APP, .resource = 5);
+		refuse(GPU_ERR_INVALID_RESOURCE_ID, GPU_RESOURCE_FLUSH, APP, .resource = 5);
+	}
+	assert_culprit("error-response", "host", "app");
+	assert_is(FIRST "reply", "ERR_INVALID_RESOURCE_ID");
+	refuse(GPU_ERR_INVALID_CONTEXT_ID, GPU_SUBMIT_3D, OTHER, .context = 2);
+	refuse(GPU_ERR_INVALID_CONTEXT_ID, GPU_SUBMIT_3D, HOG, .context = 3);
+	assert_found("error-response");
+	assert_has(FIRST "message",
+		   "lost its resources and contexts, and refused 12 commands from 3 processes");
+	assert_is(FIRST "task", "null");
+}
+
+static void set_scanout(uint32_t scanout, uint32_t resource)
+{
+	trip(MS(1), GPU_SET_SCANOUT, .resource = resource, .word = { 0, 0, 64, 64, scanout });
+}
+
+static void draw(uint32_t resource, uint64_t length_ns)
+{
+	for (uint64_t i = 0; i < length_ns / MS(100); i++) {
+		trip(MS(1), GPU_RESOURCE_FLUSH, .resource = resource, .word = { 0, 0, 64, 64 });
+		pass(MS(99));
+	}
+}
+
+static void a_display_that_is_off_is_reported_only_if_it_is_drawn_to(void **state)
+{
+	scene_start(PROBE);
+	/* Another head may have been on since before the trace. */
+	set_scanout(1, 0);
+	draw(5, SECONDS(3));
+	set_scanout(0, 5);
+	draw(5, SECONDS(3));
+	for (int i = 0; i < 2; i++) {
+		set_scanout(0, 0);
+		draw(5, MS(1500));
+		set_scanout(0, 5);
+	}
+	set_scanout(0, 0);
+	pass(SECONDS(5));
+	assert_found("");
+	draw(5, SECONDS(3));
+	assert_culprit("scanout-off", "guest", "app");
+	assert_number(FIRST "evidence.scanout", 0);
+	assert_number(FIRST "evidence.flushes", 30);
+}
+
 static void replies_with_data_and_cursor_replies_are_no_errors(void **state)
 {
 	scene_start(PLAIN);
@@ -241,6 +293,14 @@ static void only_a_peak_of_fenced_replies_at_10_ms_is_polling(void **state)
 	scene_start(PLAIN);
 	alternate(MS(14), MS(1));
 	assert_found("");
+	/* A GPU that is the bottleneck spreads them evenly, from 4 ms up. */
+	for (uint64_t longest_ms = 12, seed = 1; longest_ms <= 16; longest_ms++) {
+		scene_start(PLAIN);
+		for (int i = 0; i < 1000; i++)
+			trip(MS(4) + dice(&seed, MS(longest_ms - 4)), GPU_SUBMIT_3D,
+			     .flags = GPU_FLAG_FENCE);
+		assert_found("");
+	}
 }
 
 /* For 70 s, 20 times a second: other keeps a new resource, and app may make and free one. */
@@ -351,6 +411,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scene_test(knock_on_errors_are_folded_into_the_refusal),
 		scene_test(an_unrelated_error_is_its_own_finding),
+		scene_test(a_host_that_lost_its_state_is_one_finding),
+		scene_test(a_display_that_is_off_is_reported_only_if_it_is_drawn_to),
 		scene_test(replies_with_data_and_cursor_replies_are_no_errors),
 		scene_test(misuse_of_an_id_is_an_error),
 		scene_test(old_objects_and_reused_ids_are_no_misuse),
