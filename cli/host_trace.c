@@ -7,11 +7,18 @@
 #include "collector/file/trace_file.h"
 #include "collector/host/log.h"
 
+static void on_step(void *trace, const struct gpu_step *step)
+{
+	/* A reply to no known command has no type. */
+	if (step->command.type)
+		host_trace_add_recorded(trace, &step->command);
+}
+
 /* The analysis pairs each command with its reply, and finds its owner. */
 static int read_recording(struct host_trace *trace, const struct options *options,
 			  struct input *recording, struct problem *problem)
 {
-	const struct analysis_listener listener = { .step = host_trace_add_step, .context = trace };
+	const struct analysis_listener listener = { .step = on_step, .context = trace };
 	struct event events[SESSION_BATCH];
 	struct analysis *analysis;
 	struct trace_file *file;

@@ -11,7 +11,7 @@ struct host_trace *host_trace_new(const char *path)
 	trace->path = path;
 	for (size_t i = 0; i < HOST_QUEUES_MAX; i++)
 		trace->logged[i].commands.item_size = sizeof(struct host_command);
-	for (size_t i = 0; i < GPU_DEVICES_MAX; i++)
+	for (size_t i = 0; i < HOST_DEVICES_MAX; i++)
 		for (int queue = 0; queue < GPU_QUEUES; queue++)
 			trace->devices[i].queues[queue].item_size = sizeof(struct guest_command);
 	return trace;
@@ -72,23 +72,33 @@ static uint64_t index_of(struct disk_array *queue, const struct command *command
 	return UNKNOWN;
 }
 
-void host_trace_add_step(void *context, const struct gpu_step *step)
+/* NULL if there are too many devices. */
+static struct disk_array *queue_of(struct host_trace *trace, const struct command *command)
 {
-	const struct command *command = &step->command;
-	struct host_trace *trace = context;
-	struct disk_array *queue = &trace->devices[step->device->index].queues[command->queue];
-	uint64_t index = step->paired ? index_of(queue, command) : queue->count;
+	unsigned int i = 0;
+
+	while (i < trace->device_count && trace->devices[i].number != command->device)
+		i++;
+	if (i == HOST_DEVICES_MAX)
+		return NULL;
+	trace->devices[i].number = command->device;
+	trace->device_count = MAX(trace->device_count, i + 1);
+	return &trace->devices[i].queues[command->queue];
+}
+
+void host_trace_add_recorded(struct host_trace *trace, const struct command *command)
+{
+	struct disk_array *queue = queue_of(trace, command);
+	bool answered = command_is_answered(command);
+	uint64_t index = !queue ? UNKNOWN : answered ? index_of(queue, command) : queue->count;
 	struct guest_command *known;
 
-	trace->devices[step->device->index].number = command->device;
-	trace->device_count = MAX(trace->device_count, step->device->index + 1);
-	/* A reply to no known command has no type. */
-	if (!command->type || index == UNKNOWN)
+	if (index == UNKNOWN)
 		return;
 	known = disk_array_write(queue, index);
 	*known = (struct guest_command){
 		.queued_ns = command->queued_ns,
-		.replied_ns = step->paired ? command->queued_ns + command->latency_ns : 0,
+		.replied_ns = answered ? command->queued_ns + command->latency_ns : 0,
 		.seqno = command->seqno,
 		.fence_id = command_is_fenced(command) ? command->fence_id : 0,
 		.type = command->type,
@@ -100,20 +110,14 @@ void host_trace_add_step(void *context, const struct gpu_step *step)
 
 bool host_trace_find(const struct command *command, struct guest_command *found)
 {
-	struct host_trace *trace = command->host_trace;
+	struct disk_array *queue =
+		command->host_trace ? queue_of(command->host_trace, command) : NULL;
+	uint64_t index = queue ? index_of(queue, command) : UNKNOWN;
 
-	for (unsigned int i = 0; trace && i < trace->device_count; i++) {
-		struct disk_array *queue = &trace->devices[i].queues[command->queue];
-		uint64_t index = trace->devices[i].number == command->device ?
-					 index_of(queue, command) :
-					 UNKNOWN;
-
-		if (index != UNKNOWN) {
-			*found = *guest_at(queue, index);
-			return found->matched;
-		}
-	}
-	return false;
+	if (index == UNKNOWN)
+		return false;
+	*found = *guest_at(queue, index);
+	return found->matched;
 }
 
 /* A cursor may move too seldom to align the clocks, so it starts from the control queue's offset.

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "analyzer/host/match.h"
-#include "analyzer/trackers/gpu.h"
+#include "analyzer/trackers/command.h"
+
+#define HOST_DEVICES_MAX 16
 
 struct host_trace {
 	const char *path;
@@ -18,7 +20,7 @@ struct host_trace {
 	struct traced_device {
 		int32_t number;
 		struct disk_array queues[GPU_QUEUES]; /* struct guest_command */
-	} devices[GPU_DEVICES_MAX];
+	} devices[HOST_DEVICES_MAX];
 	unsigned int device_count;
 	uint64_t commands; /* this and the alignment are those of the control queues */
 	struct alignment alignment;
@@ -28,9 +30,10 @@ struct host_trace {
 struct host_trace *host_trace_new(const char *path);
 void host_trace_free(struct host_trace *trace);
 
-/* Callbacks for host_log_read() and for the first pass's listener. @context is the trace. */
+/* The callback for host_log_read(); @context is the trace. */
 void host_trace_add_logged(void *context, const struct host_command *command);
-void host_trace_add_step(void *context, const struct gpu_step *step);
+/* Takes each command of the recording when it is queued, and again when it is answered. */
+void host_trace_add_recorded(struct host_trace *trace, const struct command *command);
 /* Call once, when both sides are in. It fails if the log is not of this recording's run. */
 int host_trace_match(struct host_trace *trace, struct problem *problem);
 

@@ -27,34 +27,31 @@ static void read_log(struct host_trace *trace, const uint8_t *data, size_t size)
 
 static void make_guest_queue(struct host_trace *trace, uint32_t queue)
 {
-	static struct device device;
 	struct disk_array *logged = &trace->logged[queue].commands;
 	uint64_t now_ns = 1;
 
 	for (uint64_t i = 0; i < logged->count; i++) {
 		struct host_command host = *(const struct host_command *)disk_array_read(logged, i);
-		struct gpu_step step = { .device = &device };
+		uint64_t held_ns = excess(host.time_ns[HOST_ANSWERED], host.time_ns[HOST_POPPED]);
+		struct command command;
 
 		if (host.time_ns[HOST_POPPED] / NS_PER_US % 31 == 0)
 			continue;
 		/* The guest's clock wraps, so that the host's may seem to step. */
 		now_ns = MAX(now_ns + 1, host.time_ns[HOST_POPPED] % (100 * NS_PER_S));
-		step.command = (struct command){
+		command = (struct command){
 			.queued_ns = now_ns,
-			.latency_ns =
-				excess(host.time_ns[HOST_ANSWERED], host.time_ns[HOST_POPPED]) %
-					(10 * NS_PER_S) +
-				100 * NS_PER_US,
+			.latency_ns = UNKNOWN,
 			.seqno = host.resource % 2 ? UNKNOWN : i,
 			.fence_id = host.fence_id,
 			.queue = queue,
 			.type = host.type ? host.type : GPU_GET_CAPSET,
 			.flags = host.fence_id ? GPU_FLAG_FENCE : 0,
 		};
-		host_trace_add_step(trace, &step);
-		step.paired = host.time_ns[HOST_ANSWERED];
-		if (step.paired)
-			host_trace_add_step(trace, &step);
+		host_trace_add_recorded(trace, &command);
+		command.latency_ns = 100 * NS_PER_US + held_ns % (10 * NS_PER_S);
+		if (host.time_ns[HOST_ANSWERED])
+			host_trace_add_recorded(trace, &command);
 	}
 }
 
