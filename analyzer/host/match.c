@@ -23,9 +23,12 @@
 /* How many commands may be passed over, or lost from one batch, where the lists disagree. */
 #define NEARBY 64
 #define SEQNO_GAP_MAX (1 << 20)
+/* A command that took longer would fit at many places in the log. */
+#define PROMPT_NS (50 * NS_PER_MS)
 
 struct sides {
 	struct disk_array *guest, *host;
+	uint64_t steps; /* taken so far */
 };
 
 static const struct offset unknown_offset = { -UNBOUNDED_NS, UNBOUNDED_NS, 0 };
@@ -60,8 +63,13 @@ static bool ids_agree(uint64_t a, uint64_t b)
 	return !a || !b || a == b;
 }
 
+static bool is_prompt(const struct guest_command *command)
+{
+	return command->replied_ns && command->replied_ns - command->queued_ns < PROMPT_NS;
+}
+
 /* Moves @at past one pair of commands, if they can be the same command. */
-static bool step(const struct sides *sides, struct anchor *at)
+static bool step(struct sides *sides, struct anchor *at)
 {
 	const struct guest_command *guest;
 	const struct host_command *host;
@@ -78,6 +86,8 @@ static bool step(const struct sides *sides, struct anchor *at)
 	    !ids_agree(host->context, guest->context) ||
 	    !ids_agree(host->resource, guest->resource))
 		return false;
+	sides->steps++;
+	at->length += !at->afresh || host->fence_id || is_prompt(guest);
 	/* Seqnos count the commands that the recording lost. */
 	seqno = guest->seqno;
 	guest = disk_array_read(sides->guest, ++at->guest);
@@ -87,15 +97,15 @@ static bool step(const struct sides *sides, struct anchor *at)
 	return true;
 }
 
-static struct anchor measure(const struct sides *sides, struct anchor from, uint64_t limit)
+static struct anchor measure(struct sides *sides, struct anchor from, uint64_t limit)
 {
 	struct anchor at = from;
 
-	for (from.length = 0; from.length < limit && step(sides, &at); from.length++)
+	at.length = 0;
+	while (limit-- && step(sides, &at))
 		continue;
 	/* Without any reply, every later place in the log would fit as well. */
-	if (at.offset.low_ns <= -UNBOUNDED_NS)
-		from.length = 0;
+	from.length = at.offset.low_ns > -UNBOUNDED_NS ? at.length : 0;
 	return from;
 }
 
@@ -105,31 +115,28 @@ static struct anchor afresh(uint64_t guest, uint64_t host)
 }
 
 /* Either side may have started first, so this tries every shift at the start of the overlap. */
-static struct anchor try_shifts(const struct sides *sides, uint64_t guest, uint64_t host)
+static struct anchor try_shifts(struct sides *sides, uint64_t guest, uint64_t host)
 {
 	uint64_t guests = sides->guest->count - guest, hosts = sides->host->count - host;
 	/* Only work that repeats to the microsecond has so many long runs. */
-	uint64_t budget = RUN_CERTAIN * (guests + hosts), second = 0;
+	uint64_t steps_max = sides->steps + RUN_CERTAIN * (guests + hosts), second = 0;
 	struct anchor best = { 0 };
 
-	for (uint64_t i = 0; i + 1 < guests + hosts && budget; i++) {
-		struct anchor run = measure(sides,
-					    i < hosts ? afresh(guest, host + i) :
-							afresh(guest + i - hosts + 1, host),
-					    budget);
+	for (uint64_t i = 0; i + 1 < guests + hosts && sides->steps < steps_max; i++) {
+		struct anchor run =
+			i < hosts ? afresh(guest, host + i) : afresh(guest + i - hosts + 1, host);
 
-		budget -= run.length;
+		run = measure(sides, run, guests);
 		second = MAX(second, MIN(run.length, best.length));
 		if (run.length > best.length)
 			best = run;
 	}
-	best.ambiguous = !budget || 10 * second >= 9 * best.length;
+	best.ambiguous = sides->steps >= steps_max || 10 * second >= 9 * best.length;
 	return best;
 }
 
 /* If the lists disagree soon after the overlap starts, this looks further and further in. */
-static struct anchor search(const struct sides *sides, uint64_t guest, uint64_t host,
-			    uint64_t needed)
+static struct anchor search(struct sides *sides, uint64_t guest, uint64_t host, uint64_t needed)
 {
 	struct anchor best = { 0 };
 
@@ -147,14 +154,16 @@ static struct anchor search(const struct sides *sides, uint64_t guest, uint64_t 
 
 struct anchor match_find(struct disk_array *guest, struct disk_array *host)
 {
-	uint64_t shorter = MIN(guest->count, host->count);
+	struct sides sides = { .guest = guest, .host = host };
+	uint64_t needed = 0;
 
-	return search(&(struct sides){ guest, host }, 0, 0,
-		      MIN(MAX(shorter, MATCH_COMMANDS_MIN), RUN_ANCHORS));
+	for (uint64_t i = 0; i < guest->count && needed < MIN(host->count, RUN_ANCHORS); i++)
+		needed += is_prompt(disk_array_read(guest, i));
+	return search(&sides, 0, 0, MAX(needed, MATCH_COMMANDS_MIN));
 }
 
 /* The next run at the offset that is known, past commands that only one side has. */
-static struct anchor resume_by_time(const struct sides *sides, struct anchor at)
+static struct anchor resume_by_time(struct sides *sides, struct anchor at)
 {
 	for (; at.guest < sides->guest->count; at.guest++) {
 		uint64_t needed = MIN(RUN_RESUMES, sides->guest->count - at.guest);
@@ -177,7 +186,7 @@ static struct anchor resume_by_time(const struct sides *sides, struct anchor at)
 }
 
 /* The next run with the same shift as @at, a few commands on. */
-static struct anchor resume_by_order(const struct sides *sides, struct anchor at, uint64_t needed)
+static struct anchor resume_by_order(struct sides *sides, struct anchor at, uint64_t needed)
 {
 	for (int i = 0; i < NEARBY; i++, at.guest++, at.host++)
 		if ((at = measure(sides, at, RUN_CERTAIN)).length >= needed)
@@ -189,7 +198,7 @@ static struct anchor resume_by_order(const struct sides *sides, struct anchor at
  * The lists disagree at @at. One command may be odd: the kernel writes its queue event after the
  * host can see it. One side may lack some. Or a clock may have been set, or stopped with the VM.
  */
-static struct anchor resume(const struct sides *sides, struct anchor at)
+static struct anchor resume(struct sides *sides, struct anchor at)
 {
 	const struct anchor runs[] = {
 		resume_by_order(sides, at, RUN_RESUMES),
@@ -265,27 +274,54 @@ static void settle(struct disk_array *guest, struct alignment *alignment)
 	}
 }
 
-void match_follow(struct disk_array *guest, struct disk_array *host, struct anchor anchor,
+/* Returns how many it matched, and leaves @at behind the last. */
+static uint64_t take_run(struct sides *sides, struct anchor *at)
+{
+	uint64_t first = at->guest;
+
+	for (struct anchor next = *at; step(sides, &next); *at = next) {
+		struct guest_command *command = disk_array_write(sides->guest, at->guest);
+		const struct host_command *logged = disk_array_read(sides->host, at->host);
+
+		command->matched = true;
+		command->notified = logged->notified;
+		command->starts_afresh = at->afresh;
+		command->offset = next.offset;
+		memcpy(command->host_ns, logged->time_ns, sizeof(command->host_ns));
+		next.afresh = false;
+	}
+	return at->guest - first;
+}
+
+static void forget_matches(struct disk_array *guest)
+{
+	for (uint64_t i = 0; i < guest->count; i++) {
+		struct guest_command *command = disk_array_write(guest, i);
+
+		command->matched = false;
+		memset(command->host_ns, 0, sizeof(command->host_ns));
+	}
+}
+
+bool match_follow(struct disk_array *guest, struct disk_array *host, struct anchor anchor,
 		  struct alignment *alignment)
 {
-	const struct sides sides = { guest, host };
+	struct sides sides = { .guest = guest, .host = host };
+	uint64_t overlap = MIN(anchor.guest, anchor.host) +
+			   MIN(guest->count - anchor.guest, host->count - anchor.host);
+	uint64_t matched = 0, clock_steps = 0;
+	struct anchor at = anchor.length ? anchor : resume(&sides, anchor);
 
-	if (!anchor.length)
-		anchor = resume(&sides, anchor);
-	while (anchor.length) {
-		for (struct anchor next = anchor; step(&sides, &next); anchor = next) {
-			struct guest_command *command = disk_array_write(guest, anchor.guest);
-			const struct host_command *logged = disk_array_read(host, anchor.host);
-
-			command->matched = true;
-			command->notified = logged->notified;
-			command->starts_afresh = anchor.afresh;
-			command->offset = next.offset;
-			memcpy(command->host_ns, logged->time_ns, sizeof(command->host_ns));
-			next.afresh = false;
-		}
-		anchor = resume(&sides, anchor);
-		alignment->clock_steps += anchor.length && anchor.afresh;
+	while (at.length) {
+		matched += take_run(&sides, &at);
+		at = resume(&sides, at);
+		clock_steps += at.length && at.afresh;
 	}
+	if (anchor.length < RUN_CERTAIN && 2 * matched < overlap && anchor.afresh) {
+		forget_matches(guest);
+		return false;
+	}
+	alignment->clock_steps += clock_steps;
 	settle(guest, alignment);
+	return true;
 }

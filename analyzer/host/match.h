@@ -29,7 +29,8 @@ struct guest_command {
 
 /* Where a run of commands that agree begins on both sides. */
 struct anchor {
-	uint64_t guest, host, length;
+	uint64_t guest, host;
+	uint64_t length; /* if @afresh, only of the commands that are evidence for the shift */
 	struct offset offset; /* what is known before the run */
 	bool afresh; /* nothing is */
 	bool ambiguous; /* a run at another place is about as long */
@@ -46,6 +47,9 @@ struct alignment {
 
 /* The longest run with no offset given. Its length is 0 if it could be chance. */
 struct anchor match_find(struct disk_array *guest, struct disk_array *host);
-/* Matches all that it can from @anchor on, and adds to @alignment. */
-void match_follow(struct disk_array *guest, struct disk_array *host, struct anchor anchor,
+/*
+ * Matches all that it can from @anchor on, and adds to @alignment. An anchor without a length only
+ * gives the offset. False, with nothing matched, if the anchor turns out to be chance.
+ */
+bool match_follow(struct disk_array *guest, struct disk_array *host, struct anchor anchor,
 		  struct alignment *alignment);

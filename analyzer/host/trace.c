@@ -4,6 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "shared/memory.h"
+
 struct host_trace *host_trace_new(const char *path)
 {
 	struct host_trace *trace = memory_zeroed(1, sizeof(*trace));
@@ -142,8 +144,8 @@ static void match_cursor(struct host_trace *trace, struct traced_device *device,
 			match_follow(cursor, &trace->logged[i].commands, seed, &unused);
 }
 
-/* Returns the anchor that it matched from, which has no length if it matched nothing. */
-static struct anchor match_device(struct host_trace *trace, struct traced_device *device)
+/* Returns whether its commands fit several places equally well. */
+static bool match_device(struct host_trace *trace, struct traced_device *device)
 {
 	struct disk_array *control = &device->queues[GPU_CONTROL];
 	struct logged_queue *chosen = NULL;
@@ -160,12 +162,12 @@ static struct anchor match_device(struct host_trace *trace, struct traced_device
 			chosen = queue;
 		}
 	}
-	if (chosen && !best.ambiguous) {
+	if (chosen && !best.ambiguous &&
+	    match_follow(control, &chosen->commands, best, &trace->alignment)) {
 		chosen->taken = true;
-		match_follow(control, &chosen->commands, best, &trace->alignment);
 		match_cursor(trace, device, chosen->vdev);
 	}
-	return best;
+	return best.ambiguous;
 }
 
 static int check_files(struct host_trace *trace, struct problem *problem)
@@ -187,7 +189,7 @@ int host_trace_match(struct host_trace *trace, struct problem *problem)
 
 	for (unsigned int i = 0; i < trace->device_count; i++) {
 		trace->commands += trace->devices[i].queues[GPU_CONTROL].count;
-		ambiguous |= match_device(trace, &trace->devices[i]).ambiguous;
+		ambiguous |= match_device(trace, &trace->devices[i]);
 	}
 	error = check_files(trace, problem);
 	if (error || trace->alignment.matched)

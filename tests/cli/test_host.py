@@ -218,6 +218,20 @@ def test_another_run_of_the_same_program_is_refused(join, types, seed):
                                       host_log(frames(300, seed, types)), status=1)
 
 
+@pytest.mark.parametrize("first_unheard", [120, 450, 720])
+def test_a_stall_does_not_make_another_run_fit(join, first_unheard):
+    commands = frames(300)
+    for command in commands[first_unheard:first_unheard + 180]:
+        command.times[5] = commands[first_unheard + 179].times[5]
+    assert "another run" in join(guest_text(commands), host_log(frames(300, seed=2)), status=1)
+    assert join(guest_text(commands), host_log(commands))["host_trace"]["matched"] == 900
+
+
+@pytest.mark.parametrize("name", ["flip-6.1", "flip-6.12", "gpu-hang-6.12", "cpu-hog-6.12"])
+def test_a_real_log_is_refused_for_other_recordings_of_its_program(join, real_log, name):
+    assert "another run" in join(FIXTURES / f"{name}.dat", real_log, status=1)
+
+
 def test_work_that_fits_anywhere_is_refused(join):
     commands = frames(300, jitter=0)
     assert "several places" in join(guest_text(commands[300:600]), host_log(commands), status=1)
