@@ -6,7 +6,7 @@
 
 struct host_tracks {
 	struct track group;
-	struct slice_row parts[HOST_PARTS];
+	struct slice_row parts[HOST_PART_COUNT];
 };
 
 /* @host starts zeroed, and must not move afterwards. */

@@ -9,14 +9,14 @@
 #define NEIGHBOURS_MAX 1024
 #define GROUPS_MAX 16
 
-const char *const host_part_keys[HOST_PARTS] = { "pickup_ns", "queued_ns", "work_ns", "fence_ns",
-						 "delivery_ns" };
+const char *const host_part_keys[HOST_PART_COUNT] = { "pickup_ns", "queued_ns", "work_ns",
+						      "fence_ns", "delivery_ns" };
 
-void host_split(const struct guest_command *known, uint64_t part_ns[HOST_PARTS])
+void host_split(const struct guest_command *known, uint64_t part_ns[HOST_PART_COUNT])
 {
 	uint64_t from_ns = known->queued_ns;
 
-	for (int part = 0; part < HOST_PARTS; part++) {
+	for (int part = 0; part < HOST_PART_COUNT; part++) {
 		uint64_t until_ns = part < HOST_MOMENTS ? known->host_ns[part] : known->replied_ns;
 
 		part_ns[part] = from_ns && until_ns ? excess(until_ns, from_ns) : UNKNOWN;
@@ -155,7 +155,7 @@ struct host_clause host_describe(const struct command *command, uint64_t now_ns)
 {
 	static const struct {
 		const char *before, *after, *unended;
-	} words[HOST_PARTS] = {
+	} words[HOST_PART_COUNT] = {
 		[HOST_PICKUP] = { "QEMU took", " to pick it up", "" },
 		[HOST_QUEUED] = { "it waited", " in QEMU's queue", "QEMU never started on it" },
 		[HOST_WORK] = { "QEMU worked on it for", "",
@@ -164,7 +164,7 @@ struct host_clause host_describe(const struct command *command, uint64_t now_ns)
 		[HOST_DELIVERY] = { "QEMU's answer took", " to reach the guest",
 				    "QEMU did answer it" },
 	};
-	uint64_t part_ns[HOST_PARTS], until_ns, ended_ns = command->queued_ns;
+	uint64_t part_ns[HOST_PART_COUNT], until_ns, ended_ns = command->queued_ns;
 	struct host_clause clause = { "" };
 	struct meanwhile meanwhile;
 	struct guest_command known;
@@ -174,13 +174,14 @@ struct host_clause host_describe(const struct command *command, uint64_t now_ns)
 		return clause;
 	host_split(&known, part_ns);
 	until_ns = known.replied_ns ? known.replied_ns : now_ns;
-	for (part = 0; part < HOST_PARTS && part_ns[part] != UNKNOWN; ended_ns += part_ns[part++])
+	for (part = 0; part < HOST_PART_COUNT && part_ns[part] != UNKNOWN;
+	     ended_ns += part_ns[part++])
 		if (part_ns[part] > part_ns[longest])
 			longest = part;
 	meanwhile = host_meanwhile(command->host_trace, &known, known.queued_ns, until_ns);
 	if (fills_most_of(&meanwhile, until_ns - known.queued_ns))
 		return describe_work(&meanwhile);
-	if (part == HOST_PARTS || part_ns[longest] > excess(until_ns, ended_ns))
+	if (part == HOST_PART_COUNT || part_ns[longest] > excess(until_ns, ended_ns))
 		snprintf(clause.s, sizeof(clause.s), "; %s %s%s", words[longest].before,
 			 text_duration(part_ns[longest]).s, words[longest].after);
 	else if (!known.replied_ns)

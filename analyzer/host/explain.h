@@ -12,11 +12,11 @@ enum host_part {
 	HOST_WORK,
 	HOST_FENCE,
 	HOST_DELIVERY,
-	HOST_PARTS
+	HOST_PART_COUNT
 };
 
 /* As the snapshot has them: "pickup_ns" and so on. */
-extern const char *const host_part_keys[HOST_PARTS];
+extern const char *const host_part_keys[HOST_PART_COUNT];
 
 /* QEMU's work during some stretch of time, by process and type of command. */
 struct meanwhile {
@@ -28,7 +28,7 @@ struct meanwhile {
 };
 
 struct host_explanation {
-	uint64_t part_ns[HOST_PARTS]; /* UNKNOWN from the first that has no end in the log */
+	uint64_t part_ns[HOST_PART_COUNT]; /* UNKNOWN from the first that has no end in the log */
 	struct meanwhile meanwhile; /* the work on other commands while this one was open */
 };
 
@@ -37,7 +37,7 @@ struct host_clause {
 	char s[256];
 };
 
-void host_split(const struct guest_command *known, uint64_t part_ns[HOST_PARTS]);
+void host_split(const struct guest_command *known, uint64_t part_ns[HOST_PART_COUNT]);
 /* Leaves out the work on @except, which may be NULL. */
 struct meanwhile host_meanwhile(struct host_trace *trace, const struct guest_command *except,
 				uint64_t from_ns, uint64_t until_ns);

@@ -6,11 +6,11 @@
 #include "analyzer/host/explain.h"
 #include "analyzer/snapshot/parts.h"
 
-static json_t *parts_value(const uint64_t part_ns[HOST_PARTS])
+static json_t *parts_value(const uint64_t part_ns[HOST_PART_COUNT])
 {
 	json_t *parts = json_object();
 
-	for (int part = 0; part < HOST_PARTS; part++)
+	for (int part = 0; part < HOST_PART_COUNT; part++)
 		put(parts, host_part_keys[part], make_count(part_ns[part]));
 	return parts;
 }
@@ -43,7 +43,7 @@ void snapshot_put_host(json_t *row, const struct command *command, uint64_t now_
 static json_t *time_value(const struct trackers *trackers)
 {
 	struct host_trace *trace = trackers->gpu.host_trace;
-	uint64_t sum_ns[HOST_PARTS] = { 0 }, part_ns[HOST_PARTS];
+	uint64_t sum_ns[HOST_PART_COUNT] = { 0 }, part_ns[HOST_PART_COUNT];
 
 	for (unsigned int device = 0; device < trace->device_count; device++) {
 		struct disk_array *queue = &trace->devices[device].queues[GPU_CONTROL];
@@ -56,7 +56,7 @@ static json_t *time_value(const struct trackers *trackers)
 			if (!tasks_in_focus(&trackers->tasks, known->owner))
 				continue;
 			host_split(known, part_ns);
-			for (int part = 0; part < HOST_PARTS; part++)
+			for (int part = 0; part < HOST_PART_COUNT; part++)
 				sum_ns[part] += known_or_zero(part_ns[part]);
 		}
 	}

@@ -74,7 +74,7 @@ static void check_queue(struct host_trace *trace, uint32_t queue)
 		if (!host_explain(&command, TIME_MAX_NS, &explanation) ||
 		    explanation.part_ns[HOST_DELIVERY] == UNKNOWN)
 			continue;
-		for (int part = 0; part < HOST_PARTS; part++)
+		for (int part = 0; part < HOST_PART_COUNT; part++)
 			sum_ns += explanation.part_ns[part];
 		if (sum_ns != command.latency_ns)
 			abort();
