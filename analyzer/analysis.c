@@ -4,8 +4,7 @@
 
 #include "shared/metatrace.h"
 
-/* In a long stretch with no events nothing changes, so only its first ticks and its last are run.
- */
+/* Nothing changes in a long silence, so only its first ticks and its last are run. */
 #define SILENT_TICKS_MAX 50
 #define TASKS_IN_CACHE 2048
 
@@ -23,6 +22,36 @@ static void pass_finding(void *context, const struct finding *finding)
 
 	if (listener->finding)
 		listener->finding(listener->context, finding);
+}
+
+static void pass_hitch(void *context, const struct hitch *hitch, bool is_new)
+{
+	struct analysis *analysis = context;
+
+	rules_hitch(&analysis->rules, hitch, is_new, &analysis->hitches.ledger.longest);
+	if (analysis->listener.hitch && (hitch->ended || analysis->finished))
+		analysis->listener.hitch(analysis->listener.context, hitch);
+}
+
+static void pass_slow(void *context, const struct slow_frames *slow, const struct hitch *frame)
+{
+	rules_slow(context, slow, frame);
+}
+
+static void init_hitches(struct analysis *analysis)
+{
+	const struct rules_config *rules = &analysis->rules.config;
+	struct hitches *hitches = &analysis->hitches;
+
+	hitches_init(hitches, &analysis->trackers,
+		     &(struct hitches_config){
+			     .min_ns = rules->settings[RULE_HITCH][HITCH_MIN],
+			     .paces = rules->settings[RULE_HITCH][HITCH_PACES],
+			     .slow_ns = NS_PER_S /
+					MAX(rules->settings[RULE_LOW_FRAME_RATE][LOW_RATE], 1) });
+	hitches->ledger.listener = (struct ledger_listener){ pass_hitch, analysis };
+	hitches->slow = pass_slow;
+	hitches->context = &analysis->rules;
 }
 
 struct analysis *analysis_new(const struct analysis_config *config,
@@ -47,6 +76,7 @@ struct analysis *analysis_new(const struct analysis_config *config,
 					  .trackers = trackers,
 					  .announce = pass_finding,
 					  .context = &analysis->listener };
+	init_hitches(analysis);
 	return analysis;
 }
 
@@ -55,35 +85,29 @@ void analysis_free(struct analysis *analysis)
 	if (!analysis)
 		return;
 	rules_exit(&analysis->rules);
+	hitches_exit(&analysis->hitches);
 	gpu_exit(&analysis->trackers.gpu);
 	sched_exit(&analysis->trackers.sched);
 	tasks_exit(&analysis->trackers.tasks);
 	free(analysis);
 }
 
-static bool silence_is_pause(const struct analysis *analysis, uint64_t until_ns)
-{
-	const uint64_t *setting = analysis->rules.config.settings[RULE_VM_PAUSE];
-	const struct trackers *trackers = &analysis->trackers;
-	const struct timeline *timeline = &trackers->timeline;
-	uint64_t since_ns = timeline->sign_of_life_ns;
-
-	if (!timeline_recorded_since(timeline, 0, since_ns))
-		return false;
-	if (timeline->has_heartbeat)
-		return timeline_overdue_silence_ns(timeline, until_ns) >= setting[PAUSE_LATE] &&
-		       !sched_all_real_time(&trackers->sched);
-	/* Without scheduler events a hung device is just as silent. */
-	return trackers->sched.traced && until_ns - since_ns >= setting[PAUSE_AFTER] &&
-	       !sched_all_real_time(&trackers->sched) &&
-	       (gpu_awaits_reply(&trackers->gpu) ||
-		sched_wakeup_pending(&trackers->sched, excess(since_ns, RULES_TICK_NS)));
-}
-
 /* The first multiple of @step_ns from @next_ns that leaves at most @steps before @until_ns. */
 static uint64_t skip_to(uint64_t next_ns, uint64_t step_ns, uint64_t until_ns, uint64_t steps)
 {
 	return next_ns + excess(excess(until_ns, next_ns) / step_ns, steps) * step_ns;
+}
+
+static uint32_t hung_hosts(const struct analysis *analysis)
+{
+	const struct gpu *gpu = &analysis->trackers.gpu;
+	uint32_t hung = 0;
+
+	for (unsigned int i = 0; i < gpu->device_count; i++)
+		if (rules_host_hang(&analysis->rules, gpu->devices[i]->number,
+				    analysis->trackers.timeline.now_ns))
+			hung |= 1U << i;
+	return hung;
 }
 
 static void run_stops(struct analysis *analysis, uint64_t until_ns)
@@ -108,6 +132,7 @@ static void run_stops(struct analysis *analysis, uint64_t until_ns)
 		coverage_tick(&trackers->coverage);
 		gpu_tick(&trackers->gpu);
 		rules_tick(&analysis->rules);
+		hitches_tick(&analysis->hitches, hung_hosts(analysis));
 		analysis->next_tick_ns += RULES_TICK_NS;
 		if (++ticks == SILENT_TICKS_MAX)
 			analysis->next_tick_ns =
@@ -116,10 +141,13 @@ static void run_stops(struct analysis *analysis, uint64_t until_ns)
 }
 
 /* Lets time pass up to the next event's. A pause must be known before any tick inside it runs. */
-static void advance(struct analysis *analysis, uint64_t until_ns)
+static void advance(struct analysis *analysis, const struct event *event)
 {
+	const uint64_t *setting = analysis->rules.config.settings[RULE_VM_PAUSE];
+	struct pause_limits limits = { setting[PAUSE_MIN], setting[PAUSE_LATE],
+				       setting[PAUSE_AFTER] };
 	struct timeline *timeline = &analysis->trackers.timeline;
-	uint64_t pause_ns = 0;
+	uint64_t until_ns = event->time_ns, pause_ns = 0;
 
 	if (!timeline->started) {
 		timeline->started = true;
@@ -128,7 +156,8 @@ static void advance(struct analysis *analysis, uint64_t until_ns)
 		timeline->from_ns = until_ns + analysis->skip_ns;
 		analysis->next_slot_ns =
 			timeline->from_ns + (analysis->skip_ns ? 0 : timeline->slot_ns);
-	} else if (silence_is_pause(analysis, until_ns)) {
+	} else if (pauses_check(&analysis->trackers.pauses, &analysis->trackers.gpu, &limits,
+				event)) {
 		pause_ns = until_ns - timeline->sign_of_life_ns;
 		timeline->pause_end_ns = timeline->sign_of_life_ns = until_ns;
 	}
@@ -142,12 +171,6 @@ static void advance(struct analysis *analysis, uint64_t until_ns)
 		rules_paused(&analysis->rules, pause_ns);
 }
 
-static void take_wait(struct analysis *analysis, const struct cpu_wait *wait)
-{
-	gpu_waited(&analysis->trackers.gpu, wait);
-	rules_waited(&analysis->rules, wait);
-}
-
 static void take_gpu(struct analysis *analysis, const struct event *event)
 {
 	struct analysis_listener *listener = &analysis->listener;
@@ -157,13 +180,15 @@ static void take_gpu(struct analysis *analysis, const struct event *event)
 	struct gpu_step step;
 
 	if (!queued && sched_claim_wait(&analysis->trackers.sched, event->tid, &wait))
-		take_wait(analysis, &wait);
+		rules_waited(&analysis->rules, &wait);
 	if (!(queued ? gpu_queued(gpu, event, &step) : gpu_replied(gpu, event, &step)))
 		return;
-	if (queued)
+	if (queued) {
 		rules_queued(&analysis->rules, &step);
-	else
+	} else {
+		hitches_replied(&analysis->hitches, &step, event->tid);
 		rules_replied(&analysis->rules, &step);
+	}
 	if (listener->step)
 		listener->step(listener->context, &step);
 	if (step.paired)
@@ -188,7 +213,15 @@ static void take_rare(struct analysis *analysis, const struct event *event)
 	case EVENT_THREAD:
 		tasks_note(&trackers->tasks, event);
 		break;
+	case EVENT_HELD:
+	case EVENT_THROTTLED:
+		hitches_note(&analysis->hitches, event);
+		break;
 	default:
+		if (event->kind == EVENT_STEAL)
+			hitches_note(&analysis->hitches, event);
+		if (event->kind == EVENT_HEARTBEAT)
+			trackers->pauses.heartbeat_ns = event->time_ns;
 		timeline_note(&trackers->timeline, event);
 		sched_note(&trackers->sched, event);
 		gpu_note(&trackers->gpu, event);
@@ -204,7 +237,7 @@ static inline void take(struct analysis *analysis, const struct event *event)
 	struct cpu_wait wait;
 
 	if (unlikely(event->time_ns >= analysis->next_stop_ns))
-		advance(analysis, event->time_ns);
+		advance(analysis, event);
 	trackers->timeline.now_ns = event->time_ns;
 	trackers->timeline.events += !event->derived;
 	if (event_from_guest(event))
@@ -221,7 +254,7 @@ static inline void take(struct analysis *analysis, const struct event *event)
 	} else if (event->kind != EVENT_SWITCH) {
 		take_rare(analysis, event);
 	} else if (unlikely(sched_switch(&trackers->sched, event, &wait))) {
-		take_wait(analysis, &wait);
+		rules_waited(&analysis->rules, &wait);
 	}
 	if (unlikely(analysis->listener.event))
 		analysis->listener.event(analysis->listener.context, event);
@@ -243,5 +276,7 @@ void analysis_finish(struct analysis *analysis)
 {
 	if (analysis->trackers.timeline.started)
 		rules_tick(&analysis->rules);
+	analysis->finished = true;
+	hitches_finish(&analysis->hitches);
 	gpu_list_open(&analysis->trackers.gpu);
 }

@@ -1,6 +1,7 @@
 /* Feeds ordered events to the trackers and the rules. One thread; it touches no clock or file. */
 #pragma once
 
+#include "analyzer/hitches/hitches.h"
 #include "analyzer/rules/rules.h"
 
 /* For outputs that stream. Any callback may be NULL; what it gets is valid only during the call. */
@@ -12,6 +13,8 @@ struct analysis_listener {
 	void (*command)(void *context, const struct command *command);
 	/* When a finding becomes active, and when a lasting one ends. */
 	void (*finding)(void *context, const struct finding *finding);
+	/* Once for each hitch, when it has ended or the trace has. */
+	void (*hitch)(void *context, const struct hitch *hitch);
 	void *context;
 };
 
@@ -26,10 +29,12 @@ struct analysis_config {
 
 struct analysis {
 	struct trackers trackers;
+	struct hitches hitches;
 	struct rules rules;
 	struct analysis_listener listener;
 	uint64_t skip_ns; /* config.from_ns */
 	uint64_t next_tick_ns, next_slot_ns, next_stop_ns;
+	bool finished;
 };
 
 struct analysis *analysis_new(const struct analysis_config *config,

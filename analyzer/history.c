@@ -4,7 +4,7 @@
 
 #include "shared/memory.h"
 
-#define FIRST_STEP_NS (125 * NS_PER_MS)
+#define FIRST_STEP_NS (NS_PER_S / 64)
 #define HEAT_FIRST_BIT 12
 
 static void merge(struct history_step *into, const struct history_step *from)
@@ -65,11 +65,13 @@ void history_add(struct history *history, uint64_t elapsed_ns, const struct hist
 	}
 	while (elapsed_ns / history->whole_step_ns >= HISTORY_WHOLE_STEPS)
 		double_steps(history);
-	for (uint64_t i = 0; i < MIN(second - history->last_second, HISTORY_RECENT_STEPS); i++)
+	for (uint64_t i = 0; i < MIN(excess(second, history->last_second), HISTORY_RECENT_STEPS);
+	     i++)
 		history->recent[(second - i) % HISTORY_RECENT_STEPS] = (struct history_step){ 0 };
-	history->last_second = second;
+	history->last_second = MAX(history->last_second, second);
 	add(&history->whole[elapsed_ns / history->whole_step_ns], sample);
-	add(&history->recent[second % HISTORY_RECENT_STEPS], sample);
+	if (history->last_second - second < HISTORY_RECENT_STEPS)
+		add(&history->recent[second % HISTORY_RECENT_STEPS], sample);
 }
 
 struct history_axis history_axis(enum history_kind kind, uint64_t elapsed_ns)

@@ -1,6 +1,7 @@
 /* Rules on spans of time with no events: vm-pause, events-lost. */
 #include <inttypes.h>
 
+#include "analyzer/host/explain.h"
 #include "analyzer/rules/rule.h"
 
 static void report_pause(const struct rule_run *run, uint64_t length_ns)
@@ -13,8 +14,11 @@ static void report_pause(const struct rule_run *run, uint64_t length_ns)
 					 .evidence = { { "pause_ns", (double)length_ns } } };
 
 	rule_report(run, &occurrence,
-		    "The whole VM stood still for %s: no CPU ran, with work waiting",
-		    text_duration(length_ns).s);
+		    "The whole VM stood still for %s\nNo CPU ran, though there was work for one%s.",
+		    text_duration(length_ns).s,
+		    host_describe_time(run->trackers->gpu.host_trace, occurrence.since_ns,
+				       occurrence.since_ns + length_ns)
+			    .s);
 }
 
 const struct rule rule_vm_pause = {
@@ -25,7 +29,8 @@ const struct rule rule_vm_pause = {
 		  "VMM thread that blocked on the display or the renderer while holding the VMM's "
 		  "main lock.",
 	.settings = { [PAUSE_AFTER] = { "after", SETTING_NS, NS_PER_S },
-		      [PAUSE_LATE] = { "late", SETTING_NS, 500 * NS_PER_MS } },
+		      [PAUSE_LATE] = { "late", SETTING_NS, 500 * NS_PER_MS },
+		      [PAUSE_MIN] = { "min", SETTING_NS, 100 * NS_PER_MS } },
 	.nature = RULE_INCIDENT,
 	.needs = NEED_SWITCHES,
 	.or_needs = NEED_HEARTBEAT,

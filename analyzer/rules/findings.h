@@ -12,11 +12,6 @@ enum severity {
 	SEVERITY_WARNING,
 	SEVERITY_ERROR
 };
-enum side {
-	SIDE_UNKNOWN,
-	SIDE_HOST,
-	SIDE_GUEST
-};
 
 /* What a rule groups occurrences by. It is hashed, so unused bytes must be zero. */
 struct subject {
@@ -35,6 +30,7 @@ struct occurrence {
 	struct subject subject;
 	uint64_t since_ns; /* when it began; 0 for now */
 	double weight; /* the finding shows its occurrence with the greatest weight */
+	bool continues; /* it is the last one again, which has gone on, and is not counted */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;
 	uint32_t command, reply; /* 0: none */

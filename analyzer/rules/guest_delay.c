@@ -5,7 +5,6 @@
 
 /* The kernel lets a starved task in after 950 ms, so that is the longest wait that is common. */
 #define STARVED_NS (900 * NS_PER_MS)
-#define MONITOR_NAME "vgpumon"
 
 enum {
 	DELAY_FRAME,
@@ -16,12 +15,10 @@ enum {
 	WAITS,
 	WAITED_NS
 };
-
-/* A recording knows our threads only by their names, which all begin the same way. */
-static bool is_monitor(const struct who *task)
-{
-	return !strncmp(task->name, MONITOR_NAME, strlen(MONITOR_NAME));
-}
+enum {
+	FIRST_WAIT_NS,
+	LAST_WAIT_END_NS
+};
 
 static struct occurrence holder_occurrence(const struct who *holder)
 {
@@ -32,25 +29,9 @@ static struct occurrence holder_occurrence(const struct who *holder)
 	if (is_monitor(holder)) {
 		occurrence.subject = (struct subject){ .device = -1, .name = MONITOR_NAME };
 		occurrence.side = SIDE_UNKNOWN;
-		occurrence.advice =
-			"That is the monitor itself, so these waits end when it stops. Its work is "
-			"brief unless the guest's CPUs are emulated or the host is short of CPU. "
-			"Use --quiet, a longer --interval or --no-sched.";
+		occurrence.advice = MONITOR_ADVICE;
 	}
 	return occurrence;
-}
-
-/* The meter of the thread that kept GPU work waiting longest. */
-static const struct meter *main_holder(const struct rule_run *run, const struct meter *best)
-{
-	for (struct meter *meter = run->rules->meters; meter; meter = meter->hh.next) {
-		if (meter->key.rule != run->id || !meter->who.id || is_monitor(&meter->who))
-			continue;
-		meter_advance(meter, timeline_elapsed_ns(&run->trackers->timeline));
-		if (meter->sum[WAITED_NS] > best->sum[WAITED_NS])
-			best = meter;
-	}
-	return best;
 }
 
 static void report_long(const struct rule_run *run, const struct cpu_wait *wait)
@@ -62,9 +43,10 @@ static void report_long(const struct rule_run *run, const struct cpu_wait *wait)
 	occurrence.weight = (double)wait->length_ns;
 	occurrence_note(&occurrence, "waits", 1);
 	occurrence_note(&occurrence, "waited_ns", wait->length_ns);
-	rule_report(run, &occurrence, "%s kept GPU work off the CPU: %s waited for %s",
-		    rule_name(&wait->holder).s, rule_name(&waiter).s,
-		    text_duration(wait->length_ns).s);
+	rule_report(run, &occurrence,
+		    "%s kept GPU work off the CPU for %s\nThe task that waited was %s.",
+		    rule_name(&wait->holder).s, text_duration(wait->length_ns).s,
+		    rule_name(&waiter).s);
 }
 
 /* The worker has had @command's reply, or has been too busy to fetch it, for @length_ns. */
@@ -141,45 +123,106 @@ static void delay_tick(const struct rule_run *run)
 			check_silence(run, &device->queues[queue]);
 }
 
+/* Taking turns with the other tasks that make the frames, or with itself, delays no program. */
+static bool is_bystander(const struct rule_run *run, const struct cpu_wait *wait)
+{
+	const struct tasks *tasks = &run->trackers->tasks;
+	const struct task *holder = tasks_find(tasks, wait->holder.id), *leader;
+
+	if (!holder || task_is_worker(holder) ||
+	    task_process_id(holder) == task_process_id(wait->task))
+		return true;
+	leader = tasks_find(tasks, task_process_id(holder));
+	return sched_does_gpu_work(holder, wait->since_ns) ||
+	       (leader && sched_does_gpu_work(leader, wait->since_ns));
+}
+
+static uint64_t add_held_ns(const struct rule_run *run, const struct who *thread,
+			    uint64_t length_ns)
+{
+	struct subject subject = holder_occurrence(thread).subject;
+	struct meter *meter;
+
+	subject.number[1] = (uint32_t)thread->id;
+	meter = rule_meter(run, subject);
+	meter_add(meter, WAITED_NS, length_ns);
+	return meter->sum[WAITED_NS];
+}
+
+/*
+ * Tasks with one name count together, and the one that took the most time is named. Returns their
+ * meter, and that task's time in @held_ns.
+ */
+static const struct meter *count_wait(const struct rule_run *run, const struct cpu_wait *wait,
+				      uint64_t *held_ns)
+{
+	struct subject subject = holder_occurrence(&wait->holder).subject;
+	struct who before = rule_meter(run, subject)->who;
+	uint64_t own_ns = add_held_ns(run, &wait->holder, wait->length_ns);
+	struct meter *named;
+
+	*held_ns = MAX(own_ns, before.id ? add_held_ns(run, &before, 0) : 0);
+	named = rule_meter(run, subject);
+	if (own_ns == *held_ns)
+		named->who = wait->holder;
+	if (!named->sum[WAITED_NS])
+		named->state[FIRST_WAIT_NS] = wait->since_ns;
+	/* Several tasks that wait at the same time have been delayed once. */
+	meter_add(named, WAITS, wait->since_ns >= named->state[LAST_WAIT_END_NS]);
+	meter_add(named, WAITED_NS, wait->length_ns);
+	named->state[LAST_WAIT_END_NS] = wait->since_ns + wait->length_ns;
+	return named;
+}
+
+/* Counts the wait under the hitches that its holder has caused, if there are any. */
+static bool fold_into_hitch(const struct rule_run *run, const struct who *holder)
+{
+	for (struct finding *at = run->rules->findings; at; at = at->hh.next) {
+		if (at->key.rule == RULE_HITCH && at->active &&
+		    at->key.subject.number[0] == CAUSE_CPU_WAIT &&
+		    !strcmp(at->latest.occurrence.task.name, holder->name))
+			return ++at->folded;
+	}
+	return false;
+}
+
 static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait)
 {
-	struct who waiter = task_who(wait->task);
-	struct occurrence occurrence = holder_occurrence(&wait->holder);
-	bool own = is_monitor(&wait->holder), repeated;
-	const struct meter *worst;
-	struct meter *held, *all;
+	bool own = is_monitor(&wait->holder), is_long = wait->length_ns >= run->setting[DELAY_LONG];
+	struct occurrence occurrence;
+	const struct meter *named;
+	uint64_t all_ns, held_ns;
+	struct meter *all;
 
-	if (wait->length_ns <= run->setting[DELAY_FRAME] || !wait->holder.id ||
-	    rule_disrupted(run, -1, wait->since_ns))
+	if (wait->length_ns <= run->setting[DELAY_FRAME] || rule_disrupted(run, -1, wait->since_ns))
 		return;
-	/* Findings group by name, but the time is summed for each thread that has that name. */
-	occurrence.subject.number[1] = (uint32_t)wait->holder.id;
-	held = rule_meter(run, occurrence.subject);
-	held->who = wait->holder;
-	meter_add(held, WAITED_NS, wait->length_ns);
 	/* The monitor's share is kept apart, so as neither to accuse nor to hide another task. */
 	all = rule_meter(run, (struct subject){ .device = -1, .number = { 1, own } });
-	meter_add(all, WAITS, 1);
 	meter_add(all, WAITED_NS, wait->length_ns);
-	repeated = all->sum[WAITS] >= run->setting[DELAY_WAITS];
-	if (wait->length_ns >= run->setting[DELAY_LONG] && (own || !repeated))
-		report_long(run, wait);
-	if (!repeated)
+	all_ns = all->sum[WAITED_NS];
+	if (!wait->holder.id || (!is_long && is_bystander(run, wait)) ||
+	    fold_into_hitch(run, &wait->holder))
 		return;
-	worst = own ? held : main_holder(run, held);
-	occurrence = holder_occurrence(&worst->who);
+	named = count_wait(run, wait, &held_ns);
+	if (named->sum[WAITS] < run->setting[DELAY_WAITS] || named->sum[WAITED_NS] <= all_ns / 2 ||
+	    (own && is_long)) {
+		if (is_long)
+			report_long(run, wait);
+		return;
+	}
+	occurrence = holder_occurrence(&named->who);
 	occurrence.subject.number[0] = occurrence.minor = own;
-	occurrence.weight = (double)all->sum[WAITED_NS];
-	occurrence_note(&occurrence, "waits", all->sum[WAITS]);
-	occurrence_note(&occurrence, "waited_ns", all->sum[WAITED_NS]);
-	occurrence_note(&occurrence, "held_by_task_ns", worst->sum[WAITED_NS]);
+	occurrence.since_ns = named->state[FIRST_WAIT_NS];
+	occurrence.weight = (double)named->sum[WAITED_NS];
+	occurrence_note(&occurrence, "waits", named->sum[WAITS]);
+	occurrence_note(&occurrence, "waited_ns", named->sum[WAITED_NS]);
+	occurrence_note(&occurrence, "held_by_task_ns", held_ns);
 	rule_report(run, &occurrence,
-		    "%s kept GPU work off the CPU: %" PRIu64
-		    " waits of over %s within %d s, %s in all; most recently, %s waited %s",
-		    rule_name(&worst->who).s, all->sum[WAITS],
-		    text_duration(run->setting[DELAY_FRAME]).s, METER_SECONDS,
-		    text_duration(all->sum[WAITED_NS]).s, rule_name(&waiter).s,
-		    text_duration(wait->length_ns).s);
+		    "%s kept GPU work off the CPU %" PRIu64 " times within %s\n"
+		    "Each wait was over %s, and the tasks that it delayed waited %s in all.",
+		    rule_name(&named->who).s, named->sum[WAITS], rule_meter_span(run).s,
+		    text_duration(run->setting[DELAY_FRAME]).s,
+		    text_duration(named->sum[WAITED_NS]).s);
 }
 
 const struct rule rule_guest_delay = {

@@ -1,6 +1,7 @@
 /* What a rule is, and what its callbacks may do. docs/rules.md describes each for users. */
 #pragma once
 
+#include "analyzer/hitches/hitch.h"
 #include "analyzer/rules/meters.h"
 #include "analyzer/trackers/trackers.h"
 
@@ -18,6 +19,8 @@
 	X(QUEUE_BACKLOG, queue_backlog)     \
 	X(VM_PAUSE, vm_pause)               \
 	X(GUEST_DELAY, guest_delay)         \
+	X(HITCH, hitch)                     \
+	X(LOW_FRAME_RATE, low_frame_rate)   \
 	X(FENCE_OVERDUE, fence_overdue)     \
 	X(RING_FULL, ring_full)             \
 	X(SLOW_PRESENT, slow_present)       \
@@ -77,6 +80,11 @@ struct rule {
 	void (*replied)(const struct rule_run *run, const struct gpu_step *step);
 	void (*waited)(const struct rule_run *run, const struct cpu_wait *wait);
 	void (*paused)(const struct rule_run *run, uint64_t length_ns);
+	/* @is_new is false when a hitch that had not ended comes again. */
+	void (*hitch)(const struct rule_run *run, const struct hitch *hitch, bool is_new,
+		      const struct hitch_list *longest);
+	void (*slow)(const struct rule_run *run, const struct slow_frames *slow,
+		     const struct hitch *frame);
 	void (*lost)(const struct rule_run *run, const struct event *event);
 };
 
@@ -90,7 +98,15 @@ enum {
 };
 enum {
 	PAUSE_AFTER,
-	PAUSE_LATE
+	PAUSE_LATE,
+	PAUSE_MIN
+};
+enum {
+	HITCH_MIN,
+	HITCH_PACES
+};
+enum {
+	LOW_RATE
 };
 enum {
 	OVERDUE_AFTER

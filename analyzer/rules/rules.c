@@ -144,6 +144,20 @@ static const struct disruption *last_stall(const struct rules *rules, int32_t de
 	return last;
 }
 
+struct finding *rules_host_hang(const struct rules *rules, int32_t device, uint64_t since_ns)
+{
+	for (struct finding *at = rules->findings; at; at = at->hh.next) {
+		uint32_t id = at->key.rule;
+
+		if ((id == RULE_LOST_INTERRUPT || id == RULE_HOST_STALL ||
+		     id == RULE_FENCE_OVERDUE) &&
+		    at->severity > SEVERITY_ADVICE && at->key.subject.device == device &&
+		    at->last_ns >= since_ns)
+			return at;
+	}
+	return NULL;
+}
+
 static void fold_symptom(struct rules *rules, const struct command *command)
 {
 	const struct disruption *stall = last_stall(rules, command->device);
@@ -175,6 +189,17 @@ void rules_paused(struct rules *rules, uint64_t length_ns)
 {
 	withdraw_unsupported(rules);
 	CALL_EACH(rules, paused, length_ns)
+}
+
+void rules_hitch(struct rules *rules, const struct hitch *hitch, bool is_new,
+		 const struct hitch_list *longest)
+{
+	CALL_EACH(rules, hitch, hitch, is_new, longest)
+}
+
+void rules_slow(struct rules *rules, const struct slow_frames *slow, const struct hitch *frame)
+{
+	CALL_EACH(rules, slow, slow, frame)
 }
 
 void rules_lost(struct rules *rules, const struct event *event)
@@ -242,6 +267,8 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 	struct finding_key key = { run->id, occurrence->subject };
 	struct finding *finding = findings_find(run->rules->findings, &key);
 	bool begins = !finding || !finding->active;
+	bool counts =
+		!finding || (!occurrence->continues && (begins || rule->nature == RULE_INCIDENT));
 	va_list args;
 
 	if (rule->per_process && !tasks_in_focus(&run->trackers->tasks, occurrence->task)) {
@@ -254,7 +281,7 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 		finding->severity = occurrence->minor ? SEVERITY_ADVICE : rule->severity;
 		finding->first_ns = occurrence->since_ns ? occurrence->since_ns : run->now_ns;
 	}
-	if (begins || rule->nature == RULE_INCIDENT) {
+	if (counts) {
 		finding->earlier.until_ns = run->now_ns;
 		finding->earlier.count = finding->count;
 		finding->earlier.last_ns = finding->last_ns;
@@ -268,7 +295,7 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 		if (!finding->count || occurrence->weight > finding->worst.occurrence.weight)
 			finding->worst = finding->latest;
 	}
-	finding->count += begins || rule->nature == RULE_INCIDENT;
+	finding->count += counts;
 	finding->last_ns = run->now_ns;
 	finding->active = true;
 	note_disruption(run, finding);

@@ -38,8 +38,14 @@ void rules_queued(struct rules *rules, const struct gpu_step *step);
 void rules_replied(struct rules *rules, const struct gpu_step *step);
 void rules_waited(struct rules *rules, const struct cpu_wait *wait);
 void rules_paused(struct rules *rules, uint64_t length_ns);
+void rules_hitch(struct rules *rules, const struct hitch *hitch, bool is_new,
+		 const struct hitch_list *longest);
+void rules_slow(struct rules *rules, const struct slow_frames *slow, const struct hitch *frame);
 /* Takes LOSS, GAP, and a HEARTBEAT that brings a count. */
 void rules_lost(struct rules *rules, const struct event *event);
+
+/* A finding that the host of @device had stopped answering at or after @since_ns; or NULL. */
+struct finding *rules_host_hang(const struct rules *rules, int32_t device, uint64_t since_ns);
 
 /* A hang that is going on matters more than a longer one that is over. */
 static inline const struct described_occurrence *

@@ -111,6 +111,7 @@ enum {
 };
 enum {
 	FIRST_SLOW_NS,
+	HITCH_END_NS,
 	LONGEST_NS
 };
 
@@ -163,6 +164,11 @@ static void present_replied(const struct rule_run *run, const struct gpu_step *s
 	if (command->split.host_ns <= frame_ns ||
 	    rule_is_active(run, RULE_QUEUE_BACKLOG, command->device))
 		return;
+	/* The flushes that pile up during one hitch are one delay. */
+	if (command->queued_ns < meter->state[HITCH_END_NS])
+		return;
+	if (command->split.host_ns >= run->rules->config.settings[RULE_HITCH][HITCH_MIN])
+		meter->state[HITCH_END_NS] = run->now_ns;
 	if (!meter->sum[SLOW_FLUSHES]) {
 		meter->state[FIRST_SLOW_NS] = command->queued_ns;
 		meter->state[LONGEST_NS] = 0;

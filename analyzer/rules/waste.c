@@ -223,24 +223,26 @@ static void unpaced_replied(const struct rule_run *run, const struct gpu_step *s
 {
 	const struct command *command = &step->command;
 	struct occurrence occurrence;
+	uint64_t refresh_hz = run->setting[UNPACED_REFRESH];
 	struct meter *meter;
 	double rate;
 
 	if (!step->is_frame)
 		return;
+	if (step->frame.refresh_mhz >= 1000 && !rule_setting_given(run, UNPACED_REFRESH))
+		refresh_hz = (step->frame.refresh_mhz + 500ULL) / 1000;
 	meter = rule_meter(
 		run, (struct subject){ command->device, { (uint32_t)step->frame.index }, "" });
 	meter_add(meter, 0, 1);
-	rate = steady_rate(meter, 2 * run->setting[UNPACED_REFRESH], UNPACED_SECONDS);
+	rate = steady_rate(meter, 2 * refresh_hz, UNPACED_SECONDS);
 	if (!rate)
 		return;
-	occurrence = process_occurrence(command, &command->owner, rate);
+	occurrence = process_occurrence(command, &step->frame.owner, rate);
 	occurrence_note(&occurrence, "rate", rate);
 	rule_report(run, &occurrence,
 		    "%s presents %.0f frames a second on virtio%d, over twice what a %" PRIu64
 		    " Hz screen shows",
-		    rule_name(&command->owner).s, rate, command->device,
-		    run->setting[UNPACED_REFRESH]);
+		    rule_name(&step->frame.owner).s, rate, command->device, refresh_hz);
 }
 
 const struct rule rule_unpaced_frames = {

@@ -73,16 +73,16 @@ static json_t *queue_row(const struct device *device, unsigned int index,
 	return row;
 }
 
-static json_t *scanout_row(const struct device *device, const struct scanout *scanout,
-			   const struct history_axis *axis, const struct blanks *blanks)
+/* Adds to @row. @stream is NULL for a scanout that has had no frame. */
+static json_t *frames_row(json_t *row, const struct frame_stream *stream,
+			  const struct history_axis *axis, const struct blanks *blanks)
 {
-	json_t *row = json_pack("{si so}", "device", device->number, "scanout",
-				scanout->id < 0 ? json_null() : json_integer(scanout->id));
 	struct columns own = columns_in(row, (const char *[]){ "late", NULL });
 	struct columns frames = series_in(row, "frames");
 
 	for (uint64_t i = 0; i < axis->steps; i++) {
-		struct history_step step = history_read(&scanout->history, axis, i);
+		struct history_step step =
+			history_read(stream ? &stream->history : &(struct history){ 0 }, axis, i);
 
 		push(&own, count_or_blank(blanks, step.late));
 		push_series(&frames, blanks, &step.series[0]);
@@ -90,11 +90,24 @@ static json_t *scanout_row(const struct device *device, const struct scanout *sc
 	return row;
 }
 
-static json_t *one_history(const struct trackers *trackers, enum history_kind kind)
+static json_t *scanout_row(const struct hitches *hitches, const struct device *device,
+			   unsigned int index, const struct history_axis *axis,
+			   const struct blanks *blanks)
 {
+	int32_t id = device->frames.scanouts[index].id;
+
+	return frames_row(json_pack("{si so}", "device", device->number, "scanout",
+				    id < 0 ? json_null() : json_integer(id)),
+			  streams_of_scanout(&hitches->streams, device->number, (int32_t)index),
+			  axis, blanks);
+}
+
+static json_t *one_history(const struct hitches *hitches, enum history_kind kind)
+{
+	const struct trackers *trackers = hitches->trackers;
 	struct history_axis axis =
 		history_axis(kind, known_or_zero(timeline_counted_ns(&trackers->timeline)));
-	json_t *queues = json_array(), *scanouts = json_array();
+	json_t *queues = json_array(), *scanouts = json_array(), *streams = json_array();
 	struct blanks blanks = { json_integer(0), json_array() };
 	const struct device *device = NULL;
 
@@ -104,25 +117,28 @@ static json_t *one_history(const struct trackers *trackers, enum history_kind ki
 				json_array_append_new(queues,
 						      queue_row(device, index, &axis, &blanks));
 		for (unsigned int i = 0; i < device->frames.count; i++)
-			json_array_append_new(
-				scanouts,
-				scanout_row(device, &device->frames.scanouts[i], &axis, &blanks));
+			json_array_append_new(scanouts,
+					      scanout_row(hitches, device, i, &axis, &blanks));
 	}
+	for (const struct frame_stream *at = hitches->streams.list; at; at = at->next)
+		if (stream_is_display(at) || tasks_in_focus(&trackers->tasks, at->own.process))
+			json_array_append_new(streams, frames_row(json_pack("{si}", "id", at->id),
+								  at, &axis, &blanks));
 	json_decref(blanks.zero);
 	json_decref(blanks.no_heat);
-	return json_pack("{so so so so so}", "start_ns",
+	return json_pack("{so so so so so so}", "start_ns",
 			 make_count(trackers->timeline.from_ns + axis.first * axis.step_ns),
 			 "step_ns", make_count(axis.step_ns), "steps", make_count(axis.steps),
-			 "queues", queues, "scanouts", scanouts);
+			 "queues", queues, "scanouts", scanouts, "streams", streams);
 }
 
-json_t *part_history(const struct trackers *trackers, unsigned int parts)
+json_t *part_history(const struct hitches *hitches, unsigned int parts)
 {
 	json_t *part = json_object();
 
 	if (parts & PART_WHOLE_HISTORY)
-		put(part, "whole", one_history(trackers, HISTORY_WHOLE));
+		put(part, "whole", one_history(hitches, HISTORY_WHOLE));
 	if (parts & PART_RECENT_HISTORY)
-		put(part, "recent", one_history(trackers, HISTORY_RECENT));
+		put(part, "recent", one_history(hitches, HISTORY_RECENT));
 	return part;
 }

@@ -233,32 +233,3 @@ json_t *part_queues(const struct view *view)
 				json_array_append_new(rows, queue_row(view, device, index));
 	return rows;
 }
-
-json_t *part_scanouts(const struct view *view)
-{
-	const struct device *device = NULL;
-	json_t *rows = json_array();
-
-	while ((device = gpu_next_device(&view->trackers->gpu, device))) {
-		for (unsigned int i = 0; i < device->frames.count; i++) {
-			const struct scanout *scanout = &device->frames.scanouts[i];
-			struct frame_figures sum = { 0 };
-			json_t *row = json_object();
-
-			rolling_collect(&scanout->figures, &frame_shape, view->first_slot, &sum);
-			put(row, "device", json_integer(device->number));
-			put(row, "scanout",
-			    scanout->id < 0 ? json_null() : json_integer(scanout->id));
-			put(row, "resource",
-			    make_id(scanout->resource_known ? scanout->resource : 0));
-			put_process(row, &scanout->owner, "process");
-			put(row, "frames", make_count(sum.frames));
-			put(row, "rate", make_rate(sum.frames, view->duration_ns));
-			put(row, "late", make_count(sum.late));
-			put(row, "frame_ns", make_dist(&sum.frame_ns, BUCKETS_FINE));
-			json_array_append_new(rows, row);
-			rolling_release(&frame_shape, &sum);
-		}
-	}
-	return rows;
-}

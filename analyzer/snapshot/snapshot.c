@@ -25,7 +25,7 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 	if (!(detail.parts & part))
 		return value;
 	put(value, "queues", part_queues(&view));
-	put(value, "scanouts", part_scanouts(&view));
+	put_streams(value, &view, &analysis->hitches.streams);
 	put(value, "slowest", part_ranking(&view, &analysis->trackers.gpu.slowest));
 	put(value, "pending", part_pending(&view));
 	put(value, "transfers", part_transfers(&view));
@@ -159,12 +159,13 @@ json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_so
 	put(snapshot, "health", health_value(analysis, source));
 	put(snapshot, "devices", part_devices(&trackers->gpu));
 	put(snapshot, "findings", part_findings(&analysis->rules));
+	put(snapshot, "hitches", part_hitches(&analysis->hitches));
 	put(snapshot, "total",
 	    view_value(analysis, detail, PART_TOTAL, ROLLING_ALL, source->unread));
 	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot, NULL));
 	if (detail.parts & PART_OBJECTS)
 		put(snapshot, "objects", part_objects(trackers));
-	put(snapshot, "history", part_history(trackers, detail.parts));
+	put(snapshot, "history", part_history(&analysis->hitches, detail.parts));
 	metatrace_end(META_SNAPSHOT, begin_ns);
 	return snapshot;
 }

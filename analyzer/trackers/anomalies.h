@@ -19,6 +19,8 @@
 	X(releases_evicted)                                                                 \
 	X(fence_waits_evicted)                                                              \
 	X(objects_forgotten) /* because their release might have been missed */             \
+	X(streams_evicted)                                                                  \
+	X(hitches_undecided) /* long gaps that could not be watched, as too many were */    \
 	X(meters_evicted)                                                                   \
 	X(findings_evicted)                                                                 \
 	X(findings_withdrawn) /* because the trace proved to have a hole there */

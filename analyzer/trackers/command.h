@@ -4,6 +4,13 @@
 #include "analyzer/trackers/tasks.h"
 #include "shared/virtio_gpu.h"
 
+/* Who is to blame. */
+enum side {
+	SIDE_UNKNOWN,
+	SIDE_HOST,
+	SIDE_GUEST
+};
+
 /* How a command came to be credited to its owner. */
 enum owner_basis {
 	OWNER_UNKNOWN,

@@ -1,10 +1,10 @@
 #include "analyzer/trackers/frames.h"
 
-/* A longer gap with nothing to explain it is idleness, however slow the frames before it were. */
-#define IDLE_NS NS_PER_S
-#define MEDIAN_NEEDS 3
-
-const struct rolling_shape frame_shape = { sizeof(struct frame_figures), 1 };
+/* The flushes of one commit's rectangles come this close together. */
+#define COMMIT_NS NS_PER_MS
+/* More flushes than this with no flip between are a program that draws on the visible buffer. */
+#define REPEATS_MAX 2
+#define VBLANKS_NEEDED 30
 
 static struct scanout *scanout_add(struct frames *frames)
 {
@@ -23,6 +23,7 @@ static void set_scanout(struct frames *frames, const struct body *body)
 	if (scanout == frames->scanouts + frames->count)
 		scanout_add(frames);
 	scanout->id = (int32_t)body->scanout;
+	scanout->flipped = true;
 	scanout->resource_known = true;
 	scanout->resource = body->resource;
 	scanout->rectangle = body->rectangle;
@@ -63,6 +64,45 @@ static struct scanout *flushed_scanout(struct frames *frames, const struct body 
 	return best;
 }
 
+static bool in_same_commit(const struct scanout *scanout, const struct command *flush,
+			   const struct body *body)
+{
+	return flush->submitter.id == scanout->flush_tid &&
+	       flush->queued_ns - scanout->flush_queued_ns < COMMIT_NS && body->has_resource &&
+	       memcmp(&body->rectangle, &scanout->flushed, sizeof(body->rectangle)) != 0;
+}
+
+/*
+ * A compositor that flips between buffers never draws on the visible one, so its flush of that is
+ * a repeat even if it comes with an upload. Weston makes one each time that it leaves idleness.
+ */
+static bool shows_something_new(struct scanout *scanout, const struct command *flush,
+				const struct body *body)
+{
+	bool unchanged = scanout->flips >= 2 || (scanout->shows_drawing && !scanout->drawn);
+
+	if (!scanout->flipped && (in_same_commit(scanout, flush, body) ||
+				  (unchanged && ++scanout->repeats <= REPEATS_MAX)))
+		return false;
+	scanout->flips = scanout->flipped ? MIN(scanout->flips + 1, 2) : 0;
+	scanout->shows_drawing = scanout->drawn;
+	scanout->repeats = 0;
+	return true;
+}
+
+static void note_change(struct frames *frames, const struct command *command, bool names_scanout)
+{
+	for (struct scanout *at = frames->scanouts; at < frames->scanouts + frames->count; at++) {
+		bool by_driver =
+			!at->flush_pid || !command->owner.id || at->flush_pid == command->owner.id;
+
+		at->flipped |= gpu_sets_scanout(command->type) && !names_scanout;
+		at->drawn |= command->type == GPU_TRANSFER_TO_HOST_2D ||
+			     (by_driver && (command->type == GPU_SUBMIT_3D ||
+					    command->type == GPU_TRANSFER_TO_HOST_3D));
+	}
+}
+
 void frames_queued(struct frames *frames, struct command *command, const struct body *body)
 {
 	struct scanout *scanout;
@@ -71,112 +111,73 @@ void frames_queued(struct frames *frames, struct command *command, const struct 
 		set_scanout(frames, body);
 	else if (gpu_sets_scanout(command->type))
 		frames_invalidate(frames);
+	note_change(frames, command, body->has_scanout);
 	scanout = command->type == GPU_RESOURCE_FLUSH ? flushed_scanout(frames, body) : NULL;
-	command->scanout = scanout ? (int32_t)(scanout - frames->scanouts) : -1;
-	if (scanout) {
-		scanout->flush_queued_ns = command->queued_ns;
-		scanout->owner = command->owner;
-	}
+	command->scanout = -1;
+	if (!scanout)
+		return;
+	if (shows_something_new(scanout, command, body))
+		command->scanout = (int32_t)(scanout - frames->scanouts);
+	scanout->flush_queued_ns = command->queued_ns;
+	scanout->flush_tid = command->submitter.id;
+	scanout->flush_pid = command->owner.id;
+	scanout->flushed = body->rectangle;
+	scanout->flipped = scanout->drawn = false;
 }
 
-static uint64_t median_ns(const struct scanout *scanout)
+bool frames_answered(const struct frames *frames, const struct command *command,
+		     struct frame *frame)
 {
-	size_t count = MIN(scanout->interval_count, FRAMES_RECENT);
-	uint64_t sorted[FRAMES_RECENT];
-
-	if (count < MEDIAN_NEEDS)
-		return UNKNOWN;
-	for (size_t i = 0; i < count; i++) {
-		size_t at = i;
-
-		for (; at && sorted[at - 1] > scanout->intervals_ns[i]; at--)
-			sorted[at] = sorted[at - 1];
-		sorted[at] = scanout->intervals_ns[i];
-	}
-	return sorted[count / 2];
-}
-
-static void judge(struct scanout *scanout, struct frame *frame)
-{
-	uint64_t interval_ns = frame->time_ns - scanout->frame_ns, usual_ns = median_ns(scanout);
-	uint64_t delay_ns = scanout->command_delay_ns + scanout->cpu_delay_ns;
-	bool overlong = usual_ns != UNKNOWN && interval_ns > usual_ns + usual_ns / 2;
-
-	frame->late = overlong && delay_ns >= (interval_ns - usual_ns) / 2;
-	if (frame->late || (!overlong && interval_ns < IDLE_NS))
-		frame->interval_ns = interval_ns;
-	/* Gaps count toward the median too, or a lasting drop in rate would be idleness for ever.
-	 */
-	if (interval_ns < IDLE_NS)
-		scanout->intervals_ns[scanout->interval_count++ % FRAMES_RECENT] = interval_ns;
-}
-
-static void count_frame(struct scanout *scanout, const struct timeline *timeline,
-			const struct frame *frame)
-{
-	struct frame_figures *figures = rolling_at(&scanout->figures, &frame_shape, timeline->slot);
-
-	figures->frames++;
-	figures->late += frame->late;
-	if (frame->interval_ns != UNKNOWN)
-		histogram_add(&figures->frame_ns, frame->interval_ns);
-	history_add(
-		&scanout->history, timeline_counted_ns(timeline),
-		&(struct history_sample){ .value_ns = frame->interval_ns, .late = frame->late });
-}
-
-static bool may_own(const struct scanout *scanout, int32_t pid)
-{
-	return !scanout->owner.id || !pid || scanout->owner.id == pid;
-}
-
-bool frames_answered(struct frames *frames, const struct timeline *timeline,
-		     const struct command *command, struct frame *frame)
-{
-	uint64_t took_ns = timeline->now_ns - command_begun_ns(command);
-	struct scanout *scanout;
-
-	for (scanout = frames->scanouts; scanout < frames->scanouts + frames->count; scanout++)
-		if (may_own(scanout, command->owner.id) && !command_is_parked(command))
-			scanout->command_delay_ns = MAX(scanout->command_delay_ns, took_ns);
 	if (command->scanout < 0 || gpu_is_error(command->reply))
 		return false;
-
-	scanout = &frames->scanouts[command->scanout];
 	*frame = (struct frame){ .device = command->device,
 				 .index = command->scanout,
-				 .scanout = scanout->id,
-				 .time_ns = timeline->now_ns,
+				 .scanout = frames->scanouts[command->scanout].id,
+				 .time_ns = command->queued_ns + command->latency_ns,
+				 .refresh_mhz = frames_refresh_mhz(
+					 frames, &frames->scanouts[command->scanout]),
 				 .interval_ns = UNKNOWN,
 				 .owner = command->owner };
-	if (scanout->frame_ns && scanout->frame_ns >= timeline_trusted_ns(timeline))
-		judge(scanout, frame);
-	count_frame(scanout, timeline, frame);
-	scanout->frame_ns = timeline->now_ns;
-	scanout->command_delay_ns = scanout->cpu_delay_ns = 0;
 	return true;
 }
 
-void frames_waited(struct frames *frames, const struct cpu_wait *wait)
+/* The vblank timer stops when it is not needed, and its count then jumps or stands still. */
+static void note_vblank(struct frames *frames, const struct event *event)
 {
-	const struct task *task = wait->task;
-	int32_t pid = task_process_id(task);
+	uint32_t count;
 
-	for (unsigned int i = 0; i < frames->count; i++)
-		if (task_is_worker(task) || may_own(&frames->scanouts[i], pid))
-			frames->scanouts[i].cpu_delay_ns += wait->length_ns;
+	if (event->vblank.seq != frames->vblank_seq + 1 ||
+	    event->time_ns - frames->vblank_ns > NS_PER_S / 10) {
+		frames->vblank_from_ns = event->time_ns;
+		frames->vblank_from_seq = event->vblank.seq;
+	}
+	frames->vblank_ns = event->time_ns;
+	frames->vblank_seq = event->vblank.seq;
+	count = frames->vblank_seq - frames->vblank_from_seq;
+	if (count >= VBLANKS_NEEDED && event->time_ns - frames->vblank_from_ns >= count * NS_PER_MS)
+		frames->vblank_hz = (uint32_t)((2 * count * NS_PER_S /
+							(event->time_ns - frames->vblank_from_ns) +
+						1) /
+					       2);
+}
+
+void frames_note(struct frames *frames, const struct event *event)
+{
+	if (event->kind == EVENT_DISPLAY && event->display.scanout < GPU_SCANOUTS)
+		frames->refresh_mhz[event->display.scanout] = event->display.refresh_mhz;
+	else if (event->kind == EVENT_VBLANK && !event->vblank.crtc)
+		note_vblank(frames, event);
+}
+
+uint32_t frames_refresh_mhz(const struct frames *frames, const struct scanout *scanout)
+{
+	uint32_t refresh_mhz = frames->refresh_mhz[MAX(scanout->id, 0)];
+
+	return refresh_mhz || scanout->id > 0 ? refresh_mhz : 1000 * frames->vblank_hz;
 }
 
 void frames_invalidate(struct frames *frames)
 {
 	for (unsigned int i = 0; i < frames->count; i++)
 		frames->scanouts[i].resource_known = false;
-}
-
-void frames_clear(struct frames *frames)
-{
-	for (unsigned int i = 0; i < frames->count; i++) {
-		rolling_clear(&frames->scanouts[i].figures, &frame_shape);
-		history_clear(&frames->scanouts[i].history);
-	}
 }

@@ -1,54 +1,55 @@
-/* One device's scanouts, and the frames that the host has accepted for each. */
+/* One device's scanouts, and which flushes show something new on them. */
 #pragma once
 
-#include "analyzer/history.h"
 #include "analyzer/trackers/body.h"
 #include "analyzer/trackers/command.h"
-#include "analyzer/trackers/sched.h"
-
-#define FRAMES_RECENT 15
-
-struct frame_figures {
-	struct histogram frame_ns;
-	uint64_t frames, late;
-};
-
-extern const struct rolling_shape frame_shape;
 
 struct scanout {
 	int32_t id; /* -1 until a command names it */
 	bool resource_known;
 	uint32_t resource; /* 0: off */
 	struct rectangle rectangle;
-	struct who owner;
-	uint64_t flush_queued_ns, frame_ns; /* the last of each */
-	uint64_t command_delay_ns, cpu_delay_ns; /* the owner's, since the last frame */
-	uint64_t intervals_ns[FRAMES_RECENT], interval_count;
-	struct rolling figures;
-	struct history history;
+
+	/* Its last flush. */
+	uint64_t flush_queued_ns;
+	int32_t flush_tid, flush_pid;
+	struct rectangle flushed;
+
+	/* Since then, another buffer was set, or something may have been drawn on this one. */
+	bool flipped, drawn;
+	bool shows_drawing; /* the trace has shown its buffer being changed */
+	unsigned int flips; /* how many of its last frames in a row were flips */
+	unsigned int repeats; /* flushes since the last frame */
 };
 
 /* All zeros is a new one. */
 struct frames {
 	struct scanout scanouts[GPU_SCANOUTS];
 	unsigned int count;
+	uint32_t refresh_mhz[GPU_SCANOUTS]; /* by id */
+	/* The first vblank of an unbroken run on CRTC 0, and its last. */
+	uint64_t vblank_from_ns, vblank_ns;
+	uint32_t vblank_from_seq, vblank_seq, vblank_hz;
 };
 
 struct frame {
 	int32_t device, index; /* the index is among the device's scanouts, and never changes */
 	int32_t scanout; /* its id, or -1 */
 	uint64_t time_ns;
-	uint64_t interval_ns; /* UNKNOWN after idleness, a loss or a pause */
+	uint32_t refresh_mhz;
+	uint64_t interval_ns; /* UNKNOWN after idleness or a loss */
 	bool late;
 	struct who owner;
 };
 
-/* Sets command->scanout. */
+/* Sets command->scanout, if the command will be a frame once the host has accepted it. */
 void frames_queued(struct frames *frames, struct command *command, const struct body *body);
-/* True if it was a frame, and filled @frame. */
-bool frames_answered(struct frames *frames, const struct timeline *timeline,
-		     const struct command *command, struct frame *frame);
-void frames_waited(struct frames *frames, const struct cpu_wait *wait);
+/* True if it was a frame. It then fills in @frame, but for its interval and lateness. */
+bool frames_answered(const struct frames *frames, const struct command *command,
+		     struct frame *frame);
+/* Takes DISPLAY and VBLANK. */
+void frames_note(struct frames *frames, const struct event *event);
+/* In thousandths of a hertz; 0 if the guest has not said. */
+uint32_t frames_refresh_mhz(const struct frames *frames, const struct scanout *scanout);
 /* A change of scanout may have been missed. */
 void frames_invalidate(struct frames *frames);
-void frames_clear(struct frames *frames);

@@ -25,7 +25,6 @@ void gpu_exit(struct gpu *gpu)
 		for (int queue = 0; queue < GPU_QUEUES; queue++)
 			queue_clear(&device->queues[queue]);
 		objects_forget(&device->objects, 0);
-		frames_clear(&device->frames);
 		free(device);
 	}
 	ranking_clear(&gpu->slowest);
@@ -311,7 +310,7 @@ static void count_answer(struct gpu *gpu, struct gpu_step *step)
 		if (gpu_is_transfer(command->type))
 			ranking_offer(&gpu->transfers, command, timeline->slot);
 	}
-	step->is_frame = frames_answered(&step->device->frames, timeline, command, &step->frame);
+	step->is_frame = frames_answered(&step->device->frames, command, &step->frame);
 }
 
 /*
@@ -421,7 +420,7 @@ static void invalidate_all(struct gpu *gpu)
 
 void gpu_note(struct gpu *gpu, const struct event *event)
 {
-	const struct device *device;
+	struct device *device;
 
 	switch (event->kind) {
 	case EVENT_GPU_BODY:
@@ -443,6 +442,16 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 		break;
 	case EVENT_FEATURES:
 		note_features(gpu, &event->features);
+		break;
+	case EVENT_DISPLAY:
+		device = device_get(gpu, event->display.device);
+		if (device)
+			frames_note(&device->frames, event);
+		break;
+	case EVENT_VBLANK:
+		/* The event does not name its device. */
+		if (gpu->device_count == 1)
+			frames_note(&gpu->devices[0]->frames, event);
 		break;
 	case EVENT_LOSS:
 	case EVENT_GAP:
@@ -471,12 +480,6 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 	default:
 		break;
 	}
-}
-
-void gpu_waited(struct gpu *gpu, const struct cpu_wait *wait)
-{
-	for (unsigned int i = 0; i < gpu->device_count; i++)
-		frames_waited(&gpu->devices[i]->frames, wait);
 }
 
 void gpu_tick(struct gpu *gpu)

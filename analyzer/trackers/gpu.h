@@ -70,9 +70,8 @@ void gpu_exit(struct gpu *gpu);
 /* Each is false if the event was ignored. An unpaired reply's command has only its reply code. */
 bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *step);
 bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *step);
-/* Takes GPU_BODY, FENCE_*, LOSS, GAP, HEARTBEAT, DEVICE, FEATURES, MASTER, STUCK and PROBE. */
+/* Takes any event but a queue or response event, and ignores those that are not about the GPU. */
 void gpu_note(struct gpu *gpu, const struct event *event);
-void gpu_waited(struct gpu *gpu, const struct cpu_wait *wait);
 void gpu_tick(struct gpu *gpu);
 /* Passes the commands that are still open to abandoned(), and keeps them. */
 void gpu_list_open(const struct gpu *gpu);

@@ -11,6 +11,8 @@
 #define OFFLINE_NS (100 * NS_PER_MS)
 /* A wake-up that follows a disk's completion this closely may be its work. */
 #define DISK_WAKE_NS NS_PER_MS
+/* A new program that sleeps this long has finished starting. */
+#define STARTED_NS (250 * NS_PER_MS)
 #define FIRST_NORMAL_PRIO 100
 #define CACHE_LINE 64
 
@@ -186,7 +188,8 @@ static inline struct span span_to(const struct sched *sched, const struct task *
 			     .arrived_ns = now_ns,
 			     .waker = task->waker,
 			     .end_state = task->end_state,
-			     .waker_kind = task->waker_kind };
+			     .waker_kind = task->waker_kind,
+			     .after_gpu_work = task->gpu_ns > task->span.arrived_ns };
 
 	if (unlikely(span_wait_ns(&span) >= LONG_WAIT_NS))
 		span.holder = find_holder(sched, task, cpu, span.woken_ns);
@@ -195,7 +198,11 @@ static inline struct span span_to(const struct sched *sched, const struct task *
 
 struct span sched_open_span(const struct sched *sched, const struct task *task)
 {
-	return span_to(sched, task, likely_cpu(task), task->state == TASK_WAITING);
+	struct span span = span_to(sched, task, likely_cpu(task), task->state == TASK_WAITING);
+
+	if (task->state == TASK_ASLEEP)
+		span.waker_kind = WAKER_NOBODY;
+	return span;
 }
 
 static struct cpu_wait wait_behind(const struct sched *sched, const struct task *task,
@@ -257,6 +264,9 @@ static bool arrive(struct sched *sched, const struct event *event, struct cpu_wa
 	}
 	span = span_to(sched, task, event->cpu, waited);
 	spans_add(&sched->spans, &task->span, &span);
+	if (unlikely(task->is_starting) && span.left_ns &&
+	    span.woken_ns - span.left_ns > STARTED_NS)
+		task->is_starting = false;
 	if (waited) {
 		struct task_figures *figures = figures_of(sched, task);
 

@@ -14,6 +14,7 @@
 /* What ended a sleep. */
 enum waker {
 	WAKER_UNSEEN, /* the trace does not say */
+	WAKER_NOBODY, /* it is still asleep */
 	WAKER_TASK, /* span.waker is its tid */
 	WAKER_REPLY, /* the reply worker; span.waker is task.reply, as the worker had it then */
 	WAKER_WORKER, /* a kernel worker that was doing no GPU work, as for a terminal's input */
@@ -38,6 +39,7 @@ struct span {
 	uint32_t repeat_sleep_ns, repeat_wait_ns;
 	uint8_t end_state; /* enum end_state: how it left */
 	uint8_t waker_kind; /* enum waker */
+	bool after_gpu_work; /* it had queued a GPU command in the stay that it left */
 };
 
 struct spans {

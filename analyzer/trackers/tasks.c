@@ -107,7 +107,7 @@ static void note_birth(struct tasks *tasks, const struct event *event)
 	if (event->task.clone_flags & CLONE_THREAD_FLAG)
 		pid = parent ? parent->pid : 0;
 	task = tasks_create(tasks, event->task.tid);
-	task->born_ns = event->time_ns;
+	task->is_starting = true;
 	memcpy(task->name, event->task.name, TASK_NAME_SIZE);
 	join_process(tasks, task, pid);
 }

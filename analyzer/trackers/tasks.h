@@ -57,10 +57,10 @@ struct task {
 	int32_t wakee; /* the last thread that it woke, kernel workers aside */
 	uint32_t reply; /* numbers the last reply that it has handled since it was idle; or 0 */
 
+	bool is_starting; /* it was born in the trace, and has yet to sleep for long */
 	bool exited;
 	int32_t pid; /* 0 if unknown */
 	uint32_t serial, process_serial;
-	uint64_t born_ns; /* 0 if before the trace */
 	struct task *prev, *next; /* among the living or the exited, oldest first */
 };
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/trackers/coverage.h"
+#include "analyzer/trackers/pauses.h"
 
 struct trackers {
 	struct anomalies anomalies;
@@ -10,4 +11,5 @@ struct trackers {
 	struct sched sched;
 	struct gpu gpu;
 	struct coverage coverage;
+	struct pauses pauses;
 };

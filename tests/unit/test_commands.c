@@ -272,35 +272,6 @@ static void frames(int count)
 	}
 }
 
-static void a_frame_is_late_only_if_something_held_it_up(void **state)
-{
-	scene_start(SCHED | PROBE);
-	frames(20);
-	pass(MS(300));
-	frames(20);
-	pass(SECONDS(5));
-	frames(20);
-	lose(3, MS(30));
-	trip(MS(60), GPU_RESOURCE_FLUSH);
-	assert_number(SCANOUT "frames", 61);
-	assert_number(SCANOUT "late", 0);
-	assert_number(SCANOUT "frame_ns.max", MS(16));
-
-	trip(MS(60), GPU_SUBMIT_3D);
-	frames(5);
-	assert_number(SCANOUT "late", 1);
-	assert_number(SCANOUT "frame_ns.max", MS(76));
-	run(1, HOG, END_RUNNABLE);
-	wake(APP);
-	pass(MS(40));
-	run(1, APP, END_SLEEPING);
-	frames(5);
-	assert_number(SCANOUT "late", 2);
-	trip(MS(60), GPU_SUBMIT_3D, OTHER);
-	frames(5);
-	assert_number(SCANOUT "late", 2);
-}
-
 static void a_frame_is_a_flush_of_what_a_scanout_shows(void **state)
 {
 	scene_start(PROBE);
@@ -356,7 +327,6 @@ int main(void)
 		scene_test(a_transfer_that_took_no_time_has_no_throughput),
 		scene_test(live_objects_are_summed_by_creator),
 		scene_test(each_device_has_its_own_transfers_and_objects),
-		scene_test(a_frame_is_late_only_if_something_held_it_up),
 		scene_test(a_frame_is_a_flush_of_what_a_scanout_shows),
 		scene_test(the_window_forgets_and_the_total_does_not),
 	};

@@ -142,7 +142,7 @@ static void a_file_that_ends_on_an_unanswered_command_is_not_healthy(void **stat
 
 static void slow_flushes_have_no_side_without_wake_ups(void **state)
 {
-	scene_start(PLAIN);
+	scene_start_with(PLAIN, "-low-frame-rate");
 	run(0, HOG, END_RUNNABLE);
 	for (int i = 0; i < 20; i++)
 		trip(MS(60), GPU_RESOURCE_FLUSH);

@@ -92,7 +92,7 @@ static void of_two_tasks_with_one_name_the_one_that_took_the_time_is_named(void 
 
 static void the_monitors_own_share_is_advice_and_hides_nothing(void **state)
 {
-	scene_start(SCHED);
+	scene_start_with(SCHED, "-low-frame-rate");
 	run(1, APP, END_RUNNABLE);
 	wait_behind("vgpumon", 500, 4, MS(90));
 	wait_behind("vgpumon-screen", 500, 4, MS(90));

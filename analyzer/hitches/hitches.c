@@ -1,0 +1,188 @@
+#include "analyzer/hitches/hitches.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "analyzer/hitches/freeze.h"
+#include "shared/memory.h"
+
+/* A display passes to another program once that has made this many frames in a row. */
+#define TAKEOVER_FRAMES 3
+/*
+ * A program submits several times for one frame. A submission begins another frame if it comes this
+ * long after the last frame's first, or sooner if the thread has slept in between.
+ */
+#define BURST_NS (10 * NS_PER_MS)
+#define BURST_AFTER_SLEEP_NS (2 * NS_PER_MS)
+
+void hitches_init(struct hitches *hitches, struct trackers *trackers,
+		  const struct hitches_config *config)
+{
+	*hitches = (struct hitches){ .config = *config, .trackers = trackers };
+	hitches->replies.ring = memory_zeroed(REPLIES_MAX, sizeof(struct reply));
+}
+
+void hitches_exit(struct hitches *hitches)
+{
+	struct suspect *suspect, *next;
+
+	DL_FOREACH_SAFE(hitches->suspects, suspect, next)
+		free(suspect);
+	while (hitches->streams.list)
+		streams_remove(&hitches->streams, hitches->streams.list);
+	ledger_exit(&hitches->ledger);
+	free(hitches->replies.ring);
+}
+
+/* The display shows what its driver submits, so that needs no stream of its own. */
+static void hand_display_to(struct hitches *hitches, struct frame_stream *display,
+			    const struct actor *actor)
+{
+	struct frame_stream *stream, *next;
+
+	if (display->frame_count && display->own.process.id != actor->process.id &&
+	    (display->own.process.id || display->is_console)) {
+		display->first_ns = hitches->trackers->timeline.now_ns;
+		display->interval_count = 0;
+		stream_rest(display, display->first_ns);
+	}
+	DL_FOREACH_SAFE(hitches->streams.list, stream, next)
+		if (!stream_is_display(stream) && stream->own.process.id == actor->process.id)
+			streams_remove(&hitches->streams, stream);
+	display->own = *actor;
+}
+
+/* Kernel workers queue most flips, so the driver is the program that woke the worker. */
+static void find_driver(struct hitches *hitches, struct frame_stream *display,
+			const struct scanout *scanout, const struct command *flush)
+{
+	const struct tasks *tasks = &hitches->trackers->tasks;
+	const struct task *driver = tasks_find(tasks, display->own.process.id);
+	bool is_console = name_is_worker(flush->submitter.name) && !scanout->flips;
+	struct actor actor =
+		actor_of(tasks, is_console ? 0 : walk_to_origin(hitches->trackers, flush));
+
+	if (!actor.process.id && (!driver || driver->exited || !hitches->trackers->sched.traced))
+		actor = (struct actor){ flush->owner, flush->owner };
+	if (actor.process.id && actor.process.id == display->own.process.id) {
+		display->own = actor;
+		display->rival_frames = 0;
+	} else if (actor.process.id) {
+		display->rival_frames =
+			actor.process.id == display->rival_pid ? display->rival_frames + 1 : 1;
+		display->rival_pid = actor.process.id;
+		if (!display->own.process.id || display->rival_frames == TAKEOVER_FRAMES)
+			hand_display_to(hitches, display, &actor);
+	}
+	display->is_console = is_console;
+}
+
+static void take_flush(struct hitches *hitches, struct gpu_step *step, uint32_t number)
+{
+	const struct command *flush = &step->command;
+	struct frame_stream *display =
+		streams_of_scanout(&hitches->streams, flush->device, flush->scanout);
+
+	if (!display)
+		display = streams_add(&hitches->streams, flush->device, flush->scanout, NULL);
+	find_driver(hitches, display, &step->device->frames.scanouts[flush->scanout], flush);
+	gap_end(hitches, display, number, &step->frame);
+	if (!display->is_console && display->own.process.id)
+		step->frame.owner = display->own.process;
+}
+
+static bool begins_frame(const struct hitches *hitches, const struct frame_stream *stream,
+			 const struct command *submit)
+{
+	const struct task *task = tasks_find(&hitches->trackers->tasks, submit->submitter.id);
+	uint64_t since_frame_ns = excess(submit->queued_ns, stream->queued_ns);
+	const struct span *span = task && task->span.arrived_ns ? &task->span : NULL;
+
+	if (since_frame_ns >= BURST_NS || since_frame_ns < BURST_AFTER_SLEEP_NS || !span)
+		return since_frame_ns >= BURST_AFTER_SLEEP_NS;
+	for (int i = 0; span && span->woken_ns > stream->queued_ns && i < STREAM_FRAMES; i++) {
+		if (span->woken_ns <= submit->queued_ns && span->end_state > END_PREEMPTED)
+			return true;
+		span = spans_before(&hitches->trackers->sched.spans, span);
+	}
+	return false;
+}
+
+static void take_submit(struct hitches *hitches, const struct command *submit, uint32_t number)
+{
+	struct frame_stream *stream = streams_of_process(&hitches->streams, submit->owner.id);
+	struct frame frame;
+
+	if (stream && (stream_is_display(stream) || !begins_frame(hitches, stream, submit)))
+		return;
+	/* Another program may have come to have the same pid. */
+	if (stream && stream->own.process.serial != submit->owner.serial) {
+		streams_remove(&hitches->streams, stream);
+		hitches->trackers->anomalies.streams_evicted++;
+		stream = NULL;
+	}
+	if (!stream)
+		stream = streams_add(&hitches->streams, submit->device, -1,
+				     &hitches->trackers->anomalies.streams_evicted);
+	stream->own = (struct actor){ submit->submitter, submit->owner };
+	gap_end(hitches, stream, number, &frame);
+}
+
+void hitches_replied(struct hitches *hitches, struct gpu_step *step, int32_t worker_tid)
+{
+	const struct command *command = &step->command;
+	uint32_t number = replies_add(&hitches->replies, command, worker_tid);
+	struct task *worker = tasks_find(&hitches->trackers->tasks, worker_tid);
+	struct frame_stream *stream;
+
+	if (worker)
+		worker->reply = number;
+	hitches->has_submits |= command->type == GPU_SUBMIT_3D;
+	if (step->is_frame)
+		take_flush(hitches, step, number);
+	if (!step->paired || command->basis != OWNER_SUBMITTER)
+		return;
+	if (command->type == GPU_SUBMIT_3D && !command_is_parked(command))
+		take_submit(hitches, command, number);
+	/* A program that destroys its context is ending, and may take its time over the rest. */
+	stream = command->type == GPU_CTX_DESTROY ?
+			 streams_of_process(&hitches->streams, command->owner.id) :
+			 NULL;
+	if (stream)
+		stream_rest(stream, hitches->trackers->timeline.now_ns);
+}
+
+void hitches_note(struct hitches *hitches, const struct event *event)
+{
+	ledger_note(&hitches->ledger, event);
+	if (event->kind == EVENT_HELD)
+		freeze_note_held(hitches, &event->held);
+}
+
+static void withdraw_unsupported(struct hitches *hitches)
+{
+	ledger_withdraw(&hitches->ledger,
+			timeline_hole_end_ns(&hitches->trackers->timeline, NEED_GPU | NEED_SCHED));
+}
+
+void hitches_tick(struct hitches *hitches, uint32_t hung)
+{
+	const struct gpu *gpu = &hitches->trackers->gpu;
+
+	/* From the last to the first, so that a display can learn what froze its clients. */
+	for (struct frame_stream *first = hitches->streams.list,
+				 *stream = first ? first->prev : NULL;
+	     stream; stream = stream == first ? NULL : stream->prev)
+		freeze_check(hitches, stream, hung >> gpu_device_index(gpu, stream->device) & 1);
+	gap_decide_suspects(hitches, false);
+	withdraw_unsupported(hitches);
+	ledger_tick(&hitches->ledger, hitches->trackers->timeline.now_ns,
+		    hitches->suspects ? hitches->suspects->hitch.start_ns : UNKNOWN);
+}
+
+void hitches_finish(struct hitches *hitches)
+{
+	gap_decide_suspects(hitches, true);
+	withdraw_unsupported(hitches);
+	ledger_finish(&hitches->ledger);
+}
