@@ -93,8 +93,7 @@ static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 	}
 	occurrence = rule_occurrence_of(command);
 	occurrence.reply = command->reply;
-	/* A host that has lost its state refuses everything from everyone, and that is one fault.
-	 */
+	/* A host that has lost its state refuses everything, and that is one fault. */
 	if (!is_unknown_id(command->reply)) {
 		occurrence.subject = rule_subject(command->device, &command->owner);
 		occurrence.subject.number[0] = command->type;

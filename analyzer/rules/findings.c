@@ -30,6 +30,12 @@ struct finding *findings_find(struct finding *findings, const struct finding_key
 	return finding;
 }
 
+void findings_delete(struct finding **findings, struct finding *finding)
+{
+	HASH_DELETE(hh, *findings, finding);
+	free(finding);
+}
+
 struct finding *findings_evict(struct finding **findings)
 {
 	struct finding *least = *findings;

@@ -73,6 +73,7 @@ const char *side_name(enum side side);
 
 struct finding *findings_find(struct finding *findings, const struct finding_key *key);
 struct finding *findings_add(struct finding **findings, const struct finding_key *key);
+void findings_delete(struct finding **findings, struct finding *finding);
 /* Removes the least severe finding, the oldest among equals, for the caller to free. */
 struct finding *findings_evict(struct finding **findings);
 /* For qsort() on pointers: the most severe first, then causes before their symptoms. */

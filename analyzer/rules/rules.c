@@ -44,8 +44,7 @@ void rules_restart(struct rules *rules)
 			finding->folded = 0;
 			rules->announce(rules->context, finding);
 		} else {
-			HASH_DELETE(hh, rules->findings, finding);
-			free(finding);
+			findings_delete(&rules->findings, finding);
 		}
 	}
 }
@@ -83,8 +82,7 @@ static void withdraw(struct rules *rules, struct finding *finding)
 	}
 	rules->trackers->anomalies.findings_withdrawn++;
 	if (!finding->earlier.count) {
-		HASH_DELETE(hh, rules->findings, finding);
-		free(finding);
+		findings_delete(&rules->findings, finding);
 		return;
 	}
 	finding->latest = finding->worst = finding->earlier.worst;

@@ -6,8 +6,7 @@
 
 /* A trace may end in the middle of any command, but seldom of one that has taken this long. */
 #define UNANSWERED_NS (100 * NS_PER_MS)
-/* After this many prompt fences in a row, a context is more likely drawing than passing messages.
- */
+/* After this many prompt fences in a row, a context is more likely drawing than idle. */
 #define PROMPT_FENCES_MIN 8
 #define RECORD_WHOLE                                                                              \
 	"Record with `vgpumon --live --record FILE`, or with `trace-cmd record -e virtio_gpu -e " \

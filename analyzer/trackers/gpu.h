@@ -21,8 +21,7 @@ struct device {
 	bool has_features;
 	uint64_t features, capsets; /* as in struct event_features */
 	uint64_t capsets_used; /* the kinds of context that have had commands, unknown included */
-	/* By context id: how many fences that may have been parked were just now answered promptly.
-	 */
+	/* By context id: how many fences with may_park in a row were answered promptly. */
 	uint8_t prompt_fences[GPU_CONTEXT_IDS_MAX];
 	bool restart_known; /* EVENT_DEVICE reported it, so the old objects are already gone */
 };

@@ -41,14 +41,14 @@ struct pending {
 };
 
 struct pairing {
-	enum pairing_mode mode;
 	struct pending *lists[PENDING_LISTS]; /* oldest first */
 	struct pending *by_key;
-	uint32_t count; /* of all lists */
+	enum pairing_mode mode;
+	uint32_t count; /* in all lists */
 	uint32_t attached; /* not detached */
-	uint32_t returned,
-		in_flight; /* of those, how many have left the ring and how many have not */
-	uint32_t parked; /* how many of the attached have may_park set */
+	uint32_t returned; /* attached, but known to have left the ring */
+	uint32_t in_flight; /* the rest of the attached */
+	uint32_t parked; /* attached, with may_park set */
 	uint64_t loss_end_ns; /* events before this time may be missing */
 	uint64_t last_event_ns, last_queue_ns, last_reply_ns;
 	uint64_t newest_answered_ns; /* the latest queue time of any answered command */
@@ -64,19 +64,17 @@ struct pairing {
 	uint64_t missing_since_ns; /* set when replies prove to be missing; the caller clears it */
 
 	/* Only for PAIRING_EXACT, whose events also carry the number of free descriptors. */
-	bool has_next;
 	uint32_t next_seqno, free, ring_size, min_descriptors;
 	uint64_t full_since_ns; /* 0 if there is room */
-	bool last_was_queue, ring_size_known;
 	uint64_t returned_since_ns; /* since when returned has been above 0 */
 	uint64_t batch_ns; /* the first reply since then, or 0 */
-	uint64_t reclaim_ns; /* the last queue event to show a batch taken off with no reply traced
-			      */
+	uint64_t reclaim_ns; /* when a queue event last showed a batch with no reply traced yet */
+	bool has_next, last_was_queue, ring_size_known;
 	bool batch_overdue; /* a later batch seems to have been handled before this one ended */
 
 	/* Only for PAIRING_INFERRED. */
-	uint64_t last_fence_id, last_fenced_ns, last_unfenced_ns;
 	bool order_broken; /* replies may belong to commands that are not in the lists */
+	uint64_t last_fence_id, last_fenced_ns, last_unfenced_ns;
 
 	/* Gets each command that will never be paired. */
 	void (*abandoned)(void *context, const struct command *command);

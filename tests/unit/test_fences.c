@@ -1,5 +1,4 @@
-/* Fences on a context's own timeline, the threads that wait for fences, and what a device offers.
- */
+/* Fences on a context's own timeline, waits for fences, and what a device offers. */
 #include "tests/unit/scene.h"
 
 #define RING_FENCED GPU_SUBMIT_3D, .flags = GPU_FLAG_FENCE | GPU_FLAG_RING
