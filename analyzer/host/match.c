@@ -23,8 +23,6 @@
 /* How many commands may be passed over, or lost from one batch, where the lists disagree. */
 #define NEARBY 64
 #define SEQNO_GAP_MAX (1 << 20)
-/* A command that took longer would fit at many places in the log. */
-#define PROMPT_NS (50 * NS_PER_MS)
 
 struct sides {
 	struct disk_array *guest, *host;
@@ -63,11 +61,6 @@ static bool ids_agree(uint64_t a, uint64_t b)
 	return !a || !b || a == b;
 }
 
-static bool is_prompt(const struct guest_command *command)
-{
-	return command->replied_ns && command->replied_ns - command->queued_ns < PROMPT_NS;
-}
-
 /* Moves @at past one pair of commands, if they can be the same command. */
 static bool step(struct sides *sides, struct anchor *at)
 {
@@ -87,7 +80,7 @@ static bool step(struct sides *sides, struct anchor *at)
 	    !ids_agree(host->resource, guest->resource))
 		return false;
 	sides->steps++;
-	at->length += !at->afresh || host->fence_id || is_prompt(guest);
+	at->length += !at->afresh || host->fence_id || match_is_prompt(guest);
 	/* Seqnos count the commands that the recording lost. */
 	seqno = guest->seqno;
 	guest = disk_array_read(sides->guest, ++at->guest);
@@ -158,7 +151,7 @@ struct anchor match_find(struct disk_array *guest, struct disk_array *host)
 	uint64_t needed = 0;
 
 	for (uint64_t i = 0; i < guest->count && needed < MIN(host->count, RUN_ANCHORS); i++)
-		needed += is_prompt(disk_array_read(guest, i));
+		needed += match_is_prompt(disk_array_read(guest, i));
 	return search(&sides, 0, 0, MAX(needed, MATCH_COMMANDS_MIN));
 }
 

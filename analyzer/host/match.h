@@ -6,7 +6,7 @@
 #include "shared/host_command.h"
 
 /* Fewer commands than this could fit any log by chance. */
-#define MATCH_COMMANDS_MIN 8
+#define MATCH_COMMANDS_MIN 24
 
 /* The host's clock minus the guest's lay between these, at the guest's time @at_ns. */
 struct offset {
@@ -26,6 +26,12 @@ struct guest_command {
 	struct offset offset;
 	uint64_t host_ns[HOST_MOMENTS]; /* on the guest's clock; 0 if unknown */
 };
+
+/* A command that took longer would fit at many places in the log. */
+static inline bool match_is_prompt(const struct guest_command *command)
+{
+	return command->replied_ns && command->replied_ns - command->queued_ns < 50 * NS_PER_MS;
+}
 
 /* Where a run of commands that agree begins on both sides. */
 struct anchor {

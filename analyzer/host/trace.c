@@ -1,7 +1,6 @@
 #include "analyzer/host/trace.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <stdlib.h>
 
 #include "shared/memory.h"
@@ -108,6 +107,7 @@ void host_trace_add_recorded(struct host_trace *trace, const struct command *com
 		.resource = command->resource,
 		.owner = command->owner,
 	};
+	trace->prompt_replies += command->queue == GPU_CONTROL && match_is_prompt(known);
 }
 
 bool host_trace_find(const struct command *command, struct guest_command *found)
@@ -198,12 +198,12 @@ int host_trace_match(struct host_trace *trace, struct problem *problem)
 		return problem_set(problem, -ENOMSG,
 				   "the recording fits several places in the log equally well; "
 				   "record for longer, or include the start of the program");
-	if (trace->commands < MATCH_COMMANDS_MIN)
-		return problem_set(problem, -ENOMSG,
-				   "the recording has %" PRIu64
-				   " control commands, which is too few "
-				   "to find it in the log; record while the screen changes",
-				   trace->commands);
+	if (trace->prompt_replies < MATCH_COMMANDS_MIN)
+		return problem_set(
+			problem, -ENOMSG,
+			"the recording has too few promptly answered commands to find it "
+			"in the log; start recording while the screen still changes, "
+			"with both virtio_gpu events on");
 	return problem_set(problem, -ENOMSG,
 			   "the log is from another run, or from another part of this one: its "
 			   "commands and their times do not fit the recording's; trace QEMU while "

@@ -22,7 +22,8 @@ struct host_trace {
 		struct disk_array queues[GPU_QUEUES]; /* struct guest_command */
 	} devices[HOST_DEVICES_MAX];
 	unsigned int device_count;
-	uint64_t commands; /* this and the alignment are those of the control queues */
+	/* Of the control queues. */
+	uint64_t commands, prompt_replies;
 	struct alignment alignment;
 };
 

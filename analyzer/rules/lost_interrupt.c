@@ -1,5 +1,6 @@
-/* lost-interrupt: QEMU's log has an answer that the guest, though it ran, did not take. */
+/* lost-interrupt: QEMU's log has an answer that the guest did not take. */
 #include "analyzer/host/explain.h"
+#include "analyzer/rules/rules.h"
 #include "analyzer/rules/silence.h"
 
 enum {
@@ -12,22 +13,26 @@ static bool check_command(const struct rule_run *run, const struct queue *queue,
 {
 	const struct timeline *timeline = &run->trackers->timeline;
 	bool active = rule_is_active(run, RULE_LOST_INTERRUPT, command->device);
-	/* A guest that has shown no sign of life may not have been running. */
-	uint64_t until_ns = active ? run->now_ns : timeline->sign_of_life_ns;
-	uint64_t since_ns, unheard_ns, answered_after_ns;
+	uint64_t since_ns, unheard_ns, work_ns, answered_after_ns;
 	struct occurrence occurrence;
 	struct guest_command known;
+	bool guest_ran;
 
 	if (!host_trace_find(command, &known) || !known.host_ns[HOST_ANSWERED])
 		return false;
 	since_ns = MAX(known.host_ns[HOST_ANSWERED], MAX(heard_ns, timeline_trusted_ns(timeline)));
-	unheard_ns = excess(until_ns, since_ns);
+	unheard_ns = excess(run->now_ns, since_ns);
+	if (unheard_ns < run->setting[LOST_AFTER])
+		return false;
 	/* QEMU holds its global lock while it works, and a CPU that needs the lock stands still. */
-	if (unheard_ns < run->setting[LOST_AFTER] ||
-	    excess(unheard_ns,
-		   host_meanwhile(command->host_trace, &known, since_ns, until_ns).work_ns) <
-		    run->setting[LOST_AFTER] ||
+	work_ns = host_meanwhile(command->host_trace, &known, since_ns, run->now_ns).work_ns;
+	guest_ran = timeline->sign_of_life_ns >= since_ns + run->setting[LOST_AFTER];
+	if (excess(unheard_ns, work_ns) < run->setting[LOST_AFTER] ||
 	    (!active && silence_is_guests(run, queue, command, unheard_ns)))
+		return false;
+	/* A silent guest may have been paused. Even so, host-stall must not blame the renderer. */
+	if (!guest_ran && run->now_ns - MAX(command->queued_ns, heard_ns) <
+				  run->rules->config.settings[RULE_HOST_STALL][STALL_AFTER])
 		return false;
 	answered_after_ns = known.host_ns[HOST_ANSWERED] - command->queued_ns;
 	occurrence = rule_occurrence_of(command);
@@ -38,12 +43,16 @@ static bool check_command(const struct rule_run *run, const struct queue *queue,
 	occurrence_note(&occurrence, "unheard_ns", unheard_ns);
 	occurrence_note(&occurrence, "answered_after_ns", answered_after_ns);
 	rule_report(run, &occurrence,
-		    "An interrupt was lost on virtio%d's %s queue: the host answered %s from %s "
-		    "after %s%s, but the guest did not hear of it for %s",
-		    command->device, gpu_queue_name(command->queue),
+		    "The host answered, but the guest did not hear of it for %s\n"
+		    "On virtio%d's %s queue, QEMU answered %s from %s after %s%s.%s",
+		    text_duration(unheard_ns).s, command->device, gpu_queue_name(command->queue),
 		    gpu_command_name(command->type).s, rule_name(&command->owner).s,
 		    text_duration(answered_after_ns).s,
-		    known.notified ? " and raised the interrupt" : "", text_duration(unheard_ns).s);
+		    known.notified ? ", and raised the interrupt" : "",
+		    timeline_recorded_since(timeline, NEED_SCHED, since_ns) ?
+			    " The guest kept running, so the interrupt was lost." :
+			    " Without scheduler events, a guest that was paused would look the "
+			    "same as a lost interrupt.");
 	return true;
 }
 
@@ -83,7 +92,7 @@ static void lost_replied(const struct rule_run *run, const struct gpu_step *step
 const struct rule rule_lost_interrupt = {
 	.name = "lost-interrupt",
 	.severity = SEVERITY_ERROR,
-	.summary = "QEMU's log shows an answer that the guest, though it ran, did not take.",
+	.summary = "QEMU's log shows an answer that the guest did not take.",
 	.advice = "The renderer is not at fault. In the guest, see whether the device's count in "
 		  "/proc/interrupts rises, and whether its MSI-X vectors are masked. On the host, "
 		  "look at how interrupts are injected, and whether each vCPU thread gets to run.",

@@ -183,7 +183,7 @@ def test_a_silence_is_told_by_where_the_command_was(join, ended, part, rule, wor
     end = None if ended else commands[80].times[0] + 1_500_000
     snapshot = join(guest_text(commands, end=end), host_log(commands))
     assert problems(snapshot) == [rule]
-    assert words in snapshot["findings"][0]["message"]
+    assert words in snapshot["findings"][0]["message"] + snapshot["findings"][0]["detail"]
     assert snapshot["findings"][0]["active"] != ended
 
 
@@ -196,10 +196,14 @@ def test_a_log_that_ends_in_a_command_says_so(join):
     assert [key for key, value in snapshot["commands"][99]["host"].items() if value is None] == PARTS[2:]
 
 
-def test_a_guest_that_may_not_have_run_has_lost_no_interrupt(join):
+@pytest.mark.parametrize("length, alive, found", [
+    (800_000, True, ["lost-interrupt"]), (800_000, False, []), (2_000_000, False, ["lost-interrupt"])])
+def test_a_guest_that_may_not_have_run_gets_longer_to_hear(join, length, alive, found):
     commands = frames(100, types=[0x104])
-    delay(commands, 80, "delivery_ns", 2_000_000)
-    assert "lost-interrupt" not in problems(join(guest_text(commands, alive=False), host_log(commands)))
+    delay(commands, 80, "delivery_ns", length)
+    snapshot = join(guest_text(commands, alive=alive), host_log(commands))
+    assert problems(snapshot) == found
+    assert all("paused would look the same" in one["detail"] for one in snapshot["findings"])
 
 
 def test_an_answer_that_waits_for_qemus_lock_is_no_lost_interrupt(join):
@@ -247,6 +251,12 @@ def test_work_that_fits_anywhere_is_refused(join):
 def test_a_useless_log_is_refused_with_the_remedy(join, spoil, words):
     commands = frames(30)
     assert words in join(guest_text(commands), spoil(host_log(commands)), status=1)
+
+
+def test_a_recording_without_replies_is_refused_for_that(join):
+    commands = frames(30)
+    queued = re.sub(r"(?m)^.*cmd_response.*\n", "", guest_text(commands))
+    assert "too few promptly answered" in join(queued, host_log(commands), status=1)
 
 
 def test_a_snapshot_cannot_take_a_log(join):
