@@ -5,16 +5,23 @@
 #include "collector/task_state.h"
 #include "shared/util.h"
 
-/* Moves past "NAME=", if @text starts with it. */
-static bool take_key(struct slice *text, const struct schema_field *field)
+static inline bool take_name(struct slice *text, const char *name)
 {
-	struct slice rest = *text;
+	const char *at = text->at;
 
-	if (!(text_take(&rest, field->name) || (field->label && text_take(&rest, field->label))) ||
-	    !text_take(&rest, "="))
+	for (; *name; name++, at++)
+		if (at == text->end || *at != *name)
+			return false;
+	if (at == text->end || *at != '=')
 		return false;
-	*text = rest;
+	text->at = at + 1;
 	return true;
+}
+
+/* Moves past "NAME=", if @text starts with it. */
+static inline bool take_key(struct slice *text, const struct schema_field *field)
+{
+	return take_name(text, field->name) || (field->label && take_name(text, field->label));
 }
 
 /* Steps over fields that we have no use for, but only on the way to one that must be there. */
@@ -52,13 +59,13 @@ static int take_bytes(struct slice *text, uint8_t *bytes, size_t room)
 static const char *find_text_end(struct slice text, const struct schema_field *field)
 {
 	size_t reach = field->size ? field->size - 1U : text_length(text);
-	const char *start = text.at, *end = NULL;
+	const char *end = NULL;
 
-	while (text_take_through(&text, " ") && (!end || (size_t)(text.at - 1 - start) <= reach)) {
-		struct slice rest = text;
-
-		if (take_key(&rest, field + 1))
-			end = text.at - 1;
+	for (const char *at = text.at; (at = memchr(at, ' ', (size_t)(text.end - at))); at++) {
+		if (end && (size_t)(at - text.at) > reach)
+			break;
+		if (take_key(&(struct slice){ at + 1, text.end }, field + 1))
+			end = at;
 	}
 	return end;
 }
@@ -230,7 +237,7 @@ static bool take_task_as(struct slice *text, size_t length, char *name, int32_t 
 static bool take_task(struct slice *text, char *name, int32_t *tid, int32_t *prio)
 {
 	for (size_t length = MIN(text_length(*text), TASK_NAME_SIZE); length--;)
-		if (take_task_as(text, length, name, tid, prio))
+		if (text->at[length] == ':' && take_task_as(text, length, name, tid, prio))
 			return true;
 	return false;
 }
@@ -241,7 +248,8 @@ static bool parse_plugin_switch(struct text_fields *seen, struct slice text,
 	for (size_t length = MIN(text_length(text), TASK_NAME_SIZE); length--;) {
 		struct slice rest = text;
 
-		if (take_task_as(&rest, length, sw->prev_name, &sw->prev_tid, &sw->prev_prio) &&
+		if (text.at[length] == ':' &&
+		    take_task_as(&rest, length, sw->prev_name, &sw->prev_tid, &sw->prev_prio) &&
 		    text_take_spaces(&rest) && take_state(seen, &rest, true, &sw->prev_state) &&
 		    text_take(&rest, " ==> ") &&
 		    take_task(&rest, sw->next_name, &sw->next_tid, &sw->next_prio))
@@ -261,15 +269,44 @@ static bool parse_plugin_waking(struct slice text, struct event_task *task)
 	return true;
 }
 
+static bool parse_plugin(struct text_fields *seen, struct slice text, struct event *event)
+{
+	if (event->kind == EVENT_SWITCH)
+		return parse_plugin_switch(seen, text, &event->sw);
+	return (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP) &&
+	       parse_plugin_waking(text, &event->task);
+}
+
 bool text_fields_parse(struct text_fields *seen, const struct schema_event *schema,
 		       struct slice text, int32_t tid, struct event *event)
 {
-	schema_begin(event, schema->kind, tid);
-	if (parse_pairs(seen, schema, text, event))
-		return true;
-	schema_begin(event, schema->kind, tid);
-	if (schema->kind == EVENT_SWITCH)
-		return parse_plugin_switch(seen, text, &event->sw);
-	return (schema->kind == EVENT_WAKING || schema->kind == EVENT_WAKEUP) &&
-	       parse_plugin_waking(text, &event->task);
+	uint64_t kind = EVENT_BIT(schema->kind);
+
+	/* The form that this kind had last time is tried first. */
+	for (int tries = 0; tries < 2; tries++) {
+		schema_begin(event, schema->kind, tid);
+		if (seen->plugin_kinds & kind ? parse_plugin(seen, text, event) :
+						parse_pairs(seen, schema, text, event))
+			return true;
+		seen->plugin_kinds ^= kind;
+	}
+	return false;
+}
+
+const struct schema_event *text_fields_find(struct text_fields *seen, struct slice name)
+{
+	size_t length = text_length(name);
+	struct text_recent *recent;
+
+	if (!length)
+		return NULL;
+	recent = &seen->recent[(length + 3 * (size_t)(unsigned char)name.end[-1]) % TEXT_RECENT];
+	if (recent->length != length || memcmp(recent->schema->name, name.at, length) != 0) {
+		const struct schema_event *schema = schema_find(NULL, name.at, length);
+
+		if (!schema)
+			return NULL;
+		*recent = (struct text_recent){ schema, length };
+	}
+	return recent->schema;
 }

@@ -81,8 +81,7 @@ static void note_broken_event(struct text_file *file, const struct text_line *li
 	const uint64_t measured = EVENT_BIT(EVENT_SWITCH) | EVENT_BIT(EVENT_WAKING) |
 				  EVENT_BIT(EVENT_WAKEUP) | EVENT_BIT(EVENT_GPU_QUEUE) |
 				  EVENT_BIT(EVENT_GPU_RESPONSE);
-	const struct schema_event *schema =
-		schema_find(NULL, line->event.at, text_length(line->event));
+	const struct schema_event *schema = text_fields_find(&file->fields, line->event);
 
 	if (!schema || !(measured >> schema->kind & 1))
 		return;
@@ -212,8 +211,7 @@ static void queue_event(struct text_file *file, const struct text_line *line, st
 /* False if the line names an event that we know, and does not have its fields. */
 static bool take_event(struct text_file *file, const struct text_line *line)
 {
-	const struct schema_event *schema =
-		schema_find(NULL, line->event.at, text_length(line->event));
+	const struct schema_event *schema = text_fields_find(&file->fields, line->event);
 	struct event event = { .tid = line->tid, .cpu = (uint16_t)MIN(line->cpu, CPUS_MAX - 1) };
 
 	if (schema && !text_fields_parse(&file->fields, schema, line->fields, line->tid, &event))

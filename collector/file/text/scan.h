@@ -5,6 +5,8 @@
 #include <stdint.h>
 #include <string.h>
 
+#include "shared/util.h"
+
 /* Not terminated. */
 struct slice {
 	const char *at, *end;
@@ -22,17 +24,22 @@ static inline bool text_is_space(char c)
 
 static inline bool text_is_word(char c)
 {
-	return (unsigned char)((c | 0x20) - 'a') < 26 || c == '_' || (unsigned char)(c - '0') < 10;
+	return (c >= '_' && c <= 'z' && c != '`') || (c >= '0' && c <= '9') ||
+	       (c >= 'A' && c <= 'Z');
 }
 
 /* True if there were any. */
 static inline bool text_take_spaces(struct slice *text)
 {
-	const char *start = text->at;
+	const char *start = text->at, *at = start;
 
-	while (text->at < text->end && text_is_space(*text->at))
-		text->at++;
-	return text->at > start;
+	/* Columns are padded with many. */
+	while (text->end - at >= 4 && !memcmp(at, "    ", 4))
+		at += 4;
+	while (at < text->end && text_is_space(*at))
+		at++;
+	text->at = at;
+	return at > start;
 }
 
 static inline struct slice text_trim(struct slice text)
@@ -77,7 +84,12 @@ static inline bool text_take_digits(struct slice *text, unsigned int base, uint6
 	const char *at = text->at;
 	uint64_t sum = 0;
 
-	for (; at < text->end && text_digit(*at) < base; at++)
+	/* Most numbers are decimal, and 19 such digits cannot overflow. */
+	for (const char *end = at + MIN(text_length(*text), 19);
+	     base == 10 && at < end && (unsigned char)(*at - '0') < 10; at++)
+		sum = 10 * sum + (unsigned char)(*at - '0');
+	for (; (base != 10 || at - text->at >= 19) && at < text->end && text_digit(*at) < base;
+	     at++)
 		if (__builtin_mul_overflow(sum, base, &sum) ||
 		    __builtin_add_overflow(sum, text_digit(*at), &sum))
 			return false;
@@ -94,7 +106,8 @@ static inline bool text_take_number(struct slice *text, unsigned int base, uint6
 	struct slice rest = *text;
 	bool negative = text_take(&rest, "-");
 
-	if (!text_take_digits(&rest, text_take(&rest, "0x") ? 16 : base, value))
+	if (text_take(&rest, "0x") || base == 16 ? !text_take_digits(&rest, 16, value) :
+						   !text_take_digits(&rest, 10, value))
 		return false;
 	if (negative)
 		*value = -*value;
