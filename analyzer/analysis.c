@@ -124,7 +124,6 @@ static void run_stops(struct analysis *analysis, uint64_t until_ns)
 			return;
 		timeline->now_ns = analysis->next_stop_ns;
 		if (timeline->now_ns == analysis->next_slot_ns) {
-			sched_settle(&trackers->sched);
 			timeline->slot = (timeline->now_ns - timeline->from_ns) / timeline->slot_ns;
 			analysis->next_slot_ns += timeline->slot_ns;
 			continue;

@@ -27,6 +27,8 @@ void *rolling_open(struct rolling *rolling, const struct rolling_shape *shape, u
 {
 	struct rolling_slot *newest = rolling->newest, *slot = newest ? newest->next : NULL;
 
+	if (newest && newest->number > number && newest->number != ROLLING_UNCOUNTED)
+		return newest->figures;
 	if (slot && slot->number == ROLLING_UNCOUNTED) {
 		rolling_release(shape, slot->figures);
 	} else if (slot && slot->number + ROLLING_SLOTS <= number) {

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 
 #include "shared/histogram.h"
@@ -34,11 +35,16 @@ struct rolling {
 
 void *rolling_open(struct rolling *rolling, const struct rolling_shape *shape, uint64_t slot);
 
-/* Returns the figures of @slot, for the caller to add to. Slot numbers must never decrease. */
+static inline bool rolling_is_open(const struct rolling *rolling, uint64_t slot)
+{
+	return rolling->newest && rolling->newest->number == slot;
+}
+
+/* Returns the figures of @slot, or of a later slot if it has one, for the caller to add to. */
 static inline void *rolling_at(struct rolling *rolling, const struct rolling_shape *shape,
 			       uint64_t slot)
 {
-	if (unlikely(!rolling->newest || rolling->newest->number != slot))
+	if (unlikely(!rolling_is_open(rolling, slot)))
 		return rolling_open(rolling, shape, slot);
 	return rolling->newest->figures;
 }

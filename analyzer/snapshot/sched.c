@@ -12,8 +12,8 @@ static json_t *cpu_row(const struct view *view, unsigned int number, uint64_t *s
 {
 	const struct sched *sched = &view->trackers->sched;
 	const struct cpu *cpu = &sched->cpus[number];
-	uint64_t open_ns = sched_cpu_open_ns(sched, cpu), steal_ns;
-	struct cpu_figures sum = { .observed_ns = open_ns, .busy_ns = cpu->tid ? open_ns : 0 };
+	struct cpu_figures sum = sched_cpu_open(sched, cpu, view->start_ns);
+	uint64_t steal_ns;
 	json_t *row = json_object();
 
 	rolling_count(&cpu->figures, &cpu_shape, view->first_slot, &sum);
@@ -39,7 +39,7 @@ static size_t measure_list(const struct view *view, const struct task *list, str
 
 	for (const struct task *task = list; task; task = task->next) {
 		struct task_figures sum = { .run_ns = sched_task_open_ns(&view->trackers->sched,
-									 task) };
+									 task, view->start_ns) };
 		uint64_t switches = 0;
 
 		rolling_count(&task->figures, &task_shape, view->first_slot, &sum);

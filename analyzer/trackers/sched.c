@@ -54,19 +54,22 @@ static bool is_offline(const struct sched *sched, const struct cpu *cpu)
 	return unlikely(cpu->stopping) && sched->timeline->now_ns - cpu->since_ns > OFFLINE_NS;
 }
 
-static inline void charge(struct sched *sched, struct cpu *cpu, struct task *task)
+/* Adds the open slice, up to @until_ns, to the figures of @slot. */
+static inline void charge(struct sched *sched, struct cpu *cpu, struct task *task, uint64_t slot,
+			  uint64_t until_ns)
 {
-	struct cpu_figures *figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
-	uint64_t length_ns = sched->timeline->now_ns - cpu->charged_ns;
+	struct cpu_figures *figures = rolling_at(&cpu->figures, &cpu_shape, slot);
+	uint64_t length_ns = until_ns - cpu->charged_ns;
 
-	cpu->charged_ns += length_ns;
+	cpu->charged_ns = until_ns;
 	figures->observed_ns += length_ns;
 	if (is_offline(sched, cpu))
 		return;
 	if (cpu->tid)
 		figures->busy_ns += length_ns;
 	if (task)
-		figures_of(sched, task)->run_ns += length_ns;
+		((struct task_figures *)rolling_at(&task->figures, &task_shape, slot))->run_ns +=
+			length_ns;
 }
 
 /* A task that has since turned up on another CPU left this one unseen. */
@@ -77,14 +80,31 @@ static struct task *running_on(const struct sched *sched, const struct cpu *cpu)
 	return task && task->cpu == cpu - sched->cpus ? task : NULL;
 }
 
-void sched_settle(struct sched *sched)
+/*
+ * Charges the part of the open slice that fell in earlier slots. This waits for the CPU's next
+ * event, since a trace may have thousands of CPUs and as many slots.
+ */
+static void charge_past_slots(struct sched *sched, struct cpu *cpu)
 {
-	for (unsigned int i = 0; i < sched->cpu_count; i++) {
-		struct cpu *cpu = &sched->cpus[i];
+	const struct timeline *timeline = sched->timeline;
 
-		if (cpu->known)
-			charge(sched, cpu, running_on(sched, cpu));
+	if (!cpu->known || !timeline_is_counting(timeline))
+		return;
+	cpu->charged_ns = MAX(cpu->charged_ns, timeline->from_ns);
+	while (cpu->charged_ns < timeline->from_ns + timeline->slot * timeline->slot_ns) {
+		uint64_t slot = (cpu->charged_ns - timeline->from_ns) / timeline->slot_ns;
+		/* All that lies before the window can go in one slot. */
+		uint64_t next = MAX(slot + 1, excess(timeline->slot + 1, ROLLING_SLOTS));
+
+		charge(sched, cpu, running_on(sched, cpu), slot,
+		       timeline->from_ns + next * timeline->slot_ns);
 	}
+}
+
+static void forget_running(struct sched *sched, struct cpu *cpu)
+{
+	charge_past_slots(sched, cpu);
+	cpu->known = false;
 }
 
 static void leave(struct sched *sched, struct task *task, const struct event_switch *sw)
@@ -128,7 +148,7 @@ static void end_slice(struct sched *sched, struct cpu *cpu, const struct event *
 		cpu->known = false;
 	}
 	if (cpu->known) {
-		charge(sched, cpu, task);
+		charge(sched, cpu, task, sched->timeline->slot, sched->timeline->now_ns);
 		if (task)
 			histogram_add(&figures_of(sched, task)->slice_ns, length_ns);
 	} else {
@@ -137,7 +157,7 @@ static void end_slice(struct sched *sched, struct cpu *cpu, const struct event *
 			/* At a CPU's first switch, what leaves it has been there all along. */
 			cpu->tid = sw->prev_tid;
 			cpu->charged_ns = sched->first_switch_ns;
-			charge(sched, cpu, NULL);
+			charge(sched, cpu, NULL, sched->timeline->slot, sched->timeline->now_ns);
 		}
 		cpu->slices.count = 0;
 	}
@@ -290,8 +310,11 @@ bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wai
 {
 	const struct event_switch *sw = &event->sw;
 	struct cpu *cpu = cpu_get(sched, event->cpu);
-	struct cpu_figures *figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
+	struct cpu_figures *figures;
 
+	if (unlikely(!rolling_is_open(&cpu->figures, sched->timeline->slot)))
+		charge_past_slots(sched, cpu);
+	figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
 	if (unlikely(!sched->first_switch_ns)) {
 		sched->first_switch_ns = event->time_ns;
 		sched->traced = true;
@@ -369,7 +392,7 @@ void sched_waking(struct sched *sched, const struct event *event)
 		task->end_state = END_SLEEPING;
 	}
 	task->state = TASK_WAITING;
-	task->since_ns = task->woken_ns = event->time_ns;
+	task->since_ns = task->woken_ns = sched->last_woken_ns = event->time_ns;
 	task->waited_since_woken_ns = 0;
 	task->waker_kind = (uint8_t)find_waker(sched, event, task);
 }
@@ -418,12 +441,12 @@ void sched_note(struct sched *sched, const struct event *event)
 	switch (event->kind) {
 	case EVENT_LOSS:
 		if (event->cpu < sched->cpu_count)
-			sched->cpus[event->cpu].known = false;
+			forget_running(sched, &sched->cpus[event->cpu]);
 		break;
 	case EVENT_GAP:
 		sched->blind_until_ns = MAX(sched->blind_until_ns, event->span.until_ns);
 		for (unsigned int i = 0; i < sched->cpu_count; i++)
-			sched->cpus[i].known = false;
+			forget_running(sched, &sched->cpus[i]);
 		break;
 	case EVENT_IRQ:
 	case EVENT_DISK_DONE:
@@ -440,6 +463,7 @@ void sched_note(struct sched *sched, const struct event *event)
 			break;
 		cpu = cpu_get(sched, event->steal.cpu);
 		cpu->has_steal = true;
+		charge_past_slots(sched, cpu);
 		figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
 		figures->steal_ns += event->steal.steal_ns;
 		break;
@@ -448,17 +472,21 @@ void sched_note(struct sched *sched, const struct event *event)
 	}
 }
 
-uint64_t sched_cpu_open_ns(const struct sched *sched, const struct cpu *cpu)
+struct cpu_figures sched_cpu_open(const struct sched *sched, const struct cpu *cpu,
+				  uint64_t since_ns)
 {
-	return cpu->known && !is_offline(sched, cpu) ? sched->timeline->now_ns - cpu->charged_ns :
-						       0;
+	uint64_t open_ns =
+		cpu->known ? excess(sched->timeline->now_ns, MAX(cpu->charged_ns, since_ns)) : 0;
+
+	return (struct cpu_figures){ .observed_ns = open_ns,
+				     .busy_ns = cpu->tid && !is_offline(sched, cpu) ? open_ns : 0 };
 }
 
-uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task)
+uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task, uint64_t since_ns)
 {
 	if (task->state != TASK_RUNNING || sched->cpus[task->cpu].tid != task->tid)
 		return 0;
-	return sched_cpu_open_ns(sched, &sched->cpus[task->cpu]);
+	return sched_cpu_open(sched, &sched->cpus[task->cpu], since_ns).busy_ns;
 }
 
 uint64_t sched_waiting_ns(const struct sched *sched, const struct task *task)
@@ -472,6 +500,8 @@ bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns)
 {
 	const struct task *task;
 
+	if (sched->last_woken_ns < since_ns)
+		return false;
 	DL_FOREACH(sched->tasks->living, task)
 		if (task->state == TASK_WAITING && task->since_ns == task->woken_ns &&
 		    task->since_ns >= since_ns &&

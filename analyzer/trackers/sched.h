@@ -34,7 +34,7 @@ struct sched {
 	struct cpu *cpus;
 	unsigned int cpu_count;
 	bool traced; /* switches are in this trace */
-	uint64_t first_switch_ns, blind_until_ns;
+	uint64_t first_switch_ns, last_woken_ns, blind_until_ns;
 	struct spans spans;
 	struct tasks *tasks;
 	const struct timeline *timeline;
@@ -53,12 +53,11 @@ void sched_waking(struct sched *sched, const struct event *event);
 void sched_prefetch(const struct sched *sched, const struct event *events, size_t count);
 /* Takes LOSS, GAP, START, STEAL, IRQ and DISK_DONE. */
 void sched_note(struct sched *sched, const struct event *event);
-/* Charges the slices that are still open, so that their time falls in the right slot. */
-void sched_settle(struct sched *sched);
 
-/* Time that is not yet in the figures. */
-uint64_t sched_cpu_open_ns(const struct sched *sched, const struct cpu *cpu);
-uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task);
+/* The time from @since_ns on that is not yet in the figures. */
+struct cpu_figures sched_cpu_open(const struct sched *sched, const struct cpu *cpu,
+				  uint64_t since_ns);
+uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task, uint64_t since_ns);
 /* How long @task has now been waiting for a CPU; 0 if it is not known to be. */
 uint64_t sched_waiting_ns(const struct sched *sched, const struct task *task);
 /* Is a task that was woken at or after @since_ns still waiting for a CPU? */
