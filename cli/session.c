@@ -29,6 +29,11 @@ static void on_step(void *context, const struct gpu_step *step)
 		perfetto_step(session->perfetto, step);
 }
 
+static void on_hitch(void *context, const struct hitch *hitch)
+{
+	perfetto_hitch(((struct session *)context)->perfetto, hitch);
+}
+
 static void write_line(struct session *session, const struct command *command)
 {
 	json_t *row = snapshot_command(command, &session->analysis->trackers.timeline);
@@ -71,6 +76,7 @@ void session_init(struct session *session, const struct options *options, const 
 	struct analysis_listener listener = {
 		.event = options->paths[PATH_PERFETTO] ? on_event : NULL,
 		.step = options->paths[PATH_PERFETTO] ? on_step : NULL,
+		.hitch = options->paths[PATH_PERFETTO] ? on_hitch : NULL,
 		.command = on_command,
 		.finding = on_finding,
 		.context = session

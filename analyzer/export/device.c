@@ -73,19 +73,12 @@ static void add_id(struct tracks *tracks, const char *name, uint32_t id)
 	tracks_add_count(tracks, name, id ? id : UNKNOWN);
 }
 
-static void add_who(struct tracks *tracks, const char *name, const char *id_name,
-		    const struct who *who)
-{
-	tracks_add_text(tracks, name, who->name);
-	add_id(tracks, id_name, (uint32_t)who->id);
-}
-
 /* A frame's slice is the time that the one before it stayed on the screen. */
 static void write_frame(struct device_tracks *device, const struct frame *frame)
 {
 	struct tracks *tracks = device->tracks;
 
-	add_who(tracks, "process", "pid", &frame->owner);
+	tracks_add_who(tracks, "process", "pid", &frame->owner);
 	tracks_add_count(tracks, "scanout",
 			 frame->scanout < 0 ? UNKNOWN : (uint64_t)frame->scanout);
 	tracks_slice(tracks, &device->frames[frame->index], frame->late ? "late frame" : "frame",
@@ -113,8 +106,8 @@ void device_tracks_step(struct device_tracks *device, const struct gpu_step *ste
 
 static void add_request(struct tracks *tracks, const struct command *command)
 {
-	add_who(tracks, "process", "pid", &command->owner);
-	add_who(tracks, "submitter", "submitter_tid", &command->submitter);
+	tracks_add_who(tracks, "process", "pid", &command->owner);
+	tracks_add_who(tracks, "submitter", "submitter_tid", &command->submitter);
 	tracks_add_count(tracks, "seqno", command->seqno);
 	add_id(tracks, "context", command->context);
 	tracks_add_count(tracks, "fence", command_is_fenced(command) ? command->fence_id : UNKNOWN);
@@ -129,7 +122,7 @@ static void add_answer(struct tracks *tracks, const struct command *command)
 	tracks_add_count(tracks, "host_ns", command->split.host_ns);
 	tracks_add_count(tracks, "worker_ns", command->split.worker_ns);
 	tracks_add_count(tracks, "handling_ns", command->split.handling_ns);
-	add_who(tracks, "cpu_holder", "cpu_holder_tid", &command->cpu_holder);
+	tracks_add_who(tracks, "cpu_holder", "cpu_holder_tid", &command->cpu_holder);
 	if (command->behind.type)
 		tracks_add_text(tracks, "behind", gpu_command_name(command->behind.type).s);
 }

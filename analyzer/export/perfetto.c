@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "analyzer/export/device.h"
+#include "analyzer/export/hitch.h"
 #include "analyzer/export/kernel.h"
 #include "analyzer/rules/rule.h"
 #include "shared/metatrace.h"
@@ -13,6 +14,7 @@ struct perfetto {
 	struct kernel_packets kernel;
 	struct tracks tracks;
 	struct device_tracks *devices[GPU_DEVICES_MAX]; /* as in trackers->gpu.devices */
+	struct hitch_tracks hitches;
 	struct slice_row findings, losses;
 	bool begun; /* an event has been written */
 	struct track self;
@@ -26,6 +28,7 @@ struct perfetto *perfetto_new(struct sink sink, const struct trackers *trackers,
 	perfetto->trackers = trackers;
 	perfetto->tracks.sink = sink;
 	kernel_packets_init(&perfetto->kernel, sink, kernel);
+	hitch_tracks_init(&perfetto->hitches);
 	track_init(&perfetto->findings.track, NULL, 0, "Findings");
 	track_init(&perfetto->losses.track, NULL, 0, "Lost events");
 	track_init(&perfetto->self, NULL, 0, "vgpumon");
@@ -48,6 +51,7 @@ void perfetto_finish(struct perfetto *perfetto)
 		device_tracks_free(perfetto->devices[i]);
 	for (int id = 0; id < META_IDS; id++)
 		slice_row_exit(&perfetto->points[id]);
+	hitch_tracks_exit(&perfetto->hitches);
 	slice_row_exit(&perfetto->findings);
 	slice_row_exit(&perfetto->losses);
 	tracks_exit(&perfetto->tracks);
@@ -123,6 +127,11 @@ void perfetto_command(struct perfetto *perfetto, const struct command *command)
 	device_tracks_command(device_of(perfetto, command), command);
 }
 
+void perfetto_hitch(struct perfetto *perfetto, const struct hitch *hitch)
+{
+	hitch_tracks_add(&perfetto->hitches, &perfetto->tracks, hitch);
+}
+
 void perfetto_finding(struct perfetto *perfetto, const struct finding *finding)
 {
 	const struct occurrence *occurrence = &finding->latest.occurrence;
@@ -134,6 +143,7 @@ void perfetto_finding(struct perfetto *perfetto, const struct finding *finding)
 	tracks_add_text(tracks, "severity", severity_name(finding->severity));
 	tracks_add_text(tracks, "side", side_name(occurrence->side));
 	tracks_add_text(tracks, "message", finding->latest.message);
+	tracks_add_text(tracks, "detail", finding->latest.detail);
 	tracks_add_count(tracks, "since_ns", occurrence->since_ns ? occurrence->since_ns : UNKNOWN);
 	for (size_t i = 0; i < EVIDENCE_MAX && occurrence->evidence[i].name; i++)
 		tracks_add_real(tracks, occurrence->evidence[i].name,

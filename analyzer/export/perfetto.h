@@ -16,6 +16,7 @@ void perfetto_finish(struct perfetto *perfetto);
 void perfetto_event(struct perfetto *perfetto, const struct event *event);
 void perfetto_step(struct perfetto *perfetto, const struct gpu_step *step);
 void perfetto_command(struct perfetto *perfetto, const struct command *command);
+void perfetto_hitch(struct perfetto *perfetto, const struct hitch *hitch);
 void perfetto_finding(struct perfetto *perfetto, const struct finding *finding);
 /* Takes what waits in the metatrace ring. @offset_ns moves its times onto the trace's clock. */
 void perfetto_metatrace(struct perfetto *perfetto, int64_t offset_ns);

@@ -103,6 +103,13 @@ void tracks_add_count(struct tracks *tracks, const char *name, uint64_t value)
 	protobuf_end(&tracks->arguments, annotation);
 }
 
+void tracks_add_who(struct tracks *tracks, const char *name, const char *id_name,
+		    const struct who *who)
+{
+	tracks_add_text(tracks, name, who->name);
+	tracks_add_count(tracks, id_name, who->id ? (uint32_t)who->id : UNKNOWN);
+}
+
 void tracks_add_real(struct tracks *tracks, const char *name, double value)
 {
 	size_t annotation = begin_argument(tracks, name);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/export/protobuf.h"
+#include "analyzer/trackers/tasks.h"
 #include "shared/perfetto_fields.h"
 #include "shared/sink.h"
 #include "shared/util.h"
@@ -39,6 +40,8 @@ void slice_row_exit(struct slice_row *row);
 /* Each adds an argument to the next slice. A NULL, empty or UNKNOWN one is left out. */
 void tracks_add_text(struct tracks *tracks, const char *name, const char *bytes);
 void tracks_add_count(struct tracks *tracks, const char *name, uint64_t value);
+void tracks_add_who(struct tracks *tracks, const char *name, const char *id_name,
+		    const struct who *who);
 void tracks_add_real(struct tracks *tracks, const char *name, double value);
 
 /* With a @length_ns of UNKNOWN it is an instant. Slices pack best in the order of their ends. */

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 import pytest
 import reference
 from pftrace import Trace
-from viewing import FIXTURES, ODD_NAMES, need, recording, run
+from viewing import FIXTURES, LOADER, ODD_NAMES, injected, need, recording, run
 
 RECORDINGS = sorted(path.stem for path in FIXTURES.glob("*.dat"))
 # TASK_REPORT's bits from Linux 4.14 on, as Perfetto reads them.
@@ -201,8 +201,23 @@ def test_a_finding_is_marked_where_it_begins_and_ends(vgpumon):
                     for name in ("host-stall", "host-stall ended"))
     assert longest.begin_ns < begun.begin_ns < longest.begin_ns + longest.length_ns < ended.begin_ns
     assert begun.length_ns is None and begun.arguments["severity"] == "error"
-    assert "no reply" in begun.arguments["message"].lower()
+    assert "did not answer" in begun.arguments["message"]
     assert not exported(vgpumon, "flip-6.12").slices["Findings"]
+
+
+def test_each_hitch_is_a_slice_with_its_path(vgpumon):
+    trace = exported(vgpumon, LOADER)
+    for fault in injected(LOADER):
+        middle_ns = (fault["start_ns"] + fault["end_ns"]) // 2
+        hitch, = (it for it in trace.slices["Hitches"] if it.arguments["process"] == "game"
+                  and 0 <= middle_ns - it.begin_ns <= it.length_ns)
+        assert (hitch.name, hitch.arguments["culprit_tid"]) == ("hitch: cpu", fault["task"]["tid"])
+        steps = [step for step in trace.slices["Hitch paths"]
+                 if step.arguments["hitch"] == hitch.arguments["hitch"]]
+        assert sum(step.length_ns for step in steps) == pytest.approx(hitch.length_ns, rel=0.02)
+        assert sum(step.length_ns for step in steps if step.name == "asset-loader: running") > \
+            0.7e6 * fault["ms"]
+    assert not exported(vgpumon, "flip-6.12").slices["Hitches"]
 
 
 def test_loss_is_marked(vgpumon):

@@ -14,12 +14,18 @@ ROOT = Path(__file__).resolve().parents[2]
 FIXTURES = ROOT / "tests/fixtures"
 MS = 10**6
 ODD_NAMES = "instance-odd-names-6.12"
+LOADER = "hitches/asset-loader-7"
 # Markup, quotes, a format, terminal controls (7-bit and 8-bit), a direction mark, a template slot.
 HOSTILE = "</td></title><img src=x onerror=alert(1)>\"'\\%n\x1b[2J\x9b\u202e\n{{script}}"
 
 
 def recording(name):
     return FIXTURES / f"{name}.dat"
+
+
+def injected(name):
+    """What the injector logged beside a recording: the truth about its hitches."""
+    return [json.loads(line) for line in (FIXTURES / f"{name}.jsonl").read_text().splitlines()]
 
 
 def need(program):
