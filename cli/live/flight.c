@@ -99,6 +99,26 @@ static void add_threads(struct facts *facts, const struct task *list, uint64_t t
 	}
 }
 
+static void add_device(struct facts *facts, const struct device *device, uint64_t time_ns)
+{
+	struct event fact = { .time_ns = time_ns, .kind = EVENT_MASTER, .master = device->master };
+
+	fact.master.device = device->number;
+	facts_add(facts, &fact);
+	fact.kind = EVENT_FEATURES;
+	fact.features =
+		(struct event_features){ device->features, device->capsets, device->number };
+	if (device->has_features)
+		facts_add(facts, &fact);
+	fact.kind = EVENT_DISPLAY;
+	for (uint32_t i = 0; i < GPU_SCANOUTS; i++) {
+		fact.display =
+			(struct event_display){ device->number, i, device->frames.refresh_mhz[i] };
+		if (fact.display.refresh_mhz)
+			facts_add(facts, &fact);
+	}
+}
+
 /* The facts from the start of the run have been dropped, so rebuild them from the trackers. */
 static void make_preamble(const struct flight *flight, const struct trackers *trackers,
 			  struct kept_pages *pages)
@@ -123,14 +143,8 @@ static void make_preamble(const struct flight *flight, const struct trackers *tr
 	facts_add(&facts, &probe);
 	add_threads(&facts, trackers->tasks.exited, time_ns);
 	add_threads(&facts, trackers->tasks.living, time_ns);
-	for (unsigned int i = 0; i < gpu->device_count; i++) {
-		struct event master = { .time_ns = time_ns,
-					.kind = EVENT_MASTER,
-					.master = gpu->devices[i]->master };
-
-		master.master.device = gpu->devices[i]->number;
-		facts_add(&facts, &master);
-	}
+	for (unsigned int i = 0; i < gpu->device_count; i++)
+		add_device(&facts, gpu->devices[i], time_ns);
 	while ((page = facts_next(&facts)))
 		kept_pages_add(pages, catalog_layout(flight->catalog), flight->streams - 1, page);
 }
