@@ -21,7 +21,10 @@ enum snapshot_part {
 	PART_RECENT_HISTORY = 1 << 4,
 	PART_MINOR_BUCKETS = 1 << 5, /* those of tasks, processes and contexts */
 	PART_GROUPS = 1 << 6, /* commands by process and by context */
-	PARTS_ALL = (1 << 7) - 1
+	PART_QUEUES = 1 << 7, /* without it, views and histories have only streams, and no heat */
+	PART_HITCHES = 1 << 8, /* without it, the list has only those that have not ended */
+	PART_PATHS = 1 << 9, /* without it, only the longest hitch has its path */
+	PARTS_ALL = (1 << 10) - 1
 };
 
 #define SNAPSHOT_WHOLE ((struct snapshot_detail){ SNAPSHOT_TASKS_MAX, PARTS_ALL })

@@ -9,6 +9,7 @@ struct columns {
 /* Most values are one of these, so every list shares them. */
 struct blanks {
 	json_t *zero, *no_heat;
+	bool with_heat;
 };
 
 static struct columns columns_in(json_t *row, const char *const *keys)
@@ -41,9 +42,10 @@ static void push(struct columns *columns, json_t *value)
 static void push_series(struct columns *columns, const struct blanks *blanks,
 			const struct history_series *series)
 {
-	json_t *heat = series->count ? json_array() : json_incref(blanks->no_heat);
+	bool has_heat = series->count && blanks->with_heat;
+	json_t *heat = has_heat ? json_array() : json_incref(blanks->no_heat);
 
-	for (size_t i = 0; series->count && i < HISTORY_HEAT_ROWS; i++)
+	for (size_t i = 0; has_heat && i < HISTORY_HEAT_ROWS; i++)
 		json_array_append_new(heat, count_or_blank(blanks, series->heat[i]));
 	push(columns, count_or_blank(blanks, series->count));
 	push(columns, make_count(series->count ? series->sum_ns / series->count : UNKNOWN));
@@ -102,16 +104,17 @@ static json_t *scanout_row(const struct hitches *hitches, const struct device *d
 			  axis, blanks);
 }
 
-static json_t *one_history(const struct hitches *hitches, enum history_kind kind)
+static json_t *one_history(const struct hitches *hitches, enum history_kind kind,
+			   unsigned int parts)
 {
 	const struct trackers *trackers = hitches->trackers;
 	struct history_axis axis =
 		history_axis(kind, known_or_zero(timeline_counted_ns(&trackers->timeline)));
 	json_t *queues = json_array(), *scanouts = json_array(), *streams = json_array();
-	struct blanks blanks = { json_integer(0), json_array() };
+	struct blanks blanks = { json_integer(0), json_array(), parts & PART_QUEUES };
 	const struct device *device = NULL;
 
-	while ((device = gpu_next_device(&trackers->gpu, device))) {
+	while ((parts & PART_QUEUES) && (device = gpu_next_device(&trackers->gpu, device))) {
 		for (unsigned int index = 0; index < GPU_QUEUES; index++)
 			if (device->queues[index].seen)
 				json_array_append_new(queues,
@@ -137,8 +140,8 @@ json_t *part_history(const struct hitches *hitches, unsigned int parts)
 	json_t *part = json_object();
 
 	if (parts & PART_WHOLE_HISTORY)
-		put(part, "whole", one_history(hitches, HISTORY_WHOLE));
+		put(part, "whole", one_history(hitches, HISTORY_WHOLE, parts));
 	if (parts & PART_RECENT_HISTORY)
-		put(part, "recent", one_history(hitches, HISTORY_RECENT));
+		put(part, "recent", one_history(hitches, HISTORY_RECENT, parts));
 	return part;
 }

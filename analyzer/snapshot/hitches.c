@@ -33,7 +33,7 @@ static json_t *path_value(const struct hitch *hitch)
 	return path;
 }
 
-static json_t *hitch_value(const struct hitch *hitch, const char *verb,
+static json_t *hitch_value(const struct hitch *hitch, const char *verb, bool with_path,
 			   const struct timeline *timeline)
 {
 	json_t *row = json_object(), *streams = json_array();
@@ -60,11 +60,12 @@ static json_t *hitch_value(const struct hitch *hitch, const char *verb,
 	put(row, "function", make_text(hitch->function));
 	put(row, "command",
 	    hitch->command.type ? snapshot_command(&hitch->command, timeline) : json_null());
-	put(row, "path", path_value(hitch));
+	if (with_path)
+		put(row, "path", path_value(hitch));
 	return row;
 }
 
-json_t *part_hitches(const struct hitches *hitches)
+json_t *part_hitches(const struct hitches *hitches, unsigned int parts)
 {
 	const struct ledger *ledger = &hitches->ledger;
 	json_t *causes = json_array(), *worst = json_array();
@@ -79,8 +80,10 @@ json_t *part_hitches(const struct hitches *hitches)
 						make_count(ledger->frozen_ns[cause])));
 	}
 	for (unsigned int i = 0; i < ledger->longest.count; i++)
-		json_array_append_new(worst, hitch_value(ledger->longest.items[i], "froze",
-							 &hitches->trackers->timeline));
+		if ((parts & PART_HITCHES) || !ledger->longest.items[i]->ended)
+			json_array_append_new(worst, hitch_value(ledger->longest.items[i], "froze",
+								 !i || (parts & PART_PATHS),
+								 &hitches->trackers->timeline));
 	return json_pack("{so so so so}", "count", make_count(count), "frozen_ns",
 			 make_count(frozen_ns), "causes", causes, "worst", worst);
 }
@@ -132,7 +135,8 @@ static json_t *stream_row(const struct view *view, const struct frame_stream *st
 	put(row, "software_rendering", json_boolean(stream->software_rendering));
 	put(row, "slowest",
 	    slowest && hitch_end_ns(slowest) >= view->start_ns ?
-		    hitch_value(slowest, "waited", &view->trackers->timeline) :
+		    hitch_value(slowest, "waited", view->detail.parts & PART_PATHS,
+				&view->trackers->timeline) :
 		    json_null());
 	rolling_release(&stream_shape, &sum);
 	return row;

@@ -57,7 +57,7 @@ json_t *part_transfers(const struct view *view);
 json_t *part_creations(const struct view *view);
 /* Adds "scanouts" and "streams". */
 void put_streams(json_t *value, const struct view *view, const struct frame_streams *streams);
-json_t *part_hitches(const struct hitches *hitches);
+json_t *part_hitches(const struct hitches *hitches, unsigned int parts);
 json_t *part_verdict(const struct view *view, const struct rules *rules);
 json_t *part_findings(const struct rules *rules);
 json_t *part_evicted_findings(const struct rules *rules);

@@ -24,8 +24,10 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 	put(value, "verdict", part_verdict(&view, &analysis->rules));
 	if (!(detail.parts & part))
 		return value;
-	put(value, "queues", part_queues(&view));
 	put_streams(value, &view, &analysis->hitches.streams);
+	if (!(detail.parts & PART_QUEUES))
+		return value;
+	put(value, "queues", part_queues(&view));
 	put(value, "slowest", part_ranking(&view, &analysis->trackers.gpu.slowest));
 	put(value, "pending", part_pending(&view));
 	put(value, "transfers", part_transfers(&view));
@@ -159,7 +161,7 @@ json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_so
 	put(snapshot, "health", health_value(analysis, source));
 	put(snapshot, "devices", part_devices(&trackers->gpu));
 	put(snapshot, "findings", part_findings(&analysis->rules));
-	put(snapshot, "hitches", part_hitches(&analysis->hitches));
+	put(snapshot, "hitches", part_hitches(&analysis->hitches, detail.parts));
 	put(snapshot, "total",
 	    view_value(analysis, detail, PART_TOTAL, ROLLING_ALL, source->unread));
 	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot, NULL));

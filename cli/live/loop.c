@@ -14,9 +14,9 @@
 
 #define SCREEN_DETAIL ((struct snapshot_detail){ 256, PARTS_ALL })
 #define FIRST_PAGE_DETAIL \
-	((struct snapshot_detail){ 24, PART_WINDOW | PART_GROUPS | PART_RECENT_HISTORY })
-#define TEXT_DETAIL ((struct snapshot_detail){ 5, PART_WINDOW | PART_GROUPS })
-#define METRICS_DETAIL ((struct snapshot_detail){ 0, PART_TOTAL | PART_OBJECTS })
+	((struct snapshot_detail){ 0, PART_WINDOW | PART_RECENT_HISTORY | PART_HITCHES })
+#define TEXT_DETAIL ((struct snapshot_detail){ 5, PART_WINDOW | PART_QUEUES | PART_GROUPS })
+#define METRICS_DETAIL ((struct snapshot_detail){ 0, PART_TOTAL | PART_QUEUES | PART_OBJECTS })
 
 enum {
 	POLL_SIGNALS,

@@ -20,7 +20,7 @@ static struct sheet compose(struct tui *tui)
 {
 	struct sheet sheet = terminal_sheet();
 
-	/* The graph pages' snapshots are partial, so a pause begins at the next whole one. */
+	/* The first page's snapshots are partial, so a pause begins at the next whole one. */
 	if (tui->shown != tui->newest &&
 	    (!tui->scene.paused || !json_object_get(tui->shown, "objects"))) {
 		json_decref(tui->shown);
@@ -62,10 +62,13 @@ void tui_close(struct tui *tui)
 
 bool tui_wants_all(const struct tui *tui)
 {
-	enum page page = tui->scene.page;
+	const struct place *place = &tui->scene.places[PAGE_FRAMES];
+	const struct cursor *cursor = &place->cursors[0];
+	bool on_longest = !place->table && !cursor->position && !cursor->sort_steps &&
+			  !cursor->reverse && !*place->filter;
 
-	return (page != PAGE_FRAMES && page != PAGE_HITCH && page != PAGE_QUEUES) ||
-	       !tui->scene.window || tui->scene.paused;
+	return tui->scene.page != PAGE_FRAMES || !on_longest || !tui->scene.window ||
+	       tui->scene.paused;
 }
 
 void tui_show(struct tui *tui, json_t *snapshot)

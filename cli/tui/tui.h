@@ -14,8 +14,8 @@ struct tui *tui_open(bool live);
 void tui_close(struct tui *tui);
 
 /*
- * Does it need whole snapshots? The pages of graphs, which people leave open, do not: they show
- * only the window and the recent history, and a snapshot of those costs far less.
+ * Does it need whole snapshots? The first page, as people leave it open, does not: it shows only
+ * the streams' recent frames and the longest hitch's path, and a snapshot of those costs far less.
  */
 bool tui_wants_all(const struct tui *tui);
 /* Takes its own reference, and never changes the snapshot. */

@@ -192,7 +192,7 @@ static uint64_t check_view(const json_t *view)
 
 static void check_snapshot(const struct analysis *analysis, uint64_t commands, bool whole)
 {
-	struct snapshot_detail brief = { 2, PART_TOTAL | PART_WINDOW | PART_OBJECTS };
+	struct snapshot_detail brief = { 2, PART_TOTAL | PART_WINDOW | PART_QUEUES | PART_OBJECTS };
 	json_t *snapshot = snapshot_build(analysis, &(struct snapshot_source){ 0 },
 					  whole ? SNAPSHOT_WHOLE : brief);
 	char *text = whole ? json_dumps(snapshot, JSON_COMPACT) : NULL;
