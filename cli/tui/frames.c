@@ -52,11 +52,18 @@ static double measure_bars(const struct chart *chart, const json_t *stream, stru
 	const json_t *longest =
 		value_at(history_stream(chart->graph.history, stream), "frames.max_ns");
 	const json_t *hitches = value_at(chart->scope->snapshot, "hitches.worst"), *hitch;
-	size_t i;
+	double column_ns = graph_span_ns(&chart->graph) / chart->graph.width;
 	double peak_ns = graph_peak(&chart->graph, longest);
+	size_t i;
 
-	for (unsigned int x = 0; x < chart->graph.width; x++)
+	/* A frame is counted where it ended, and also fills the empty columns that it lasted. */
+	for (unsigned int x = chart->graph.width, end = x; x--;) {
 		bars[x] = (struct bar){ graph_value(&chart->graph, longest, x), NULL };
+		if (!isnan(bars[x].ns))
+			end = x;
+		else if (end < chart->graph.width && (end - x - 1) * column_ns < bars[end].ns)
+			bars[x].ns = bars[end].ns;
+	}
 	json_array_foreach(hitches, i, hitch) {
 		double start_ns = value_number(hitch, "start_ns"),
 		       ns = value_number(hitch, "duration_ns");

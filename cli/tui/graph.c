@@ -31,6 +31,11 @@ struct graph graph_of(const struct scope *scope, unsigned int width)
 	return graph;
 }
 
+double graph_span_ns(const struct graph *graph)
+{
+	return (double)graph->span * value_number(graph->history, "step_ns");
+}
+
 static struct steps steps_of(const struct graph *graph, unsigned int column)
 {
 	long from = graph->first + graph->span * (long)column / (long)graph->width;
@@ -121,7 +126,7 @@ static void draw_ticks(struct sheet *sheet, const struct graph *graph, double fr
 
 void graph_axis(struct sheet *sheet, const struct graph *graph)
 {
-	double span_ns = (double)graph->span * value_number(graph->history, "step_ns");
+	double span_ns = graph_span_ns(graph);
 	struct label ago = label_printf("%s ago ", value_format_round(span_ns, UNIT_NS).s);
 
 	if (!graph->scrolling) {

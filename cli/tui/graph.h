@@ -16,6 +16,7 @@ struct graph {
 
 /* The recent past for the window, and the whole run for the total. */
 struct graph graph_of(const struct scope *scope, unsigned int width);
+double graph_span_ns(const struct graph *graph);
 /* Does @column show any of this time, which is on the trace's clock? */
 bool graph_column_overlaps(const struct graph *graph, unsigned int column, double start_ns,
 			   double duration_ns);

@@ -6,11 +6,16 @@
 
 #define MOST_ROWS 1024
 
-void page_hitch(struct sheet *sheet, const struct scope *scope, const json_t *hitch)
+void page_hitch(struct sheet *sheet, const struct scope *scope, const json_t *selected)
 {
-	draw_section(sheet, "Hitch",
-		     hitch ? words_hitch_title(scope, hitch).s : "none is selected");
-	if (hitch)
+	bool is_stream = value_at(selected, "kind");
+	const json_t *hitch = is_stream ? value_at(selected, "slowest") : selected;
+
+	draw_section(sheet, is_stream ? "Slowest frame" : "Hitch",
+		     json_is_object(hitch) ? words_hitch_title(scope, hitch).s :
+		     is_stream		   ? "none was late" :
+					     "none is selected");
+	if (json_is_object(hitch))
 		section_hitch(sheet, scope, hitch);
 }
 
@@ -117,7 +122,7 @@ void page_help(struct sheet *sheet)
 	static const char *const keys[][2] = {
 		{ "1-7, Tab", "go to a page; also Left and Right" },
 		{ "Up, Down", "select a row or scroll; also j, k, PgUp, PgDn, Home and End" },
-		{ "Enter, Esc", "show the selected hitch's path; go back. n, N: next, previous" },
+		{ "Enter, Esc", "show a hitch's or stream's path; go back. n, N: next, previous" },
 		{ "t, T", "go to the page's next or previous table" },
 		{ "s, S, r", "sort by the next or previous column; reverse the order" },
 		{ "/, Esc", "show only the rows with some text in a name or id; show all" },

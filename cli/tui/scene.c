@@ -16,9 +16,11 @@ bool scene_can_filter(const struct scene *scene)
 
 bool scene_can_open(const struct scene *scene)
 {
+	const struct table *table = listing_table(PAGE_FRAMES, &scene->places[PAGE_FRAMES]);
+
 	return scene->page == PAGE_FRAMES &&
-	       listing_table(PAGE_FRAMES, &scene->places[PAGE_FRAMES]) == &table_hitches &&
-	       value_length(scene->snapshot, "hitches.worst");
+	       (table == &table_streams ||
+		(table == &table_hitches && value_length(scene->snapshot, "hitches.worst")));
 }
 
 static void draw_tabs(const struct scene *scene, struct sheet *sheet, const struct scope *scope)

@@ -14,6 +14,6 @@ struct scene {
 
 /* Fills @sheet with exactly @lines lines. */
 void scene_draw(struct scene *scene, struct sheet *sheet, unsigned int lines);
-/* Is the selection in the list of hitches? */
+/* Is the selection a hitch or a stream, which have a path to show? */
 bool scene_can_open(const struct scene *scene);
 bool scene_can_filter(const struct scene *scene);

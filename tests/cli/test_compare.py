@@ -1,13 +1,14 @@
 """--compare, on recordings and on made-up distributions whose difference is known."""
 import collections
 import itertools
+import json
 import math
 import random
 import re
 
 import pytest
 
-from viewing import FIXTURES, run, save, snapshot_of
+from viewing import FIXTURES, LOADER, injected, recording, run, save, snapshot_of
 
 
 @pytest.fixture
@@ -60,6 +61,18 @@ def test_a_hang_is_a_regression_and_its_end_is_not(vgpumon, compare):
     assert mark(report, "unfenced p99") == "REGRESSION"
     status, report = compare(hang, healthy)
     assert status == 0 and mark(report, "error host-stall") == "gone"
+
+
+def test_real_hitches_are_a_regression_and_their_end_is_not(vgpumon, compare):
+    """The injector leaves the game alone between its faults."""
+    whole, (first, second, *_) = snapshot_of(vgpumon, LOADER), injected(LOADER)
+    begin, end = ((time_ns - whole["source"]["start_ns"]) / 1e9
+                  for time_ns in (first["end_ns"], second["start_ns"]))
+    calm = json.loads(run(vgpumon, "--json", "-", "--from", begin + 0.3, "--to", end - 0.1,
+                          recording(LOADER)).stdout)
+    status, report = compare(calm, whole)
+    assert status == 3 and report.startswith("REGRESSION: time frozen")
+    assert compare(whole, calm)[0] == 0
 
 
 def test_samples_of_one_distribution_do_not_regress(compare):

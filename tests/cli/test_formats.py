@@ -43,6 +43,10 @@ def todays_keys(vgpumon):
     for name, seconds in ("gpu-hang-6.12", 3.5), ("kmscube-6.12", 2):
         snapshots.append(json.loads(run(vgpumon, "--json", "-", "--metatrace", "all", "--duration",
                                         seconds, recording(name)).stdout))
+    snapshots.append(json.loads(run(vgpumon, "--json", "-", "--top", 1000,
+                                    recording("transfers-6.12")).stdout))
+    for view in (snapshots[-1][name] for name in ("total", "window")):
+        view["transfers"]["top"] += view["slowest"]  # both list commands, and few are `behind`
     return key_paths(snapshots) - {()}
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from pftrace import Trace
 from test_perfetto import reported
-from viewing import analysed, control_queue, recording, run
+from viewing import LOADER, analysed, control_queue, injected, recording, run
 
 
 def part(vgpumon, name, *options):
@@ -51,6 +51,26 @@ def test_a_hang_counts_only_in_a_part_that_it_touches(vgpumon):
     assert "host-stall" in rules(during)
     assert control_queue(during)["unfenced_ns"]["max"] >= (end - begin - 0.1) * 1e9
     run(vgpumon, "--from", end + 0.5, "--fail-on", "warning", recording("gpu-hang-6.12"))
+
+
+def test_a_part_has_the_hitches_that_it_touches(vgpumon):
+    start_ns = analysed(vgpumon, LOADER)["source"]["start_ns"]
+    middles = [((fault["start_ns"] + fault["end_ns"]) / 2 - start_ns) / 1e9
+               for fault in injected(LOADER)]
+    snapshot = part(vgpumon, LOADER, "--from", middles[1], "--to", middles[3] - 1)
+    assert [hitch["task"]["name"] for hitch in snapshot["hitches"]["worst"]] == ["asset-loader"] * 2
+    assert [it["count"] for it in snapshot["findings"] if it["rule"] == "hitch"] == [2]
+    assert [stream["hitches"] for stream in snapshot["total"]["streams"]
+            if stream["process"] == "game"] == [2]
+    run(vgpumon, "--rules=-all,hitch", "--fail-on", "warning", "--from", middles[1],
+        recording(LOADER), status=3)
+    run(vgpumon, "--rules=-all,hitch", "--fail-on", "warning", "--from", middles[1] + 1,
+        "--to", middles[2] - 1, recording(LOADER))
+
+
+def test_a_process_has_its_own_hitches(vgpumon):
+    assert part(vgpumon, LOADER, "--process", "game")["hitches"]["count"] == len(injected(LOADER))
+    assert part(vgpumon, LOADER, "--process", "vgpumon")["hitches"]["count"] == 0
 
 
 def test_a_part_may_begin_in_a_long_silence(vgpumon, tmp_path):

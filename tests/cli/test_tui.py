@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from tmux import Terminal
-from viewing import (ODD_NAMES, hitching_snapshot, hostile_snapshot, recording, save, snapshot_of,
-                     wait_for, with_strings)
+from viewing import (LOADER, ODD_NAMES, hitching_snapshot, hostile_snapshot, injected, recording,
+                     save, snapshot_of, wait_for, with_strings)
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*[34][0-8][;m]")
 
@@ -63,7 +63,7 @@ def test_the_first_screen_of_a_healthy_run_fits_80x24(browse):
     assert "Quit" in screen.splitlines()[23] and "more lines" not in screen
 
 
-@pytest.mark.parametrize("name, words", [("gpu-hang-6.12", ["ERROR", "o reply", "ring-full"]),
+@pytest.mark.parametrize("name, words", [("gpu-hang-6.12", ["ERROR", "did not answer", "ring-full"]),
                                          ("cpu-hog-6.12", ["WARNING", "hog"]),
                                          ("two-gpus-6.12", ["virtio0", "virtio1"])])
 def test_the_first_screen_says_why(browse, name, words):
@@ -97,6 +97,17 @@ def test_hitches_are_marked_and_lead_to_their_paths(vgpumon, browse, terminal, t
     terminal.expect("Mend the host.")
     terminal.keys("Escape")
     terminal.expect("3 of 3")
+
+
+def test_a_real_hitch_is_explained_on_the_first_screen_and_one_key_away(browse, terminal):
+    faults = injected(LOADER)
+    screen = browse(LOADER)
+    assert re.search(r"Culprit\n.* game \(\d+\) +computing +asset-loader", screen), screen
+    terminal.keys("Enter")
+    lane = re.search(r"asset-loader \(\d+\) .*█.* (\d+) ms computing", painted(terminal, "Try"))
+    assert int(lane[1]) == pytest.approx(max(fault["ms"] for fault in faults), rel=0.2)
+    terminal.keys("Enter", "t", "t", "Enter")
+    terminal.expect("Slowest frame")
 
 
 def test_a_freeze_with_no_end_is_a_block_and_its_stream_is_drawn(vgpumon, browse, tmp_path):
