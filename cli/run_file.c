@@ -11,6 +11,7 @@
 #include "cli/session.h"
 #include "cli/signals.h"
 #include "collector/file/trace_file.h"
+#include "collector/readahead.h"
 #include "collector/schema.h"
 #include "shared/metatrace.h"
 
@@ -107,29 +108,40 @@ static size_t count_within(const struct replay *replay, const struct event *even
 	return count;
 }
 
+static size_t read_events(void *context, struct event *events, size_t room)
+{
+	const struct replay *replay = context;
+	uint64_t begin_ns = metatrace_begin(META_MERGE);
+	size_t count = trace_file_read(replay->file, events, room);
+
+	metatrace_end(META_MERGE, begin_ns);
+	if (replay->options->no_probe || replay->options->no_sched)
+		mute(replay->options, events, count);
+	return count;
+}
+
 static void feed_all(struct replay *replay)
 {
-	struct event events[SESSION_BATCH];
+	/* A pipe may block, and damage after --to must not be found. */
+	bool threaded = trace_file_info(replay->file)->bytes && replay->options->to_ns == UNKNOWN;
+	struct readahead *ahead = readahead_start(read_events, replay, threaded);
+	struct event *events;
+	size_t count;
 
 	replay->next_progress_ns = clock_now_ns() + PROGRESS_AFTER_NS;
-	for (;;) {
-		uint64_t begin_ns = metatrace_begin(META_MERGE);
-		size_t count = trace_file_read(replay->file, events, ARRAY_SIZE(events)), wanted;
+	while ((count = readahead_next(ahead, &events))) {
+		size_t wanted = count_within(replay, events, count);
 
-		metatrace_end(META_MERGE, begin_ns);
-		if (!count)
-			return;
-		if (replay->options->no_probe || replay->options->no_sched)
-			mute(replay->options, events, count);
-		wanted = count_within(replay, events, count);
 		session_feed(&replay->session, events, wanted);
 		if (wanted < count)
-			return;
+			break;
 		if (clock_now_ns() >= replay->next_progress_ns) {
+			readahead_wait(ahead);
 			handle_signals_and_progress(replay);
 			replay->next_progress_ns = clock_now_ns() + PROGRESS_EVERY_NS;
 		}
 	}
+	readahead_stop(ahead);
 }
 
 /* The snapshot may be set even on failure: it then holds what was intact. */
