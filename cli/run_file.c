@@ -22,9 +22,10 @@ struct replay {
 	const struct options *options;
 	struct trace_file *file;
 	struct session session;
-	char unread_note[320];
+	char bad_lines_note[320];
 	uint64_t next_progress_ns;
 	bool progress_shown;
+	bool stopped_early; /* by --duration, or by --to, which asks for a verdict on a part */
 };
 
 static json_t *take_snapshot(struct replay *replay, const char *damage, bool complete)
@@ -34,7 +35,7 @@ static json_t *take_snapshot(struct replay *replay, const char *damage, bool com
 		.complete = complete,
 		.kernel = info->kernel,
 		.path = replay->options->inputs[0],
-		.notes = { damage, info->warning, replay->unread_note },
+		.notes = { damage, info->warning, replay->bad_lines_note },
 		.late_events = info->counters.late_events,
 		.skipped_events = info->counters.bad_records,
 		.pages = info->counters.pages,
@@ -42,8 +43,12 @@ static json_t *take_snapshot(struct replay *replay, const char *damage, bool com
 		.unread_lines = info->unread_lines,
 	};
 
+	if (!complete)
+		source.unread = "Only part of the file was read.";
+	else if (replay->stopped_early && replay->options->duration_ns)
+		source.unread = "The file goes on; leave out --duration to judge the rest.";
 	if (info->unread_lines)
-		snprintf(replay->unread_note, sizeof(replay->unread_note),
+		snprintf(replay->bad_lines_note, sizeof(replay->bad_lines_note),
 			 "%" PRIu64 " line%s could not be read; the first is %s",
 			 info->unread_lines, info->unread_lines == 1 ? "" : "s",
 			 info->first_unread_line);
@@ -133,7 +138,8 @@ static void feed_all(struct replay *replay)
 		size_t wanted = count_within(replay, events, count);
 
 		session_feed(&replay->session, events, wanted);
-		if (wanted < count)
+		replay->stopped_early = wanted < count;
+		if (replay->stopped_early)
 			break;
 		if (clock_now_ns() >= replay->next_progress_ns) {
 			readahead_wait(ahead);
@@ -167,8 +173,8 @@ static int analyse(const struct options *options, struct input *input, json_t **
 		}
 		if (*snapshot && *trace_file_info(replay.file)->warning)
 			say("%s: %s", input->name, trace_file_info(replay.file)->warning);
-		if (*snapshot && *replay.unread_note)
-			say("%s: %s", input->name, replay.unread_note);
+		if (*snapshot && *replay.bad_lines_note)
+			say("%s: %s", input->name, replay.bad_lines_note);
 		stream_error = session_exit(&replay.session, *snapshot);
 		trace_file_close(replay.file);
 	}

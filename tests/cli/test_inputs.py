@@ -124,6 +124,15 @@ def test_a_broken_file_gives_what_is_intact_and_fails(vgpumon, tmp_path, source,
     assert not [row for row in snapshot["findings"] if row["severity"] == "error"]
 
 
+def test_duration_that_leaves_events_unread_gives_no_healthy_verdict(vgpumon):
+    def verdict(*options):
+        return json.loads(run(vgpumon, *options, "--json", "-", FLIP).stdout)["total"]["verdict"]
+
+    assert verdict("--duration", "1000")["status"] == "healthy"
+    assert verdict("--duration", "2")["status"] == "unknown"
+    assert "--duration" in json.dumps(verdict("--duration", "2"))
+
+
 def test_duration_does_not_hide_damage(vgpumon, tmp_path):
     data = TEXT.read_bytes()
     (tmp_path / "broken").write_bytes(data[:10000] + bytes(4096) + data[14096:])

@@ -34,12 +34,21 @@ def test_a_snapshot_from_an_editor_reads_like_a_clean_one(vgpumon, tmp_path):
     ('{"time_ns": 1}\n{"time_ns": 2}\n', "not one snapshot"),
     ('{"format": "vgpumon-snapshot", "version": 1, "total": {"que', "cut short"),
     ('{"a":' * 5000, "damaged"),
-    ('{"findings": [' + "{}," * 500000, "limit of 500000 objects"),
+    ('{"findings": [' + "{}," * 100000, "too many values"),
+    ('{"findings": [' + "[]," * 100000, "too many values"),
+    ('{"findings": [' + "0," * 3000000, "too many values"),
 ], ids=lambda value: value[:24])
 def test_other_json_is_refused_by_name(vgpumon, tmp_path, text, complaint):
     (tmp_path / "other.json").write_text(text)
     result = run(vgpumon, tmp_path / "other.json", status=1)
     assert complaint in result.stderr and result.stdout == ""
+
+
+def test_a_list_longer_than_any_real_one_is_cut(vgpumon, tmp_path):
+    (tmp_path / "long.json").write_text(json.dumps(
+        {"format": "vgpumon-snapshot", "version": 1, "total": {}, "findings": [10] * 20000}))
+    shown = json.loads(run(vgpumon, "--json", "-", tmp_path / "long.json").stdout)
+    assert len(shown["findings"]) == 16384
 
 
 def test_a_file_over_the_limit_is_refused(vgpumon, tmp_path):
