@@ -81,6 +81,7 @@ enum {
 	CPU_STATS_CPU = 1,
 	CPU_STATS_OVERRUN = 3,
 	CPU_STATS_COMMIT_OVERRUN = 4,
+	CPU_STATS_NOW = 7, /* in seconds, as a double */
 	CPU_STATS_DROPPED = 8
 };
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 
 #include "collector/file/dat/format.h"
+#include "collector/file/perfetto/packets.h"
 #include "shared/memory.h"
-#include "shared/perfetto_fields.h"
 #include "shared/unpack.h"
 
 struct trace_file {
@@ -59,11 +59,7 @@ static const struct trace_reader *choose_reader(const struct input *input)
 {
 	if (input_starts_with(input, DAT_MAGIC))
 		return &dat_reader;
-	/* A Perfetto trace starts with a byte that is also a line end, but it is not text. */
-	for (size_t i = 0; i < input->head_size && *input->head == PERFETTO_PACKET_TAG; i++)
-		if (input->head[i] && (unsigned char)input->head[i] <= '\b')
-			return &perfetto_reader;
-	return &text_reader;
+	return perfetto_sniff(input) ? &perfetto_reader : &text_reader;
 }
 
 int trace_file_open(struct trace_file **file, struct input *input, struct problem *problem)

@@ -272,6 +272,17 @@ static void a_cut_or_damaged_trace_gives_what_is_intact(void **state)
 	expect_loss(1, 3, 0);
 }
 
+static void the_statistics_show_how_long_a_last_silence_was(void **state)
+{
+	const struct bytes ten_seconds = { 9, { 7 * 8 + 1, 0, 0, 0, 0, 0, 0, 0x24, 0x40 } };
+	struct bytes statistics = PACKET(MESSAGE(34, number(1, 2), MESSAGE(2, ten_seconds)));
+
+	read_trace(FIELDS(PACKET(BUNDLE(0, PRINT(1))), statistics), 0);
+	assert_int_equal(reading.events[reading.count - 1].time_ns, 9500 * NS_PER_MS);
+	read_trace(FIELDS(PACKET(BUNDLE(0, compact(100))), statistics), 0);
+	assert_int_equal(reading.events[reading.count - 1].time_ns, 120);
+}
+
 static void says_why_a_trace_cannot_be_used(void **state)
 {
 	read_trace(PACKET(number(10, 1), MESSAGE(11, text(23, "a slice"))), -ENOMSG);
@@ -291,6 +302,7 @@ int main(void)
 		cmocka_unit_test(processes_are_named_before_the_first_event),
 		cmocka_unit_test(losses_in_the_kernel_and_in_perfetto_are_marked),
 		cmocka_unit_test(a_cut_or_damaged_trace_gives_what_is_intact),
+		cmocka_unit_test(the_statistics_show_how_long_a_last_silence_was),
 		cmocka_unit_test(says_why_a_trace_cannot_be_used),
 	};
 

@@ -459,6 +459,11 @@ static void a_prompt_after_the_last_line_is_no_cut(void **state)
 	read_text("gpu:" AT(0, 1.000000) SWITCH "gpu:", -EBADMSG, 1);
 }
 
+static void a_terminal_log_is_not_taken_for_a_perfetto_trace(void **state)
+{
+	read_text("\n\033]0;root@vm\avm:~# cat trace\n" AT(0, 1.000000) SWITCH, 0, 1);
+}
+
 static void a_cut_in_the_last_line_is_never_silent(void **state)
 {
 	static const char line[] = AT(0, 1.000000) QUEUE " num_free=15 seqno=9\n";
@@ -530,6 +535,7 @@ int main(void)
 		cmocka_unit_test(a_line_number_or_a_date_is_no_instance),
 		cmocka_unit_test(a_broken_event_is_damage_and_a_loss),
 		cmocka_unit_test(a_prompt_after_the_last_line_is_no_cut),
+		cmocka_unit_test(a_terminal_log_is_not_taken_for_a_perfetto_trace),
 		cmocka_unit_test(a_cut_in_the_last_line_is_never_silent),
 		cmocka_unit_test(stops_at_its_limits),
 		cmocka_unit_test(says_what_is_no_trace),

@@ -66,21 +66,33 @@ static int keep_bundle(struct pass *pass, const struct packet *packet)
 	return store_append(&index->store, &cpu->bundles, bundle, after_loss, pass->problem);
 }
 
+static void read_cpu_statistics(struct perfetto_index *index, struct wire message, bool at_start)
+{
+	union {
+		uint64_t bits;
+		double seconds;
+	} now = { wire_find(message, CPU_STATS_NOW).value };
+	uint64_t cpu = wire_find(message, CPU_STATS_CPU).value;
+	uint64_t lost = wire_find(message, CPU_STATS_OVERRUN).value +
+			wire_find(message, CPU_STATS_COMMIT_OVERRUN).value +
+			wire_find(message, CPU_STATS_DROPPED).value;
+
+	if (cpu < CPUS_MAX && at_start)
+		index->cpus[cpu].lost_at_start = lost;
+	else if (cpu < CPUS_MAX)
+		index->cpus[cpu].lost_at_end = lost;
+	if (now.seconds > 0 && now.seconds * 1e9 < (double)TIME_MAX_NS)
+		index->statistics_ns = (uint64_t)(now.seconds * 1e9);
+}
+
 static void read_statistics(struct perfetto_index *index, struct wire statistics)
 {
 	bool at_start = wire_find(statistics, STATS_PHASE).value == PHASE_START;
 	struct wire_field field;
 
-	while (wire_next(&statistics, &field)) {
-		uint64_t cpu = wire_find(field.bytes, CPU_STATS_CPU).value;
-		uint64_t lost = wire_find(field.bytes, CPU_STATS_OVERRUN).value +
-				wire_find(field.bytes, CPU_STATS_COMMIT_OVERRUN).value +
-				wire_find(field.bytes, CPU_STATS_DROPPED).value;
-
-		if (field.number == STATS_CPU && cpu < CPUS_MAX)
-			*(at_start ? &index->cpus[cpu].lost_at_start :
-				     &index->cpus[cpu].lost_at_end) = lost;
-	}
+	while (wire_next(&statistics, &field))
+		if (field.number == STATS_CPU)
+			read_cpu_statistics(index, field.bytes, at_start);
 }
 
 static void read_release(struct perfetto_index *index, struct wire info)
@@ -232,6 +244,22 @@ static int read_all(struct pass *pass)
 	if (error)
 		index->why_damaged = *pass->problem;
 	return 0;
+}
+
+/* Its first byte is also a line end. But text seldom has control bytes, and is no sound packet. */
+bool perfetto_sniff(const struct input *input)
+{
+	const uint8_t *head = (const uint8_t *)input->head;
+	struct wire rest = { head, head + input->head_size, false };
+	struct wire_field first;
+	struct packet packet;
+	bool binary = false;
+
+	for (size_t i = 0; i < input->head_size; i++)
+		binary |= head[i] && head[i] <= '\b';
+	if (!binary || *head != PERFETTO_PACKET_TAG)
+		return false;
+	return !wire_next(&rest, &first) || parse_packet(&packet, first.bytes);
 }
 
 int perfetto_read_packets(struct perfetto_index *index, struct input *input,

@@ -23,6 +23,7 @@ struct perfetto_index {
 	struct perfetto_cpu cpus[CPUS_MAX];
 	unsigned int cpu_count; /* one more than the highest that has a bundle */
 	char kernel[80];
+	uint64_t statistics_ns; /* when the kernel's were last read, or 0 */
 	bool ends_early; /* only the packets before some point were read */
 	int damage; /* 0 or -EBADMSG */
 	struct problem why_damaged;
@@ -32,6 +33,8 @@ struct perfetto_index {
 	size_t largest_bundles; /* the sum of each CPU's largest */
 };
 
+/* Whether @input starts like a Perfetto trace. */
+bool perfetto_sniff(const struct input *input);
 /* @index starts zeroed. The caller closes its store's fd, if that is not negative. */
 int perfetto_read_packets(struct perfetto_index *index, struct input *input,
 			  struct problem *problem);

@@ -10,6 +10,9 @@
 #include "collector/file/reader.h"
 #include "shared/memory.h"
 
+/* Perfetto reads the kernel's buffers for the last time, and then at once their statistics. */
+#define LAST_READ_TO_STATISTICS_MAX_NS (500 * NS_PER_MS)
+
 struct cpu_stream {
 	uint16_t cpu;
 	uint8_t *message;
@@ -28,7 +31,7 @@ struct perfetto_file {
 	struct cpu_stream *streams, **heap;
 	size_t heap_count;
 	uint64_t now_ns;
-	bool ended;
+	bool ended, has_switches;
 };
 
 static void note_damage(struct perfetto_file *file, struct cpu_stream *stream)
@@ -142,6 +145,7 @@ static void take_earliest(struct perfetto_file *file, struct event *event)
 		take_loss(file, stream, event);
 	} else {
 		*event = stream->next;
+		file->has_switches |= stream->bundle.knows_running;
 		file->info->counters.late_events += event->time_ns < file->now_ns;
 		file->now_ns = MAX(file->now_ns, event->time_ns);
 		advance(file, stream);
@@ -227,6 +231,14 @@ static void warn_of_unmarked_losses(struct perfetto_file *file)
 				  lost);
 }
 
+/* With only the GPU's events, a hang is a silence at the end of the trace. */
+static bool mark_end_of_tracing(const struct perfetto_file *file, struct event *event)
+{
+	*event = (struct event){ excess(file->index.statistics_ns, LAST_READ_TO_STATISTICS_MAX_NS),
+				 .derived = true };
+	return event->time_ns > file->now_ns && !file->has_switches && !file->index.damage;
+}
+
 static size_t perfetto_read(void *state, struct event *events, size_t room)
 {
 	struct perfetto_file *file = state;
@@ -238,6 +250,7 @@ static size_t perfetto_read(void *state, struct event *events, size_t room)
 	if (!count && room && !file->ended) {
 		file->ended = true;
 		warn_of_unmarked_losses(file);
+		return mark_end_of_tracing(file, events);
 	}
 	return count;
 }

@@ -1,9 +1,7 @@
 /* Reads Protocol Buffers' wire format from memory, without trusting it. */
 #pragma once
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "collector/bytes.h"
 
 /* The bytes that are still to be read. Once something is malformed, nothing more is read. */
 struct wire {
@@ -13,7 +11,7 @@ struct wire {
 
 struct wire_field {
 	uint32_t number;
-	uint64_t value; /* 0 unless it is a varint */
+	uint64_t value; /* of a varint, or the bits of a fixed-size number */
 	struct wire bytes; /* empty unless it is a string, a message or a packed list */
 };
 
@@ -67,6 +65,8 @@ static inline bool wire_next(struct wire *wire, struct wire_field *field)
 		return wire_fail(wire);
 	if (tag % 8 == LENGTH)
 		field->bytes = (struct wire){ wire->at, wire->at + size, false };
+	else
+		field->value = bytes_load(wire->at, (size_t)size, false);
 	wire->at += size;
 	return true;
 }

@@ -86,13 +86,14 @@ static enum text_line_kind take_time(struct slice *text, uint64_t *time_ns)
 	return text_take(text, ":") ? LINE_EVENT : LINE_UNKNOWN;
 }
 
-static struct slice take_word(struct slice *text)
+static inline struct slice take_word(struct slice *text)
 {
-	const char *start = text->at;
+	struct slice word = { text->at, text->at };
 
-	while (text->at < text->end && text_is_word(*text->at))
-		text->at++;
-	return (struct slice){ start, text->at };
+	while (word.end < text->end && text_is_word(*word.end))
+		word.end++;
+	text->at = word.end;
+	return word;
 }
 
 /* Returns true if the event's system comes before its name, as in perf's "sched:sched_switch:". */

@@ -55,7 +55,7 @@ bool text_names_learn(struct text_names *names, const struct text_line *line,
 	}
 	if (line->pid)
 		slot->pid = line->pid;
-	if (slot->pid == before.pid && !strcmp(slot->name, before.name))
+	if (slot->pid == before.pid && !memcmp(slot->name, before.name, TASK_NAME_SIZE))
 		return false;
 	*thread = *event;
 	schema_begin(thread, EVENT_THREAD, 0);

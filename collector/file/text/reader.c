@@ -35,8 +35,9 @@ struct text_file {
 	uint64_t last_ns;
 	struct open_loss losses[CPUS_MAX], loss_of_any_cpu;
 	unsigned int loss_cpus; /* one more than the highest CPU that has had a loss */
-	struct {
+	struct owner {
 		bool taken;
+		size_t length;
 		char instance[INSTANCE_SIZE];
 	} owners[EVENT_KINDS]; /* the instance that each kind of event is read from */
 	/* A line that made no sense alone, and those after it that may be its other pieces. */
@@ -161,15 +162,15 @@ static void end_loss(struct text_file *file, struct open_loss *open, unsigned in
 static bool is_from_owner(struct text_file *file, const struct text_line *line,
 			  enum event_kind kind)
 {
-	char instance[INSTANCE_SIZE] = "";
+	struct owner *owner = &file->owners[kind];
+	size_t length = MIN(text_length(line->instance), INSTANCE_SIZE);
 
-	if (text_length(line->instance))
-		memcpy(instance, line->instance.at,
-		       MIN(text_length(line->instance), INSTANCE_SIZE - 1));
-	if (!file->owners[kind].taken)
-		memcpy(file->owners[kind].instance, instance, INSTANCE_SIZE);
-	file->owners[kind].taken = true;
-	if (kind == EVENT_OTHER || !strcmp(file->owners[kind].instance, instance))
+	if (!owner->taken && length)
+		memcpy(owner->instance, line->instance.at, owner->length = length);
+	owner->taken = true;
+	if (kind == EVENT_OTHER ||
+	    (length == owner->length &&
+	     (!length || !memcmp(owner->instance, line->instance.at, length))))
 		return true;
 	if (!file->warned_of_instances)
 		trace_reader_warn(file->info,
