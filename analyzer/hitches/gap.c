@@ -330,7 +330,8 @@ static enum gap_kind judge_long(struct hitches *hitches, struct frame_stream *st
 	bool client_is_guess = cause == CAUSE_IDLE && gap->on_display && walk->breakdown.cast.count;
 	int32_t client;
 
-	if (!stream->frozen_ns && !stream_is_paced(stream))
+	if ((!stream->frozen_ns && !stream_is_paced(stream)) ||
+	    timeline_hole_end_ns(&hitches->trackers->timeline, NEED_SCHED) > gap->start_ns)
 		return GAP_IDLE;
 	if (client_is_guess) {
 		*walk = gap_walk(hitches, stream, gap->start_ns);

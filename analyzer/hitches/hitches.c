@@ -159,10 +159,15 @@ void hitches_note(struct hitches *hitches, const struct event *event)
 		freeze_note_held(hitches, &event->held);
 }
 
+/* A hole shows only at the next event of its kind, which may come after the hitch was found. */
 static void withdraw_unsupported(struct hitches *hitches)
 {
-	ledger_withdraw(&hitches->ledger,
-			timeline_hole_end_ns(&hitches->trackers->timeline, NEED_GPU | NEED_SCHED));
+	const struct timeline *timeline = &hitches->trackers->timeline;
+
+	for (unsigned int kind = 0; kind < NEED_KINDS; kind++)
+		if ((NEED_CPUS | NEED_GPU | NEED_SCHED) & 1U << kind)
+			ledger_withdraw(&hitches->ledger, timeline->new_hole_start_ns[kind],
+					timeline->hole_end_ns[kind]);
 }
 
 void hitches_tick(struct hitches *hitches, uint32_t hung)

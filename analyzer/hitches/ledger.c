@@ -146,10 +146,12 @@ static void close_hitch(struct ledger *ledger, unsigned int index)
 	drop(ledger, index);
 }
 
-void ledger_withdraw(struct ledger *ledger, uint64_t hole_end_ns)
+void ledger_withdraw(struct ledger *ledger, uint64_t since_ns, uint64_t until_ns)
 {
 	for (unsigned int i = ledger->open_count; i--;) {
-		if (ledger->open[i]->hitch.ended || ledger->open[i]->hitch.start_ns >= hole_end_ns)
+		const struct hitch *hitch = &ledger->open[i]->hitch;
+
+		if (hitch->start_ns >= until_ns || hitch_end_ns(hitch) <= since_ns)
 			continue;
 		uncount(ledger, ledger->open[i]);
 		drop(ledger, i);

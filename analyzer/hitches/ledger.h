@@ -45,8 +45,8 @@ void ledger_exit(struct ledger *ledger);
 void ledger_offer(struct ledger *ledger, const struct hitch *hitch, uint64_t now_ns);
 /* Takes THROTTLED, STEAL and HELD, which bear on the causes of hitches. */
 void ledger_note(struct ledger *ledger, const struct event *event);
-/* Forgets the unended hitches that began before @hole_end_ns: they were only missing events. */
-void ledger_withdraw(struct ledger *ledger, uint64_t hole_end_ns);
+/* Forgets the open hitches that overlap a hole in the trace: they may be only missing events. */
+void ledger_withdraw(struct ledger *ledger, uint64_t since_ns, uint64_t until_ns);
 /* Reports what is due. A stream may yet offer a hitch that began at @undecided_ns or later. */
 void ledger_tick(struct ledger *ledger, uint64_t now_ns, uint64_t undecided_ns);
 /* Reports all that is held, since no more events will come. */

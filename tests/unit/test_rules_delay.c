@@ -125,6 +125,30 @@ static void short_waits_idle_cpus_and_bystanders_are_no_delay(void **state)
 	assert_found("");
 }
 
+static void tasks_that_make_the_frames_do_not_delay_each_other(void **state)
+{
+	scene_start(SCHED);
+	reply_late(10, FLIPPER, MS(30), MS(10));
+	reply_late(10, APP, MS(30), MS(10));
+	assert_found("");
+
+	scene_start(SCHED);
+	happen(.kind = EVENT_THREAD, .task = { "pool", 101, .pid = APP });
+	run(1, APP, END_RUNNABLE);
+	wait_behind("pool", 101, 10, MS(30));
+	assert_found("");
+}
+
+static void a_task_that_took_little_of_the_time_is_not_named(void **state)
+{
+	scene_start(SCHED);
+	for (int i = 0; i < 6; i++) {
+		reply_late(2, FLIPPER, MS(20), MS(20));
+		reply_late(1, HOG, MS(20), MS(20));
+	}
+	assert_found("");
+}
+
 /* The worker takes two replies off the ring, and has handled the first. */
 static struct order begin_batch(uint32_t reply)
 {
@@ -200,6 +224,8 @@ int main(void)
 		scene_test(of_two_tasks_with_one_name_the_one_that_took_the_time_is_named),
 		scene_test(the_monitors_own_share_is_advice_and_hides_nothing),
 		scene_test(short_waits_idle_cpus_and_bystanders_are_no_delay),
+		scene_test(tasks_that_make_the_frames_do_not_delay_each_other),
+		scene_test(a_task_that_took_little_of_the_time_is_not_named),
 		scene_test(a_long_batch_is_the_guests_fault),
 		scene_test(a_shorter_batch_or_one_with_another_cause_adds_no_finding),
 	};
