@@ -23,7 +23,7 @@ void timeline_note_missing(struct timeline *timeline, unsigned int needs, uint64
 			   uint64_t until_ns)
 {
 	/* What was taken for a pause of the VM was a cut, and anything may have happened in it. */
-	if (timeline->pause_end_ns > from_ns && !timeline->has_heartbeat)
+	if (timeline->pause_end_ns > from_ns)
 		needs |= NEED_GPU | NEED_SCHED;
 	for (unsigned int kind = 0; kind < NEED_KINDS; kind++) {
 		uint64_t *start_ns = &timeline->new_hole_start_ns[kind];

@@ -144,7 +144,7 @@ static const char *text_of(const json_t *object, const char *key)
 	return text ? text : "";
 }
 
-/* The first finding that blames a side, and whose rule is not in @allowed; or NULL. */
+/* The first finding or hitch that blames a side, and whose rule is not in @allowed; or NULL. */
 static const char *find_blame(const char *allowed)
 {
 	const json_t *finding;
@@ -153,6 +153,10 @@ static const char *find_blame(const char *allowed)
 	json_array_foreach(at("findings"), index, finding)
 		if (*text_of(finding, "blame") && !strstr(allowed, text_of(finding, "rule")))
 			return text_of(finding, "message");
+	json_array_foreach(at("hitches.worst"), index, finding)
+		if (*text_of(finding, "blame") &&
+		    (!strstr(allowed, "hitch") || !strcmp(text_of(finding, "blame"), "guest")))
+			return text_of(finding, "text");
 	return NULL;
 }
 
@@ -201,7 +205,8 @@ static void no_part_of_a_hang_is_healthy(void **state)
 		replay(&cut);
 		if ((find_blame("host-stall ring-full hitch") && leaves_a_mark(&cut)) ||
 		    !strcmp(shown("total.verdict.blame"), "guest"))
-			wrong += complain(name, seed, &cut, found());
+			wrong += complain(name, seed, &cut,
+					  find_blame("host-stall ring-full hitch"));
 		else if (!strcmp(shown("total.verdict.status"), "healthy"))
 			wrong += complain(name, seed, &cut, "healthy");
 		found_count += !!strstr(found(), "host-stall");
