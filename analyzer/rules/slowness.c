@@ -150,10 +150,20 @@ static void report_slow_present(const struct rule_run *run, const struct command
 		    text_duration(frame_ns).s, behind);
 }
 
+/* One period of the guest's own mode, unless it is unknown or the user has said otherwise. */
+static uint64_t frame_period_ns(const struct rule_run *run, const struct device *device)
+{
+	uint32_t refresh_mhz = frames_refresh_mhz(&device->frames, device->frames.scanouts);
+
+	if (!refresh_mhz || rule_setting_given(run, PRESENT_FRAME))
+		return run->setting[PRESENT_FRAME];
+	return MAX(1000 * NS_PER_S / refresh_mhz, 1);
+}
+
 static void present_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	uint64_t frame_ns = run->setting[PRESENT_FRAME];
+	uint64_t frame_ns = frame_period_ns(run, step->device);
 	struct meter *meter;
 
 	if (command->type != GPU_RESOURCE_FLUSH ||
@@ -176,8 +186,10 @@ static void present_replied(const struct rule_run *run, const struct gpu_step *s
 	meter->state[LONGEST_NS] = MAX(meter->state[LONGEST_NS], command->split.host_ns);
 	meter_add(meter, SLOW_FLUSHES, 1);
 	meter_add(meter, UNSPLIT_FLUSHES, command->split.worker_ns == UNKNOWN);
+	/* The host's screen need not refresh at the guest's rate. */
 	meter_add(meter, IN_STEP_FLUSHES,
-		  (command->split.host_ns + IN_STEP_NS) % frame_ns <= 2 * IN_STEP_NS);
+		  (command->split.host_ns + IN_STEP_NS) % run->setting[PRESENT_FRAME] <=
+			  2 * IN_STEP_NS);
 	/* At a few frames a second there are never enough samples, but then most are slow. */
 	if (100 * meter->sum[SLOW_FLUSHES] >
 	    run->setting[PRESENT_SHARE] * MAX(meter->sum[FLUSHES], 2 * SAMPLES_MIN))

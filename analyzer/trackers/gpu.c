@@ -2,11 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analyzer/host/explain.h"
-
-/* A fence that is answered within this time was not parked. */
-#define PROMPT_NS (100 * NS_PER_MS)
-#define UNPAIRED_MAX_NS NS_PER_S
+/* A host that serves the cursor queue does so long before a command queued this much later. */
+#define CURSOR_LAG_NS (100 * NS_PER_MS)
 
 void gpu_init(struct gpu *gpu, struct sched *sched, struct timeline *timeline, size_t top)
 {
@@ -47,7 +44,7 @@ unsigned int gpu_device_index(const struct gpu *gpu, int32_t number)
 	return GPU_DEVICES_MAX;
 }
 
-static struct device *device_get(struct gpu *gpu, int32_t number)
+struct device *gpu_device_get(struct gpu *gpu, int32_t number)
 {
 	unsigned int index = gpu_device_index(gpu, number);
 	struct device *device;
@@ -74,305 +71,22 @@ static struct device *device_get(struct gpu *gpu, int32_t number)
 	return device;
 }
 
-static bool begin_step(struct gpu *gpu, const struct event *event, struct gpu_step *step)
-{
-	const struct event_gpu *fields = &event->gpu;
-	struct device *device = fields->queue < GPU_QUEUES ? device_get(gpu, fields->device) : NULL;
-	struct queue *queue = device ? &device->queues[fields->queue] : NULL;
-
-	if (queue && !queue->seen && !fields->has_seqno)
-		queue->pairing.mode =
-			fields->queue == GPU_CONTROL ? PAIRING_INFERRED : PAIRING_NONE;
-	if (!queue || fields->has_seqno != (queue->pairing.mode == PAIRING_EXACT)) {
-		gpu->anomalies->gpu_events_ignored++;
-		return false;
-	}
-	queue->seen = true;
-	gpu->timeline->recorded |= event->kind == EVENT_GPU_QUEUE ? NEED_COMMANDS : NEED_REPLIES;
-	*step = (struct gpu_step){
-		.device = device,
-		.queue = queue,
-		.command = { .queued_ns = event->time_ns,
-			     .latency_ns = UNKNOWN,
-			     .seqno = fields->has_seqno ? fields->seqno : UNKNOWN,
-			     .fence_id = fields->fence_id,
-			     .bytes = UNKNOWN,
-			     .device = fields->device,
-			     .queue = fields->queue,
-			     .flags = fields->flags,
-			     .context = fields->context,
-			     .split.ring_ns = UNKNOWN },
-		.depth_before = queue->pairing.in_flight,
-		.parked_before = queue->pairing.parked,
-		.was_trusted = pairing_replies_trusted(&queue->pairing),
-		.previous_event_ns = queue->pairing.last_event_ns,
-		.previous_reply_ns = queue->pairing.last_reply_ns,
-		.full_since_ns = queue->pairing.full_since_ns,
-	};
-	return true;
-}
-
-/* Notes a hole in the events of the kinds @needs, unless a marked loss explains it. */
-static void note_hole(struct gpu *gpu, unsigned int needs, uint64_t since_ns)
+void gpu_note_hole(struct gpu *gpu, unsigned int needs, uint64_t since_ns)
 {
 	if (timeline_whole_since(gpu->timeline, since_ns))
 		timeline_note_missing(gpu->timeline, needs, since_ns, gpu->timeline->now_ns);
 }
 
-/* The queue's numbers have jumped, so whatever was pending may have been answered unseen. */
-static void note_jump(struct gpu *gpu, struct gpu_step *step)
-{
-	struct pairing *pairing = &step->queue->pairing;
-
-	if (!timeline_whole_since(gpu->timeline, pairing->last_queue_ns))
-		return;
-	note_hole(gpu, NEED_GPU, pairing->last_queue_ns);
-	pairing_invalidate(pairing, gpu->timeline->now_ns);
-	probes_drop_all(&gpu->probes);
-	step->depth_before = 0;
-	step->full_since_ns = 0;
-}
-
-static void check_replies(struct gpu *gpu, struct pairing *pairing)
-{
-	if (pairing->missing_since_ns)
-		note_hole(gpu, NEED_REPLIES, pairing->missing_since_ns);
-	pairing->missing_since_ns = 0;
-}
-
-static void note_other_work(struct gpu *gpu, int32_t tid)
+void gpu_note_other_work(struct gpu *gpu, int32_t tid)
 {
 	for (unsigned int i = 0; i < gpu->device_count * GPU_QUEUES; i++)
 		blame_note_other_work(&gpu->devices[i / GPU_QUEUES]->queues[i % GPU_QUEUES].blame,
 				      tid);
 }
 
-static void follow_sequence(struct gpu *gpu, const struct event *event, struct gpu_step *step)
-{
-	enum pairing_sequence sequence = pairing_follow(&step->queue->pairing, event);
-	bool control = event->gpu.queue == GPU_CONTROL;
-
-	if (sequence == SEQUENCE_RESTARTED && control && step->device->restart_known) {
-		step->device->restart_known = false;
-	} else if (sequence != SEQUENCE_NEXT && control) {
-		objects_forget(&step->device->objects, 0);
-		frames_invalidate(&step->device->frames);
-	}
-	if (sequence == SEQUENCE_SKIPPED)
-		note_jump(gpu, step);
-	if (sequence != SEQUENCE_RESTARTED)
-		return;
-	gpu->anomalies->device_resets += control;
-	for (uint32_t queue = event->gpu.queue; queue < GPU_QUEUES; queue++)
-		pairing_restart(&step->device->queues[queue].pairing);
-	step->depth_before = step->queue->pairing.in_flight;
-}
-
-static void read_probe(struct gpu *gpu, const struct event *event, const struct task *submitter,
-		       struct command *command, struct body *body)
-{
-	struct probe_record record;
-	bool found = event->gpu.queue == GPU_CONTROL && probes_take(&gpu->probes, event, &record) &&
-		     timeline_whole_since(gpu->timeline, record.time_ns);
-
-	body_parse(body, found ? &record.body : NULL);
-	command->resource = body->resource;
-	if (!found)
-		return;
-	/* A full ring puts the submitter to sleep; if it never slept, there was room. */
-	if (gpu->sched->traced && submitter->slept_ns < record.time_ns)
-		command->split.ring_ns = 0;
-	else
-		command->split.ring_ns = event->time_ns - record.time_ns;
-}
-
-static bool is_display_work(const struct command *command)
-{
-	return command->queue == GPU_CURSOR || gpu_sets_scanout(command->type) ||
-	       command->type == GPU_RESOURCE_FLUSH || command->type == GPU_TRANSFER_TO_HOST_2D;
-}
-
-static void find_owner(struct gpu *gpu, const struct device *device, const struct task *submitter,
-		       struct command *command)
-{
-	const struct object *context =
-		objects_find(&device->objects, OBJECT_CONTEXT, command->context);
-	const struct task *master = tasks_find(gpu->sched->tasks, device->master.pid);
-	/* Most display work is queued by workers, so a task with no name is likely one. */
-	bool may_be_worker =
-		submitter->name[0] ? task_is_worker(submitter) : is_display_work(command);
-	struct task *leader;
-
-	if (submitter->tid && !may_be_worker) {
-		command->basis = OWNER_SUBMITTER;
-		command->owner = tasks_process(gpu->sched->tasks, submitter);
-	} else if (command->creator.id) {
-		command->basis = OWNER_RESOURCE;
-		command->owner = command->creator;
-	} else if (context && context->creator.id) {
-		command->basis = OWNER_CONTEXT;
-		command->owner = context->creator;
-	} else if (master && !master->exited && is_display_work(command)) {
-		command->basis = OWNER_MASTER;
-		command->owner = tasks_process(gpu->sched->tasks, master);
-	}
-	/* A compositor may leave all its queueing to workers, and its waits still cost frames. */
-	leader = tasks_find(gpu->sched->tasks, command->owner.id);
-	if (leader)
-		leader->gpu_ns = command->queued_ns;
-}
-
-/* Text traces of the idle task, and damaged ones, have events with no task. */
-static struct task *acting_task(struct gpu *gpu, const struct event *event, struct task *nobody)
-{
-	struct task *task = event->tid ? tasks_get(gpu->sched->tasks, event->tid) : nobody;
-
-	task->gpu_ns = event->time_ns;
-	return task;
-}
-
-static void note_context(struct device *device, const struct object *context,
-			 struct command *command)
-{
-	/* The capsets are known only live, and then an older context can be of no other kind. */
-	bool may_be_cross_domain =
-		!device->capsets || device->capsets & 1U << GPU_CAPSET_CROSS_DOMAIN;
-
-	command->context_serial = context ? context->serial : 0;
-	command->context_kind = context ? context->kind : GPU_CAPSET_UNKNOWN;
-	if (command->context && command->context_kind < 64)
-		device->capsets_used |= UINT64_C(1) << command->context_kind;
-	if (command->context_kind)
-		may_be_cross_domain = command->context_kind == GPU_CAPSET_CROSS_DOMAIN;
-	command->may_park = may_be_cross_domain && command_has_ring_fence(command);
-	if (command->type == GPU_CTX_CREATE && command->context < GPU_CONTEXT_IDS_MAX)
-		device->prompt_fences[command->context] = 0;
-}
-
-bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *step)
-{
-	struct command *command = &step->command;
-	const struct object *resource, *context;
-	struct task nobody = { 0 }, *submitter;
-	struct objects *objects;
-	struct body body;
-
-	if (!begin_step(gpu, event, step))
-		return false;
-	follow_sequence(gpu, event, step);
-	objects = &step->device->objects;
-	submitter = acting_task(gpu, event, &nobody);
-	command->type = event->gpu.type;
-	command->host_trace = gpu->host_trace;
-	command->submitter = task_who(submitter);
-	read_probe(gpu, event, submitter, command, &body);
-
-	resource = objects_find(objects, OBJECT_RESOURCE, command->resource);
-	if (resource)
-		command->creator = resource->creator;
-	if (gpu_is_transfer(command->type))
-		command->bytes = body_transfer_bytes(&body, command->type,
-						     resource ? &resource->shape : NULL);
-	find_owner(gpu, step->device, submitter, command);
-
-	/* A destroy belongs to the context that it ends, and a create to the one that it begins. */
-	context = objects_find(objects, OBJECT_CONTEXT, command->context);
-	step->fault = objects_queued(objects, command, &body);
-	if (command->type == GPU_CTX_CREATE)
-		context = objects_find(objects, OBJECT_CONTEXT, command->context);
-	note_context(step->device, context, command);
-	note_other_work(gpu, event->tid);
-
-	frames_queued(&step->device->frames, command, &body);
-	pairing_queue(&step->queue->pairing, event, command);
-	check_replies(gpu, &step->queue->pairing);
-	if (tasks_in_focus(gpu->sched->tasks, command->owner))
-		queue_count_command(step->queue, gpu->timeline, command, context);
-	queue_sample(step->queue, gpu->timeline);
-	return true;
-}
-
-static void count_answer(struct gpu *gpu, struct gpu_step *step)
-{
-	const struct timeline *timeline = gpu->timeline;
-	struct command *command = &step->command;
-
-	objects_answered(&step->device->objects, command);
-	if (command->may_park && command->context < GPU_CONTEXT_IDS_MAX) {
-		uint8_t *count = &step->device->prompt_fences[command->context];
-
-		*count = command->latency_ns < PROMPT_NS ? MIN(*count + 1, UINT8_MAX) : 0;
-	}
-	if (tasks_in_focus(gpu->sched->tasks, command->owner)) {
-		queue_count_command(step->queue, timeline, command, NULL);
-		if (!command_is_parked(command))
-			ranking_offer(&gpu->slowest, command, timeline->slot);
-		if (gpu_is_transfer(command->type))
-			ranking_offer(&gpu->transfers, command, timeline->slot);
-	}
-	step->is_frame = frames_answered(&step->device->frames, command, &step->frame);
-}
-
-/*
- * The first replies of a trace may be to commands from before its start. If such a reply comes much
- * later, either its command is missing or there was a hang that the trace does not show.
- */
-static void check_unpaired(struct gpu *gpu, const struct pairing *pairing,
-			   const struct event *event)
-{
-	const struct timeline *timeline = gpu->timeline;
-	bool early = pairing->has_next && (int32_t)(event->gpu.seqno - pairing->next_seqno) >= 0;
-
-	if (!timeline->has_heartbeat && !(event->gpu.flags & GPU_FLAG_FENCE) && !early &&
-	    event->time_ns >= MAX(timeline->start_ns, timeline->loss_end_ns) + UNPAIRED_MAX_NS)
-		note_hole(gpu, NEED_COMMANDS, event->time_ns);
-}
-
-bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *step)
-{
-	struct task nobody = { 0 };
-	struct pending answered;
-	struct pairing *pairing;
-
-	if (!begin_step(gpu, event, step))
-		return false;
-	pairing = &step->queue->pairing;
-	blame_note_reply(&step->queue->blame, gpu->sched, acting_task(gpu, event, &nobody));
-	if (pairing_reply_skips(pairing, event))
-		note_jump(gpu, step);
-	/* By order alone, a late reply cannot be told from the first one that was recorded. */
-	if (pairing->mode == PAIRING_INFERRED && !pairing->replies_recorded &&
-	    pairing->in_flight > 1 &&
-	    event->time_ns - pairing_oldest(pairing, false)->queued_ns > PROMPT_NS)
-		note_jump(gpu, step);
-	step->paired = pairing_reply(pairing, event, &answered);
-	check_replies(gpu, pairing);
-	/* One event covers both queues, but a filter could leave out the control queue alone. */
-	step->device->queues[GPU_CURSOR].pairing.replies_recorded = true;
-	if (event->gpu.flags & GPU_FLAG_FENCE)
-		fences_answered(&gpu->fences, event->gpu.fence_id);
-	if (step->paired) {
-		answered.command.latency_ns = event->time_ns - answered.command.queued_ns;
-		blame_split(&step->queue->blame, gpu->sched, &answered);
-		if (gpu->host_trace)
-			host_correct(&answered.command);
-		step->command = answered.command;
-	} else {
-		check_unpaired(gpu, pairing, event);
-	}
-	/* The cursor queue has no reply buffer: the event shows zeros, and they mean success. */
-	step->command.reply = event->gpu.queue == GPU_CURSOR && !event->gpu.type ? GPU_OK_NODATA :
-										   event->gpu.type;
-	queue_count_reply(step->queue, gpu->timeline, step->command.reply, step->paired);
-	queue_sample(step->queue, gpu->timeline);
-	if (step->paired)
-		count_answer(gpu, step);
-	return true;
-}
-
 static void note_device(struct gpu *gpu, const struct event_device *fact)
 {
-	struct device *device = device_get(gpu, fact->device);
+	struct device *device = gpu_device_get(gpu, fact->device);
 
 	if (!device || fact->change == DEVICE_FOUND)
 		return;
@@ -385,7 +99,7 @@ static void note_device(struct gpu *gpu, const struct event_device *fact)
 
 static void note_master(struct gpu *gpu, const struct event_master *fact)
 {
-	struct device *device = device_get(gpu, fact->device);
+	struct device *device = gpu_device_get(gpu, fact->device);
 	struct event leader = { .kind = EVENT_THREAD,
 				.derived = true,
 				.task = { .tid = fact->pid, .pid = fact->pid } };
@@ -401,7 +115,7 @@ static void note_master(struct gpu *gpu, const struct event_master *fact)
 
 static void note_features(struct gpu *gpu, const struct event_features *fact)
 {
-	struct device *device = device_get(gpu, fact->device);
+	struct device *device = gpu_device_get(gpu, fact->device);
 
 	if (!device)
 		return;
@@ -427,10 +141,10 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 		gpu->probed = true;
 		gpu->timeline->recorded |= NEED_BODIES;
 		probes_add(&gpu->probes, event);
-		note_other_work(gpu, event->tid);
+		gpu_note_other_work(gpu, event->tid);
 		break;
 	case EVENT_FENCE_WAIT:
-		note_other_work(gpu, event->tid);
+		gpu_note_other_work(gpu, event->tid);
 		fences_note(&gpu->fences, gpu->sched->tasks, event);
 		break;
 	case EVENT_FENCE_WAIT_END:
@@ -444,7 +158,7 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 		note_features(gpu, &event->features);
 		break;
 	case EVENT_DISPLAY:
-		device = device_get(gpu, event->display.device);
+		device = gpu_device_get(gpu, event->display.device);
 		if (device)
 			frames_note(&device->frames, event);
 		break;
@@ -468,7 +182,7 @@ void gpu_note(struct gpu *gpu, const struct event *event)
 		note_master(gpu, &event->master);
 		break;
 	case EVENT_STUCK:
-		device = device_get(gpu, event->stuck.device);
+		device = gpu_device_get(gpu, event->stuck.device);
 		gpu->stuck[device ? device->index : GPU_DEVICES_MAX] =
 			(struct stuck_task){ event->time_ns, event->stuck };
 		break;
@@ -524,7 +238,7 @@ void gpu_suspect_replies(struct gpu *gpu)
 		/* With seqnos, the next event settles it. Without, one missing reply shifts all
 		 * pairs. */
 		if (pairing->mode == PAIRING_INFERRED) {
-			note_hole(gpu, NEED_REPLIES, pairing->last_event_ns);
+			gpu_note_hole(gpu, NEED_REPLIES, pairing->last_event_ns);
 			pairing_invalidate(pairing, gpu->timeline->now_ns);
 		}
 	}
@@ -537,7 +251,7 @@ bool gpu_ignores_cursor(const struct device *device)
 
 	return oldest && !cursor->last_reply_ns &&
 	       device->queues[GPU_CONTROL].pairing.newest_answered_ns >
-		       oldest->queued_ns + PROMPT_NS;
+		       oldest->queued_ns + CURSOR_LAG_NS;
 }
 
 bool gpu_awaits_reply(const struct gpu *gpu)

@@ -1,4 +1,4 @@
-/* Tracks the virtio-gpu devices: turns their events into commands, and finds each one's owner. */
+/* The virtio-gpu devices, and what is known of them. steps.h takes their commands and replies. */
 #pragma once
 
 #include "analyzer/trackers/fences.h"
@@ -50,36 +50,26 @@ struct gpu {
 	struct anomalies *anomalies;
 };
 
-/* The result of one queue or response event, for the rules and the exports. */
-struct gpu_step {
-	struct device *device;
-	struct queue *queue;
-	struct command command;
-	uint32_t depth_before, parked_before;
-	bool was_trusted; /* pairing_replies_trusted(), before this event */
-	uint64_t previous_event_ns, previous_reply_ns, full_since_ns; /* before this event */
-	struct lifetime_fault fault;
-	bool paired, is_frame;
-	struct frame frame;
-};
-
 void gpu_init(struct gpu *gpu, struct sched *sched, struct timeline *timeline, size_t top);
 void gpu_exit(struct gpu *gpu);
 
-/* Each is false if the event was ignored. An unpaired reply's command has only its reply code. */
-bool gpu_queued(struct gpu *gpu, const struct event *event, struct gpu_step *step);
-bool gpu_replied(struct gpu *gpu, const struct event *event, struct gpu_step *step);
 /* Takes any event but a queue or response event, and ignores those that are not about the GPU. */
 void gpu_note(struct gpu *gpu, const struct event *event);
 void gpu_tick(struct gpu *gpu);
 /* Passes the commands that are still open to abandoned(), and keeps them. */
 void gpu_list_open(const struct gpu *gpu);
+/* Notes a hole from @since_ns until now, unless a marked loss explains it. */
+void gpu_note_hole(struct gpu *gpu, unsigned int needs, uint64_t since_ns);
+/* Calls blame_note_other_work() for every queue. */
+void gpu_note_other_work(struct gpu *gpu, int32_t tid);
 /* Other events have proved to be missing just now, so the replies that are due may be too. */
 void gpu_suspect_replies(struct gpu *gpu);
 /* Whether the host has answered on the control queue, and still never on the cursor queue. */
 bool gpu_ignores_cursor(const struct device *device);
 /* Is the host known to hold a command that it should answer soon? */
 bool gpu_awaits_reply(const struct gpu *gpu);
+/* Finds or adds virtio@number. NULL if there is no room for it. */
+struct device *gpu_device_get(struct gpu *gpu, int32_t number);
 /* The index of virtio@number in gpu.devices, or GPU_DEVICES_MAX if it has not been seen. */
 unsigned int gpu_device_index(const struct gpu *gpu, int32_t number);
 /* Iterates by device number. Pass NULL to get the first; returns NULL after the last. */

@@ -3,6 +3,7 @@
 
 #include "analyzer/trackers/coverage.h"
 #include "analyzer/trackers/pauses.h"
+#include "analyzer/trackers/steps.h"
 
 struct trackers {
 	struct anomalies anomalies;

@@ -259,6 +259,17 @@ static void flushes_of_whole_frames_point_to_vsync(void **state)
 	assert_has(FIRST "advice", "vsync");
 }
 
+static void a_frame_is_as_long_as_the_guests_mode_says_unless_it_is_set(void **state)
+{
+	for (int i = 0; i < 3; i++) {
+		scene_start_with(SCHED, i == 2 ? "slow-present.frame=16.7ms" : "");
+		if (i)
+			happen(.kind = EVENT_DISPLAY, .display.refresh_mhz = 120000);
+		flip(20, MS(12));
+		assert_found(i == 1 ? "slow-present" : "");
+	}
+}
+
 static void a_few_slow_flushes_are_normal(void **state)
 {
 	scene_start(PLAIN);
@@ -422,6 +433,7 @@ int main(void)
 		scene_test(a_burst_or_a_shallow_queue_is_no_backlog),
 		scene_test(slow_flushes_name_the_work_ahead_of_them),
 		scene_test(flushes_of_whole_frames_point_to_vsync),
+		scene_test(a_frame_is_as_long_as_the_guests_mode_says_unless_it_is_set),
 		scene_test(a_few_slow_flushes_are_normal),
 		scene_test(only_a_peak_of_fenced_replies_at_10_ms_is_polling),
 		scene_test(a_leak_is_credited_only_where_it_is_certain),
