@@ -50,8 +50,9 @@ def test_sizes_need_the_probe(job):
     assert any("--no-probe" in note for note in plain["source"]["notes"])
 
 
-def test_plain_reads_take_over_from_io_uring(job):
-    assert Run(job, "flips").snapshot["health"]["self"]["reader"] == "io_uring"
+def test_plain_reads_take_over_from_io_uring(job, kernel):
+    assert Run(job, "flips").snapshot["health"]["self"]["reader"] == (
+        "read" if kernel == "5.10" else "io_uring")
     assert Run(job, "plain").snapshot["health"]["self"]["reader"] == "read"
     assert "io_uring is not available" in Run(job, "plain").text("err")
 
