@@ -3,8 +3,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Less is not worth naming a command for. */
+/* Less than this, or than that fraction of a wait, is not worth naming a command for. */
 #define NOTABLE_NS NS_PER_MS
+#define NOTABLE_DIVISOR 50
 /* The largest ring holds this many commands. */
 #define NEIGHBOURS_MAX 1024
 #define GROUPS_MAX 16
@@ -72,6 +73,7 @@ static int by_work(const void *a, const void *b)
 struct meanwhile host_meanwhile(struct host_trace *trace, const struct guest_command *except,
 				uint64_t from_ns, uint64_t until_ns)
 {
+	uint64_t notable_ns = MAX(NOTABLE_NS, excess(until_ns, from_ns) / NOTABLE_DIVISOR);
 	struct host_work groups[GROUPS_MAX] = { 0 };
 	struct meanwhile meanwhile = { 0 };
 
@@ -94,7 +96,7 @@ struct meanwhile host_meanwhile(struct host_trace *trace, const struct guest_com
 		}
 	}
 	qsort(groups, GROUPS_MAX, sizeof(*groups), by_work);
-	for (int i = 0; i < MEANWHILE_MAX && groups[i].work_ns >= NOTABLE_NS; i++)
+	for (int i = 0; i < MEANWHILE_MAX && groups[i].work_ns >= notable_ns; i++)
 		meanwhile.most[i] = groups[i];
 	return meanwhile;
 }

@@ -62,6 +62,7 @@ static void close_element(struct host_log *log, struct element *element)
 	if (queue->unfinished == element)
 		queue->unfinished = element->next;
 	DL_DELETE(queue->elements, element);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that table */
 	HASH_DELETE(hh, log->elements, element);
 	free(element);
 }
@@ -73,6 +74,7 @@ static void close_queue(struct host_log *log, struct virtqueue *queue)
 	DL_FOREACH_SAFE(queue->elements, element, next)
 		close_element(log, element);
 	DL_DELETE(log->by_activity, queue);
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it is in that table */
 	HASH_DELETE(hh, log->queues, queue);
 	free(queue);
 }
@@ -189,6 +191,17 @@ static void recognise_gpu(struct host_log *log, struct virtqueue *queue)
 		element->command.index = queue->pops++;
 }
 
+/* One that a later element overtook is gone, and any events that it was given were not its own. */
+static void drop_unfinished(struct host_log *log, struct virtqueue *queue)
+{
+	struct element *dropped = queue->unfinished;
+
+	queue->unfinished = dropped->next;
+	dropped->command.type = dropped->command.context = dropped->command.resource = 0;
+	dropped->command.time_ns[HOST_STARTED] = 0;
+	close_element(log, dropped);
+}
+
 static void fill(struct host_log *log, const struct host_line *line)
 {
 	struct virtqueue *queue = touch_queue(log, line->vq);
@@ -199,17 +212,8 @@ static void fill(struct host_log *log, const struct host_line *line)
 		return;
 	command = &element->command;
 	if (!command->time_ns[HOST_ENDED]) {
-		/* Any that it overtook were dropped, and have taken events that were not theirs. */
-		while (queue->unfinished != element) {
-			const struct host_command *dropped = &queue->unfinished->command;
-
-			queue->unfinished->command =
-				(struct host_command){ .time_ns[HOST_POPPED] =
-							       dropped->time_ns[HOST_POPPED],
-						       .index = dropped->index,
-						       .is_cursor = dropped->is_cursor };
-			close_element(log, queue->unfinished);
-		}
+		while (queue->unfinished != element)
+			drop_unfinished(log, queue);
 		end_work(queue, line->time_ns);
 	}
 	if (!queue->is_gpu && (command->type || queue->elements->command.type) &&

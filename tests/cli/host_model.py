@@ -40,7 +40,8 @@ def frames(count, seed=1, types=(0x105, 0x103, 0x104), jitter=1):
             started = free + 10 if EVENTS[kind] else free
             free = started + about(20, 800)
             answered = free + about(4000, 5000) if kind == 0x207 else free
-            commands.append(Command(len(commands) + 1, kind, len(commands) + 1 if kind == 0x207 else 0,
+            seqno = len(commands) + 1
+            commands.append(Command(seqno, kind, seqno if kind == 0x207 else 0,
                                     [now + place, popped, started, free, answered,
                                      answered + about(40, 20)]))
     return commands
@@ -58,8 +59,9 @@ def guest_text(*devices, seqnos=True, alive=True, end=None):
     events = []
     for device, commands in enumerate(devices):
         for command in commands:
-            for time, task, name, kind in ((command.times[0], "app-100", "queue", command.type),
-                                           (command.times[5], "kworker/0:1-20", "response", 0x1100)):
+            queued, *_, heard = command.times
+            for time, task, name, kind in ((queued, "app-100", "queue", command.type),
+                                           (heard, "kworker/0:1-20", "response", 0x1100)):
                 events.append((time, task, f"virtio_gpu_cmd_{name}: vdev={device} vq=0 "
                                f"name=control type={kind:#x} flags={bool(command.fence):#x} "
                                f"fence_id={command.fence} ctx_id={2 * (command.type == 0x207)}"
@@ -85,7 +87,8 @@ def host_log(*devices, clock=lambda time: time, more=()):
             if EVENTS[command.type]:
                 events.append((started, f"virtio_gpu_cmd_{EVENTS[command.type]}"))
             if command.fence:
-                events.append((ended, f"virtio_gpu_fence_ctrl fence {command.fence:#x}, type 0x207"))
+                events.append((ended,
+                               f"virtio_gpu_fence_ctrl fence {command.fence:#x}, type 0x207"))
             events += [(answered, f"virtqueue_fill {element} len 24 idx 0"),
                        (answered, f"virtio_notify vdev 0x56{device}0 {vq}")]
     stamped = ((HOST_OFFSET + round(clock(time)), text)

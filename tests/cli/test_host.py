@@ -139,8 +139,8 @@ def test_a_suspended_command_is_one_command(join):
 
 def test_commands_that_a_reset_dropped_do_not_shift_the_rest(join):
     commands = frames(200)
-    dropped = [(commands[300].times[0] - 900, f"virtqueue_pop vq 0x7f0010 elem 0x{n} in_num 1 out_num 1")
-               for n in (1, 2)]
+    dropped = [(commands[300].times[0] - 900,
+                f"virtqueue_pop vq 0x7f0010 elem 0x{n} in_num 1 out_num 1") for n in (1, 2)]
     snapshot = join(guest_text(commands), host_log(commands, more=dropped))
     snapshot["commands"][300]["host"] = None  # a dropped one took the event of its start
     assert_right(snapshot, commands, unmatched=1)
@@ -193,11 +193,12 @@ def test_a_log_that_ends_in_a_command_says_so(join):
     log = "".join(host_log(commands).splitlines(keepends=True)[:-2])
     snapshot = join(guest_text(commands, end=commands[99].times[3] - 1), log)
     assert "QEMU started on it and never finished" in snapshot["findings"][0]["message"]
-    assert [key for key, value in snapshot["commands"][99]["host"].items() if value is None] == PARTS[2:]
+    assert [key for key in PARTS if snapshot["commands"][99]["host"][key] is None] == PARTS[2:]
 
 
 @pytest.mark.parametrize("length, alive, found", [
-    (800_000, True, ["lost-interrupt"]), (800_000, False, []), (2_000_000, False, ["lost-interrupt"])])
+    (800_000, True, ["lost-interrupt"]), (800_000, False, []),
+    (2_000_000, False, ["lost-interrupt"])])
 def test_a_guest_that_may_not_have_run_gets_longer_to_hear(join, length, alive, found):
     commands = frames(100, types=[0x104])
     delay(commands, 80, "delivery_ns", length)
@@ -275,8 +276,7 @@ def test_a_real_masked_interrupt(join, real_log):
 def test_a_real_upload(join, real_log):
     snapshot = join(REAL / "upload.dat", real_log)
     assert "lost-interrupt" not in problems(snapshot)
-    spans = re.findall(r"@([\d.]+):virtio_gpu_cmd_res_xfer_toh_3d.*?@([\d.]+):virtio_gpu_fence_ctrl",
-                       real_log, re.DOTALL)
+    spans = re.findall(r"@([\d.]+):\w+_xfer_toh_3d.*?@([\d.]+):\w+_fence_ctrl", real_log, re.DOTALL)
     assert [line["host"]["work_ns"] for line in snapshot["commands"]
             if line["type"] == "TRANSFER_TO_HOST_3D"] == pytest.approx(
                 [1e9 * (float(until) - float(since)) for since, until in spans], abs=2000)
@@ -318,7 +318,8 @@ def test_the_log_changes_nothing_that_the_guest_measured(vgpumon, join, real_log
 
 def test_the_export_has_the_hosts_tracks(join, tmp_path):
     commands = frames(50, types=FENCED)
-    lines = join(guest_text(commands), host_log(commands), "--perfetto", tmp_path / "out")["commands"]
+    lines = join(guest_text(commands), host_log(commands),
+                 "--perfetto", tmp_path / "out")["commands"]
     slices = Trace((tmp_path / "out").read_bytes()).slices
     for key in PARTS:
         assert {one.arguments["seqno"]: one.length_ns for one in slices[f"Host GPU 0 {key[:-3]}"]} \
