@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analyzer/host/explain.h"
 #include "shared/text.h"
 
 const struct step_kind step_kinds[STEP_STATES] = {
@@ -124,6 +125,13 @@ static struct hitch_words awaited(const struct hitch *hitch)
 		     named(&waiter->process).s);
 }
 
+/* QEMU can stop every CPU by working on a command for long. */
+static struct host_clause host_work(const struct hitch *hitch)
+{
+	return host_describe_time(hitch->command.host_trace, hitch->start_ns,
+				  hitch->start_ns + hitch->duration_ns);
+}
+
 struct hitch_words hitch_why(const struct hitch *hitch, bool present_tense)
 {
 	const char *was = present_tense ? "is" : "was";
@@ -133,7 +141,7 @@ struct hitch_words hitch_why(const struct hitch *hitch, bool present_tense)
 					words("it");
 
 	if (hitch->state == STEP_VM_PAUSE)
-		return words("the host had paused the whole VM");
+		return words("the host had paused the whole VM%s", host_work(hitch).s);
 	if (hitch->state == STEP_UNKNOWN)
 		return words("the trace does not show why");
 	if (other.s[0])
@@ -154,7 +162,7 @@ static const char *host_advice(const struct hitch *hitch)
 	if (hitch->host_refresh_hz)
 		return "The host's vsync holds up every submission. Turn it off for the VMM "
 		       "(vblank_mode=0), or try another display back end.";
-	if (hitch->command.behind.type)
+	if (hitch->command.behind.type || hitch->cause == CAUSE_VM_PAUSE)
 		return "The host works through one queue, so have the program that was ahead send "
 		       "smaller jobs.";
 	if (hitch->command.type == GPU_RESOURCE_MAP_BLOB)
@@ -163,6 +171,8 @@ static const char *host_advice(const struct hitch *hitch)
 	if (hitch->command.type == GPU_TRANSFER_FROM_HOST_3D)
 		return "Each readback is a round trip to the host. Have the program avoid them, or "
 		       "read a frame later through a pixel buffer.";
+	if (hitch->command.host_trace)
+		return "See which part of the command's time in the host was long.";
 	return "Look at the host's load and the VMM's log. With QEMU, --host-trace shows where the "
 	       "host's time went.";
 }
@@ -187,7 +197,7 @@ const char *hitch_advice(const struct hitch *hitch)
 				  "analysis needs, and look at the host's load meanwhile.",
 	};
 
-	if (hitch->cause == CAUSE_HOST)
+	if (hitch->cause == CAUSE_HOST || (hitch->cause == CAUSE_VM_PAUSE && host_work(hitch).s[0]))
 		return host_advice(hitch);
 	if (is_monitor(&hitch->culprit.thread))
 		return MONITOR_ADVICE;

@@ -283,6 +283,7 @@ def test_a_real_upload(join, real_log):
     held_up = max((line for line in snapshot["commands"] if line["type"] == "RESOURCE_FLUSH"),
                   key=lambda line: line["latency_ns"])
     assert held_up["behind"]["process"] == "uploader"
+    assert "TRANSFER_TO_HOST_3D from uploader" in snapshot["hitches"]["worst"][0]["text"]
 
 
 def with_libvirts_lines(log):
