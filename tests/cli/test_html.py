@@ -87,6 +87,19 @@ def test_the_first_screen_has_each_stream_and_the_worst_hitch(show, browser, hit
     assert browser.box("#hitch-1 .lanes")["bottom"] < 900
 
 
+def test_a_recorded_stutter_is_explained_on_the_first_screen(show, browser):
+    show(recording("hitches/asset-loader-7"), height=1080)
+    assert "asset-loader" in browser.each("#verdict h1")[0]
+    assert any(lane.startswith("asset-loader") for lane in browser.each("#hitch-1 .lanes b"))
+    assert browser.box("#hitch-1 .lanes")["top"] < 1080
+
+
+def test_a_run_with_no_hitch_shows_its_slowest_frame(show, browser):
+    show(recording("kmscube-6.12"))
+    assert re.fullmatch(r"slowest frame [\d.]+ ms at [\d.]+ s", browser.each("a.worst")[0])
+    assert shown_path(browser) and browser.each(".path .lane i")
+
+
 def test_a_path_has_a_lane_for_each_thread_on_one_time_axis(show, browser, hitching):
     show(hitching)
     assert browser.each("#hitch-1 .lanes b") == ["game (40)", "loader (41)", "host"]

@@ -212,3 +212,11 @@ def test_a_3d_device_shows_its_features_and_the_kinds_of_its_contexts(vgpumon):
     report = run(vgpumon, recording("hitches/asset-loader-7")).stdout
     assert re.match(r"virtio0 +virgl, edid.* virgl, virgl2", section(report, "Devices")[1])
     assert any(re.search(r" game +virgl", row) for row in section(report, "Commands by context"))
+
+
+def test_a_freeze_that_has_not_ended_is_the_worst_frame(vgpumon, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    snapshot["hitches"]["worst"][0]["ended"] = False
+    report = run(vgpumon, "--brief", save(snapshot, tmp_path / "frozen.json")).stdout
+    _heading, display, game = section(report, "Frames")
+    assert " 400 ms " in game and " 400 ms " not in display and "still frozen" in report

@@ -23,6 +23,8 @@ static void write_reports(const json_t *snapshot, size_t variant)
 	FILE *out = open_memstream(&text, &size);
 
 	report_text(out, snapshot, &style);
+	style.brief = true;
+	report_text(out, snapshot, &style);
 	style.periodic = true;
 	report_text(out, snapshot, &style);
 	report_html(out, snapshot);

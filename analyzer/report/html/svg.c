@@ -139,10 +139,13 @@ void svg_curve(FILE *out, const char *class, const struct time_scale *time, cons
 		/* A duration that is longer than the empty steps before it covers them. */
 		bool joined = value >= gap_ns;
 
+		if (joined)
+			fprintf(out, "V%.1f", axis_y(axis, value));
+		else if (!isnan(value))
+			fprintf(out, "M%.2f %.1f", time_step_x(time, (double)i),
+				axis_y(axis, value));
 		if (!isnan(value))
-			fprintf(out, "%c%.2f %.1f%s", joined ? 'L' : 'M',
-				time_step_x(time, (double)i + 0.5), axis_y(axis, value),
-				joined ? "" : "h.01");
+			fprintf(out, "H%.2f", time_step_x(time, (double)i + 1));
 		gap_ns = isnan(value) ? gap_ns + time->step_ns : 0;
 	}
 	fputs("\"/></svg>\n", out);

@@ -50,7 +50,7 @@ void svg_rect(FILE *out, const char *class, struct svg_box box, const char *tip)
 /* Odd ticks are left out on a narrow screen. */
 void svg_x_tick(FILE *out, unsigned int index, double x, const char *text);
 void svg_time_axis(FILE *out, const struct time_scale *time);
-/* A history's list of durations as a line, broken where the steps are empty. */
+/* A history's list of durations as a stepped line, broken where nothing was going on. */
 void svg_curve(FILE *out, const char *class, const struct time_scale *time, const struct axis *axis,
 	       const json_t *values);
 /* A strip for each step of a history's @series, whose tip has that step's figures. */

@@ -46,7 +46,7 @@ const struct table table_streams = {
 		{ "Rate", "rate", 0, NULL },
 		{ "Typical", "frame_ns.p50", 1, NULL },
 		{ "p99", "frame_ns.p99", 4, NULL },
-		{ "Worst", "frame_ns.max", 0, NULL },
+		{ "Worst", STREAM_WORST, 0, NULL },
 		{ "Late", "late", 3, NULL },
 		{ "Hitches", "hitches", 0, NULL },
 		{ "Frozen", "frozen_ns", 0, NULL },

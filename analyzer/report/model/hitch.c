@@ -9,7 +9,7 @@ const struct activity_names activities[ACTIVITY_COUNT] = {
 	[ACTIVITY_HOST] = { "host", "host", "waiting for the host" },
 	[ACTIVITY_VM_PAUSE] = { "vm-pause", "vm-pause", "VM paused" },
 	[ACTIVITY_BLOCKED] = { "blocked", "blocked", "blocked" },
-	[ACTIVITY_SLEEPING] = { "sleeping", "sleeping", "asleep" },
+	[ACTIVITY_SLEEPING] = { "sleeping", "sleeping", "waiting by choice" },
 	[ACTIVITY_UNKNOWN] = { "unknown", "unknown", "unknown" },
 };
 
@@ -36,6 +36,18 @@ bool hitch_in_stream(const json_t *hitch, const json_t *stream)
 		if (json_equal(id, value_at(stream, "id")))
 			return true;
 	return false;
+}
+
+const json_t *stream_worst_frame(const struct scope *scope, const json_t *stream)
+{
+	const json_t *worst = value_at(stream, "frame_ns.max"), *hitch;
+	size_t i;
+
+	json_array_foreach(value_at(scope->snapshot, "hitches.worst"), i, hitch)
+		if (json_is_false(value_at(hitch, "ended")) && hitch_in_stream(hitch, stream) &&
+		    value_amount(hitch, "duration_ns") > value_amount(worst, ""))
+			worst = value_at(hitch, "duration_ns");
+	return worst;
 }
 
 static bool is_host(enum activity activity)
@@ -245,7 +257,7 @@ static struct label field_advice(const struct scope *scope, const json_t *hitch)
 
 const struct hitch_field hitch_fields[] = {
 	{ "Also froze", field_also_froze },
-	{ "Unknown as", field_reason },
+	{ "Why unknown", field_reason },
 	{ "Blocked in", field_function },
 	{ "Waited for", field_command },
 	{ "In the host", field_host_split },

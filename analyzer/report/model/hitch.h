@@ -31,6 +31,10 @@ enum activity activity_of(const json_t *item);
 /* The view's streams, or its displays if the snapshot is from before there were streams. */
 const json_t *scope_streams(const struct scope *scope);
 bool hitch_in_stream(const json_t *hitch, const json_t *stream);
+/* A stream's longest frame time, or the length so far of a freeze that has not ended. */
+const json_t *stream_worst_frame(const struct scope *scope, const json_t *stream);
+/* The path of a table's column that shows that. */
+#define STREAM_WORST "worst_frame_ns"
 
 struct path_step {
 	const json_t *item;

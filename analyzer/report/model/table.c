@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "analyzer/report/model/hitch.h"
 #include "shared/memory.h"
 
 struct sort_order {
@@ -98,14 +99,17 @@ void rows_free(struct rows *rows)
 	free(rows->at);
 }
 
-static const json_t *cell_value(const struct table_row *row, const struct column *column)
+static const json_t *cell_value(const struct rows *rows, const struct table_row *row,
+				const struct column *column)
 {
+	if (!strcmp(column->path, STREAM_WORST))
+		return stream_worst_frame(rows->scope, row->item);
 	return *column->path == '^' ? row->parent : value_at(row->item, column->path);
 }
 
 double rows_number(const struct rows *rows, const struct table_row *row, size_t index)
 {
-	return value_number(cell_value(row, &rows->table->columns[index]), "");
+	return value_number(cell_value(rows, row, &rows->table->columns[index]), "");
 }
 
 struct label rows_cell(const struct rows *rows, const struct table_row *row, size_t index)
@@ -113,8 +117,8 @@ struct label rows_cell(const struct rows *rows, const struct table_row *row, siz
 	const struct column *column = &rows->table->columns[index];
 
 	if (column->words)
-		return column->words(rows->scope, cell_value(row, column));
-	return value_label(row->item, column->path);
+		return column->words(rows->scope, cell_value(rows, row, column));
+	return value_text(cell_value(rows, row, column), value_unit(column->path));
 }
 
 static bool row_matches(const struct rows *rows, const struct table_row *row, const char *text)

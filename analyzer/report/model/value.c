@@ -131,7 +131,7 @@ enum unit value_unit(const char *path)
 	return !strcmp(path, "max") || strstr(path, "_ns.") ? UNIT_NS : UNIT_COUNT;
 }
 
-static struct label label_as(const json_t *value, enum unit unit)
+struct label value_text(const json_t *value, enum unit unit)
 {
 	if (json_is_string(value))
 		return label_printf("%s", json_string_value(value));
@@ -144,7 +144,7 @@ static struct label label_as(const json_t *value, enum unit unit)
 
 struct label value_label(const json_t *from, const char *path)
 {
-	return label_as(value_at(from, path), value_unit(path));
+	return value_text(value_at(from, path), value_unit(path));
 }
 
 struct label value_format_moment(double ns)
@@ -186,7 +186,7 @@ struct label value_named(const char *key, const json_t *value)
 		name.s[excess(strlen(name.s), strlen("_ns"))] = '\0';
 	for (char *at = name.s; (at = strchr(at, '_'));)
 		*at = ' ';
-	return label_printf("%s %s", name.s, label_as(value, value_unit(key)).s);
+	return label_printf("%s %s", name.s, value_text(value, value_unit(key)).s);
 }
 
 unsigned int value_scale(double part, double whole, unsigned int size)

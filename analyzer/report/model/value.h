@@ -50,6 +50,7 @@ size_t value_length(const json_t *from, const char *path);
 /* A key's name gives its unit: "_ns", "_share", "_rate", "bytes", "pid" and so on. */
 enum unit value_unit(const char *path);
 struct label value_label(const json_t *from, const char *path);
+struct label value_text(const json_t *value, enum unit unit);
 struct label value_format(double number, enum unit unit);
 /* A time from the start, to the millisecond: "3.214 s", or "2:00:03.214" in a long run. */
 struct label value_format_moment(double ns);

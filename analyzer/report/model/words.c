@@ -221,7 +221,7 @@ struct label words_occurrence(const struct scope *scope, const json_t *item)
 	if (finding_is_ongoing(scope, item))
 		words_append(&text, value_is(scope->snapshot, "source.kind", "live") ?
 					    "ongoing" :
-					    "not over when the trace ends");
+					    "not over at the end");
 	return text;
 }
 

@@ -7,6 +7,8 @@
 
 #define WIDEST_NAME 24
 #define TICK_SPACING 10
+/* Where lines are scarce, steps and lanes under this share of the time axis are left out. */
+#define NOTABLE_SHARE 0.01
 
 unsigned int activity_tone(enum activity activity)
 {
@@ -117,7 +119,7 @@ static unsigned int names_width(const struct sheet *sheet, const struct scope *s
 void section_lanes(struct sheet *sheet, const struct scope *scope, const json_t *hitch,
 		   unsigned int most)
 {
-	unsigned int left, right = 0, width;
+	unsigned int left, right = 0, hidden = 0, width;
 	struct hitch_path path;
 
 	hitch_path_read(&path, hitch);
@@ -130,8 +132,11 @@ void section_lanes(struct sheet *sheet, const struct scope *scope, const json_t 
 	for (unsigned int i = 0; i < path.lane_count; i++) {
 		unsigned int rank = lane_rank(&path, i);
 
-		if (rank >= most)
+		if (rank >= most || (most < PATH_MAX_STEPS && rank &&
+				     path.lanes[i].main_ns < NOTABLE_SHARE * path.span_ns)) {
+			hidden++;
 			continue;
+		}
 		sheet_left(sheet, rank ? TONE_PLAIN : TONE_BOLD,
 			   words_lane(scope, path.lanes[i].first_step).s, left - 1);
 		sheet_pad(sheet, TONE_PLAIN, left);
@@ -139,16 +144,15 @@ void section_lanes(struct sheet *sheet, const struct scope *scope, const json_t 
 		sheet_put(sheet, activity_tone(path.lanes[i].main), lane_summary(&path.lanes[i]).s);
 		sheet_newline(sheet);
 	}
-	if (path.lane_count > most)
-		sheet_left(sheet, TONE_DIM, label_printf("+%u more", path.lane_count - most).s,
-			   left);
+	if (hidden)
+		sheet_left(sheet, TONE_DIM, label_printf("+%u more", hidden).s, left);
 	draw_time_axis(sheet, path.span_ns, left, width);
 }
 
 static void list_steps(struct sheet *sheet, const struct scope *scope, const json_t *hitch)
 {
 	struct hitch_path path;
-	unsigned int names;
+	unsigned int names, hidden = 0;
 
 	hitch_path_read(&path, hitch);
 	if (!path.step_count)
@@ -160,6 +164,10 @@ static void list_steps(struct sheet *sheet, const struct scope *scope, const jso
 		label_printf("%7s  %7s  %-*s  %s", "After", "For", (int)names, "Thread", "Was").s);
 	for (const struct path_step *step = path.steps; step < path.steps + path.step_count;
 	     step++) {
+		if (step->duration_ns < NOTABLE_SHARE * path.span_ns) {
+			hidden++;
+			continue;
+		}
 		sheet_put(sheet, TONE_PLAIN,
 			  label_printf("%7s  %7s  ", value_format(step->offset_ns, UNIT_NS).s,
 				       value_format(step->duration_ns, UNIT_NS).s)
@@ -168,6 +176,9 @@ static void list_steps(struct sheet *sheet, const struct scope *scope, const jso
 		sheet_put(sheet, TONE_PLAIN, "  ");
 		sheet_wrap(sheet, activity_tone(step->activity), words_step(scope, step->item).s);
 	}
+	if (hidden)
+		sheet_wrap(sheet, TONE_DIM,
+			   label_printf("Steps under 1%% of the time, left out: %u", hidden).s);
 }
 
 void section_hitch(struct sheet *sheet, const struct scope *scope, const json_t *hitch)

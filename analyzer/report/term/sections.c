@@ -92,7 +92,8 @@ void section_finding_brief(struct sheet *sheet, const struct scope *scope, const
 
 	finding_name(sheet, finding);
 	if (words_verdict_repeats(scope, finding)) {
-		sheet_wrap(sheet, TONE_DIM, words_occurrence(scope, finding).s);
+		sheet_wrap(sheet, TONE_DIM,
+			   label_printf("as above, %s", words_occurrence(scope, finding).s).s);
 		return;
 	}
 	if (scope->window && !finding_is_ongoing(scope, finding))

@@ -251,7 +251,7 @@ static void add_periodic_lines(struct sheet *sheet, const struct scope *scope)
 		section_field(sheet, "Frames", TONE_PLAIN,
 			      label_printf("%s, %s late, worst %s: %s", value_label(item, "rate").s,
 					   value_label(item, "late").s,
-					   value_label(item, "frame_ns.max").s,
+					   value_text(stream_worst_frame(scope, item), UNIT_NS).s,
 					   words_stream(scope, item).s)
 				      .s);
 	for (i = 0; i < PERIODIC_LIST && (item = json_array_get(processes, i)); i++)
