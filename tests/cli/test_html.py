@@ -89,7 +89,7 @@ def test_the_first_screen_has_each_stream_and_the_worst_hitch(show, browser, hit
 
 def test_a_recorded_stutter_is_explained_on_the_first_screen(show, browser):
     show(recording("hitches/asset-loader-7"), height=1080)
-    assert "asset-loader" in browser.each("#verdict h1")[0]
+    assert "asset-loader" in shown_path(browser)
     assert any(lane.startswith("asset-loader") for lane in browser.each("#hitch-1 .lanes b"))
     assert browser.box("#hitch-1 .lanes")["top"] < 1080
 

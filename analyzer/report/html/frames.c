@@ -70,7 +70,7 @@ static const json_t *slowest_frame(const struct scope *scope, const json_t *stre
 	const json_t *slowest = value_at(stream, "slowest"), *hitch;
 	size_t i;
 
-	json_array_foreach(value_at(scope->snapshot, "hitches.worst"), i, hitch)
+	hitch_foreach(scope, i, hitch)
 		if (hitch_in_stream(hitch, stream))
 			return NULL;
 	return json_is_object(slowest) ? slowest : NULL;
@@ -91,7 +91,7 @@ static double write_worst(const struct frame_chart *chart, const json_t *stream,
 			step = i;
 		}
 	}
-	json_array_foreach(value_at(chart->scope->snapshot, "hitches.worst"), i, hitch) {
+	hitch_foreach(chart->scope, i, hitch) {
 		if (!worst && hitch_in_stream(hitch, stream)) {
 			worst = hitch;
 			link = label_printf("hitch-%zu", i + 1);
@@ -135,7 +135,7 @@ static void write_chart(FILE *out, const struct scope *scope, const json_t *stre
 	svg_plot(out, &chart.axis);
 	svg_step_tips(out, &chart.time, series);
 	svg_curve(out, "mean", &chart.time, &chart.axis, value_at(series, "max_ns"));
-	json_array_foreach(value_at(scope->snapshot, "hitches.worst"), i, hitch)
+	hitch_foreach(scope, i, hitch)
 		if (hitch_in_stream(hitch, stream))
 			write_mark(&chart, hitch, label_printf("hitch-%zu", i + 1).s);
 	if (slowest_frame(scope, stream))
@@ -250,7 +250,7 @@ void frames_write_paths(FILE *out, const struct scope *scope)
 	const json_t *streams = scope_streams(scope), *item;
 	size_t i;
 
-	json_array_foreach(value_at(scope->snapshot, "hitches.worst"), i, item)
+	hitch_foreach(scope, i, item)
 		write_path(out, scope, item, label_printf("hitch-%zu", i + 1).s,
 			   i ? "Hitch" : "Worst hitch");
 	value_foreach_drawn(streams, i, item)

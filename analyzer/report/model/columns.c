@@ -77,7 +77,7 @@ const struct table table_hitch_causes = {
 
 const struct table table_late_causes = {
 	"late-causes", "Late frames by cause", "Late", "Time lost", ROWS_LONG, "streams", "late_causes",
-	.note = "A frame is late when it takes over 1.5 times as long as its stream's recent frames. A hitch is a much longer gap: by default, 100 ms and three times that pace.",
+	.note = "A frame is late when it takes over 1.5 times its stream's recent pace, unless the program chose to wait. A hitch is a much longer gap: by default, 100 ms and three times that pace.",
 	.hide_zero = "count",
 	.columns = {
 		{ "Stream", "^", 0, words_stream },

@@ -43,7 +43,7 @@ const json_t *stream_worst_frame(const struct scope *scope, const json_t *stream
 	const json_t *worst = value_at(stream, "frame_ns.max"), *hitch;
 	size_t i;
 
-	json_array_foreach(value_at(scope->snapshot, "hitches.worst"), i, hitch)
+	hitch_foreach(scope, i, hitch)
 		if (json_is_false(value_at(hitch, "ended")) && hitch_in_stream(hitch, stream) &&
 		    value_amount(hitch, "duration_ns") > value_amount(worst, ""))
 			worst = value_at(hitch, "duration_ns");

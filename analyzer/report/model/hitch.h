@@ -5,6 +5,13 @@
 
 #define PATH_MAX_STEPS 32
 
+/* The longest hitches. vgpumon lists no more than 100, but an edited file may. */
+#define hitch_foreach(scope, index, hitch)                                                    \
+	for ((index) = 0;                                                                     \
+	     (index) < 100 &&                                                                 \
+	     ((hitch) = json_array_get(value_at((scope)->snapshot, "hitches.worst"), index)); \
+	     (index)++)
+
 /* What time went to. A hitch's cause and a step's state share a value, and so a colour. */
 enum activity {
 	ACTIVITY_CPU,
