@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analyzer/export/tracks.h"
-#include "analyzer/trackers/gpu.h"
+#include "analyzer/trackers/steps.h"
 
 struct device_tracks;
 

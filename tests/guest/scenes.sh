@@ -44,6 +44,10 @@ desktop_start() {
 	animation=(weston-simple-shm)
 	printf '%s\n' '[shell]' startup-animation=none clock-format=seconds \
 		background-color=0xff002244 '[input-method]' path= >/tmp/weston.ini
+	# The guest has no font cache, and reading every font of this machine would take it seconds.
+	export FONTCONFIG_FILE=/tmp/fonts.conf
+	echo '<fontconfig><dir>/usr/share/fonts/truetype/dejavu</dir><cachedir>/tmp</cachedir>' \
+		'</fontconfig>' >$FONTCONFIG_FILE
 	WESTON_RENDERER=gl weston_start --config=/tmp/weston.ini
 }
 
@@ -83,6 +87,13 @@ scene_causes() {
 	scene_start causes --rules=-all,hitch --fail-on warning --flight flight
 	play causes "$plan"
 	monitor_stop causes
+}
+
+# At this rate, a gap of 100 ms is a hitch.
+scene_pauses() {
+	scene_start pauses
+	play pauses 'pause:110 pause:200 pause:150' INJECT_FPS=60 INJECT_EVERY=50
+	monitor_stop pauses
 }
 
 # The README's example.

@@ -4,6 +4,7 @@
 console_start
 scene_calm
 scene_causes
+scene_pauses
 clock_start
 scene_frozen "$clock"
 end_process "$clock"
