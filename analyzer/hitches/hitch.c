@@ -177,21 +177,22 @@ static const char *host_advice(const struct hitch *hitch)
 	       "host's time went.";
 }
 
-const char *hitch_advice(const struct hitch *hitch)
+static const char *general_advice(const struct hitch *hitch)
 {
 	static const char *const advice[CAUSE_COUNT] = {
-		[CAUSE_CPU] = "Profile that thread (perf record -g -t TID), and move its long work "
-			      "out of the frame's way.",
+		[CAUSE_CPU] = "The hitch's path shows which threads the frame waited for. Profile "
+			      "them with perf record -a -g.",
 		[CAUSE_CPU_WAIT] =
 			"Lower the other tasks' priority (renice, chrt), confine them to "
 			"fewer CPUs (taskset), or give the guest more CPUs.",
-		[CAUSE_IO] =
-			"See what that thread reads or writes (strace -p TID), and whether the "
-			"guest is swapping. If the disk itself is slow, look at the host's.",
+		[CAUSE_IO] = "See what those threads read or write, and whether the guest is "
+			     "swapping. If "
+			     "the disk itself is slow, look at the host's.",
 		[CAUSE_THROTTLED] = "Raise or remove the quota: cpu.max in the program's cgroup, "
 				    "CPUQuota= in systemd, or --cpus for a container.",
-		[CAUSE_STOPPED] = "Continue it with kill -CONT PID, and find what stopped it: job "
-				  "control, a debugger, or a tool such as cpulimit.",
+		[CAUSE_STOPPED] =
+			"Find what stopped it: job control, a debugger, or a tool such as "
+			"cpulimit.",
 		[CAUSE_VM_PAUSE] = "Look on the host for swapping, a snapshot or a migration.",
 		[CAUSE_UNKNOWN] = "Watch it again with vgpumon --live, which records all that the "
 				  "analysis needs, and look at the host's load meanwhile.",
@@ -205,4 +206,24 @@ const char *hitch_advice(const struct hitch *hitch)
 		return "The GPU is not drawing this. Give the VM a 3D device (virtio-gpu-gl), "
 		       "install Mesa's virgl or Venus driver, and unset LIBGL_ALWAYS_SOFTWARE.";
 	return advice[hitch->cause];
+}
+
+struct hitch_words hitch_advice(const struct hitch *hitch)
+{
+	const struct who *thread = &hitch->culprit.thread;
+	bool is_program = thread->id && !is_monitor(thread) && !name_is_worker(thread->name);
+
+	if (is_program && hitch->cause == CAUSE_CPU && !hitch->software_rendering)
+		return words(
+			"Profile that thread (perf record -g -t %d), and move its long work out "
+			"of the frame's way.",
+			thread->id);
+	if (is_program && hitch->cause == CAUSE_IO)
+		return words("See what that thread reads or writes (strace -p %d), and whether the "
+			     "guest is swapping. If the disk itself is slow, look at the host's.",
+			     thread->id);
+	if (is_program && hitch->cause == CAUSE_STOPPED && !hitch->ended)
+		return words("Continue it with kill -CONT %d. %s", hitch->culprit.process.id,
+			     general_advice(hitch));
+	return words("%s", general_advice(hitch));
 }

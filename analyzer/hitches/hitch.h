@@ -127,4 +127,4 @@ struct hitch_words hitch_subject(const struct hitch *hitch);
 struct hitch_words hitch_why(const struct hitch *hitch, bool present_tense);
 /* The whole sentence, for this hitch alone. @verb is such as "froze". */
 struct hitch_words hitch_sentence(const struct hitch *hitch, const char *verb);
-const char *hitch_advice(const struct hitch *hitch);
+struct hitch_words hitch_advice(const struct hitch *hitch);

@@ -30,14 +30,13 @@ void ledger_note(struct ledger *ledger, const struct event *event)
 			ledger->held = event->held;
 		return;
 	}
+	ledger->has_steal |= steal;
 	if (length_ns < WITHHELD_MIN_NS)
 		return;
 	ledger->withheld[at].time_ns = event->time_ns;
 	ledger->withheld[at].length_ns = MIN(length_ns, TIME_MAX_NS / LEDGER_FACTS);
 	ledger->withheld[at].pid = steal ? 0 : event->throttled.pid;
 	ledger->withheld_count++;
-	if (steal)
-		ledger->last_steal_ns = event->time_ns;
 }
 
 /* A quota's throttling adds up. Steal time is by CPU, and a thread runs on one at a time. */
@@ -241,7 +240,7 @@ void ledger_offer(struct ledger *ledger, const struct hitch *hitch, uint64_t now
 
 void ledger_tick(struct ledger *ledger, uint64_t now_ns, uint64_t undecided_ns)
 {
-	uint64_t hold_ns = ledger->last_steal_ns ? STEAL_HOLD_NS : HOLD_NS;
+	uint64_t hold_ns = ledger->has_steal ? STEAL_HOLD_NS : HOLD_NS;
 
 	for (unsigned int i = 0; i < ledger->open_count;) {
 		struct open_hitch *open = ledger->open[i];

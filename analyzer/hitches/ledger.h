@@ -33,7 +33,8 @@ struct ledger {
 		uint64_t time_ns, length_ns;
 		int32_t pid; /* 0: steal time */
 	} withheld[LEDGER_FACTS];
-	uint64_t withheld_count, last_steal_ns;
+	uint64_t withheld_count;
+	bool has_steal; /* the host reports steal time, which is read once a second */
 	struct event_held held; /* the last thread that /proc showed to be blocked */
 
 	uint64_t last_serial, counts[CAUSE_COUNT], frozen_ns[CAUSE_COUNT];

@@ -1,5 +1,6 @@
 /* Rules on spans of time with no events: vm-pause, events-lost. */
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "analyzer/host/explain.h"
 #include "analyzer/rules/rule.h"
@@ -12,13 +13,19 @@ static void report_pause(const struct rule_run *run, uint64_t length_ns)
 					 .weight = (double)length_ns,
 					 .side = SIDE_HOST,
 					 .evidence = { { "pause_ns", (double)length_ns } } };
+	struct finding *finding = rule_report(
+		run, &occurrence,
+		"The whole VM stood still for %s\nNo CPU ran, though there was work for one%s.",
+		text_duration(length_ns).s,
+		host_describe_time(run->trackers->gpu.host_trace, occurrence.since_ns,
+				   occurrence.since_ns + length_ns)
+			.s);
 
-	rule_report(run, &occurrence,
-		    "The whole VM stood still for %s\nNo CPU ran, though there was work for one%s.",
-		    text_duration(length_ns).s,
-		    host_describe_time(run->trackers->gpu.host_trace, occurrence.since_ns,
-				       occurrence.since_ns + length_ns)
-			    .s);
+	finding->frozen_ns += length_ns;
+	if (finding->count > 1)
+		snprintf(finding->worst.message, sizeof(finding->worst.message),
+			 "The whole VM stood still %" PRIu64 " times, for up to %s", finding->count,
+			 text_duration((uint64_t)finding->worst.occurrence.weight).s);
 }
 
 const struct rule rule_vm_pause = {

@@ -28,16 +28,17 @@ struct finding_key {
 /* One occurrence, as a rule describes it. */
 struct occurrence {
 	struct subject subject;
-	uint64_t since_ns; /* when it began; 0 for now */
+	uint64_t since_ns, until_ns; /* when it began and ended; 0 for now */
 	double weight; /* the finding shows its occurrence with the greatest weight */
 	bool continues; /* it is the last one again, which has gone on, and is not counted */
+	bool lasts; /* an incident that has not ended */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;
 	uint32_t command, reply; /* 0: none */
 	bool has_seqno;
 	uint32_t seqno;
 	struct who task;
-	const char *advice; /* in place of the rule's own */
+	const char *advice; /* in place of the rule's own; it is copied */
 	struct {
 		const char *name;
 		double value;
@@ -46,7 +47,7 @@ struct occurrence {
 
 struct described_occurrence {
 	struct occurrence occurrence;
-	char message[384], detail[512];
+	char message[384], detail[512], advice[384];
 };
 
 struct finding {
@@ -55,6 +56,7 @@ struct finding {
 	struct described_occurrence latest; /* the worst since it last became active */
 	struct described_occurrence worst; /* the worst of all */
 	uint64_t count, folded, first_ns, last_ns;
+	uint64_t frozen_ns; /* how long it has kept frames from the screen, in all */
 	bool active;
 	/* Its state before it last became active or was counted, in case that is withdrawn. */
 	struct {
@@ -76,5 +78,8 @@ struct finding *findings_add(struct finding **findings, const struct finding_key
 void findings_delete(struct finding **findings, struct finding *finding);
 /* Removes the least severe finding, the oldest among equals, for the caller to free. */
 struct finding *findings_evict(struct finding **findings);
-/* For qsort() on pointers: the most severe first, then causes before their symptoms. */
+/*
+ * For qsort() on pointers: the most severe first, then causes before their symptoms. Among the
+ * causes of stutter, a freeze that has not ended comes first, and then what cost the most time.
+ */
 int findings_compare(const void *a, const void *b);

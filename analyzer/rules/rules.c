@@ -41,7 +41,7 @@ void rules_restart(struct rules *rules)
 			finding->worst = finding->latest;
 			finding->count = 1;
 			finding->earlier.count = 0;
-			finding->folded = 0;
+			finding->folded = finding->frozen_ns = 0;
 			rules->announce(rules->context, finding);
 		} else {
 			findings_delete(&rules->findings, finding);
@@ -290,11 +290,15 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 		va_start(args, format);
 		describe(&finding->latest, format, args);
 		va_end(args);
+		snprintf(finding->latest.advice, sizeof(finding->latest.advice), "%s",
+			 occurrence->advice ? occurrence->advice : rule->advice);
+		finding->latest.occurrence.advice = NULL;
 		if (!finding->count || occurrence->weight > finding->worst.occurrence.weight)
 			finding->worst = finding->latest;
 	}
 	finding->count += counts;
-	finding->last_ns = run->now_ns;
+	finding->last_ns =
+		occurrence->until_ns ? MAX(finding->last_ns, occurrence->until_ns) : run->now_ns;
 	finding->active = true;
 	note_disruption(run, finding);
 	if (begins)

@@ -19,13 +19,13 @@ static struct subject subject_of(const struct hitch *hitch)
 	return subject;
 }
 
-static struct occurrence occurrence_of(const struct hitch *hitch)
+static struct occurrence occurrence_of(const struct hitch *hitch, const struct hitch_words *advice)
 {
 	struct occurrence occurrence = { .subject = subject_of(hitch),
 					 .side = hitch_side(hitch),
 					 .command = hitch->command.type,
 					 .task = hitch->culprit.process,
-					 .advice = hitch_advice(hitch) };
+					 .advice = advice->s };
 
 	/* For a wait for a CPU, the task is the one that renice and taskset need. */
 	if (hitch->cause == CAUSE_CPU_WAIT)
@@ -79,13 +79,16 @@ static void hitch_found(const struct rule_run *run, const struct hitch *hitch, b
 			const struct hitch_list *longest)
 {
 	const struct hitch *shown = longest_alike(longest, hitch);
-	struct occurrence occurrence = occurrence_of(shown);
+	struct hitch_words advice = hitch_advice(shown);
+	struct occurrence occurrence = occurrence_of(shown, &advice);
 	struct finding *finding = finding_of_cause(run, hitch);
 	struct hitch_words headline = hitch_sentence(shown, "froze");
-	uint64_t count;
+	uint64_t count, frozen_ns = hitch->ended ? hitch->duration_ns : 0;
 
 	if (finding) {
 		finding->folded += is_new;
+		/* A pause has counted its own length. */
+		finding->frozen_ns += hitch->cause == CAUSE_VM_PAUSE ? 0 : frozen_ns;
 		return;
 	}
 	finding = findings_find(run->rules->findings,
@@ -97,14 +100,17 @@ static void hitch_found(const struct rule_run *run, const struct hitch *hitch, b
 			 hitch_subject(shown).s, count, text_duration(shown->duration_ns).s,
 			 hitch_why(shown, false).s);
 	occurrence.since_ns = hitch->start_ns;
+	occurrence.until_ns = hitch_end_ns(hitch);
+	occurrence.lasts = !hitch->ended;
 	/* Each message sums up all before it, so the latest is the one to show. */
 	occurrence.weight = finding ? finding->worst.occurrence.weight + 1 : 1;
 	occurrence.continues = !is_new;
 	occurrence.minor = hitch->state == STEP_UNKNOWN;
 	occurrence_note(&occurrence, "longest_ns", shown->duration_ns);
 	occurrence_note(&occurrence, "cause_ns", shown->cause_ns);
-	rule_report(run, &occurrence, "%s\n%s", headline.s,
-		    shown->doubt ? shown->doubt : from_host_log(run, shown).s);
+	finding = rule_report(run, &occurrence, "%s\n%s", headline.s,
+			      shown->doubt ? shown->doubt : from_host_log(run, shown).s);
+	finding->frozen_ns += frozen_ns;
 }
 
 const struct rule rule_hitch = {
@@ -162,11 +168,12 @@ static void frames_slow(const struct rule_run *run, const struct slow_frames *sl
 			const struct hitch *frame)
 {
 	double rate = (double)slow->frames * NS_PER_S / (double)slow->total_ns;
-	struct occurrence occurrence = occurrence_of(frame);
-	struct finding *cause = finding_of_cause(run, frame);
+	struct hitch_words advice = hitch_advice(frame);
+	struct occurrence occurrence = occurrence_of(frame, &advice);
+	struct finding *finding = finding_of_cause(run, frame);
 
-	if (cause || !(tasks_in_focus(&run->trackers->tasks, frame->own.process) ||
-		       tasks_in_focus(&run->trackers->tasks, frame->waiter.process)))
+	if (finding || !(tasks_in_focus(&run->trackers->tasks, frame->own.process) ||
+			 tasks_in_focus(&run->trackers->tasks, frame->waiter.process)))
 		return;
 	if (frame->cause == CAUSE_CPU && !frame->software_rendering && !slow->device_does_3d)
 		occurrence.advice =
@@ -180,11 +187,12 @@ static void frames_slow(const struct rule_run *run, const struct slow_frames *sl
 	occurrence_note(&occurrence, "frames", slow->frames);
 	occurrence_note(&occurrence, "cause_share",
 			(double)slow->cause_ns[frame->cause] / (double)slow->total_ns);
-	rule_report(
+	finding = rule_report(
 		run, &occurrence, "%s %s only %.*f frames a second: %s\nA frame takes %s: %s. %s",
 		hitch_subject(frame).s, frame->on_display ? "shows" : "draws", rate < 9.95, rate,
 		hitch_why(frame, true).s, text_duration(slow->total_ns / slow->frames).s,
 		time_by_cause(slow).s, frame->doubt ? frame->doubt : from_host_log(run, frame).s);
+	finding->frozen_ns += excess(frame->duration_ns, NS_PER_S / MAX(run->setting[LOW_RATE], 1));
 }
 
 const struct rule rule_low_frame_rate = {

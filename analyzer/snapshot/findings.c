@@ -29,7 +29,7 @@ static bool is_ongoing(const struct rules *rules, const struct finding *finding)
 		return finding->active &&
 		       rules->trackers->timeline.now_ns - finding->last_ns < ONGOING_NS;
 	default:
-		return false;
+		return finding->active && finding->latest.occurrence.lasts;
 	}
 }
 
@@ -46,7 +46,7 @@ static json_t *finding_row(const struct rules *rules, const struct finding *find
 	put(row, "count", make_count(finding->count));
 	put(row, "message", make_text(rules_shown_occurrence(finding)->message));
 	put(row, "detail", make_text(rules_shown_occurrence(finding)->detail));
-	put(row, "advice", json_string(shown->advice ? shown->advice : rule->advice));
+	put(row, "advice", make_text(rules_shown_occurrence(finding)->advice));
 	put(row, "blame", make_text(side_name(shown->side)));
 	put(row, "folded", make_count(finding->folded));
 	put(row, "time_ns", make_count(finding->first_ns));

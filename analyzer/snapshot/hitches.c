@@ -55,7 +55,7 @@ static json_t *hitch_value(const struct hitch *hitch, const char *verb, bool wit
 	put(row, "blame", make_text(side_name(hitch_side(hitch))));
 	put(row, "task", actor_value(&hitch->culprit));
 	put(row, "text", make_text(hitch_sentence(hitch, verb).s));
-	put(row, "advice", json_string(hitch_advice(hitch)));
+	put(row, "advice", json_string(hitch_advice(hitch).s));
 	put(row, "reason", make_text(hitch->doubt));
 	put(row, "function", make_text(hitch->function));
 	put(row, "command",

@@ -157,6 +157,29 @@ static void a_hog_a_quota_and_a_stop_signal(void **state)
 	assert_hitch("stopped", APP);
 }
 
+static void the_finding_that_cost_the_most_time_comes_first(void **state)
+{
+	lose_cpu_to(HOG);
+	for (int i = 0; i < 2; i++) {
+		draw(40);
+		timer_runs(APP);
+		pass(GAP_NS * 3 / 4);
+		flip();
+	}
+	draw(40);
+	assert_has("findings.0.message", "froze 2 times");
+	assert_has("findings.0.advice", "perf record -g -t 100");
+	assert_has("total.verdict.text", "computing");
+	assert_is("findings.0.ongoing", "false");
+	assert_number("findings.0.last_ns", scene.now_ns - 40 * PACE_NS);
+
+	timer_runs(APP);
+	run(1, IDLE, END_STOPPED);
+	pass(MS(1200));
+	assert_is("findings.0.ongoing", "true");
+	assert_has("findings.0.advice", "kill -CONT 100");
+}
+
 static void nobody_is_named_of_many_who_shared_the_cpu(void **state)
 {
 	begin_frame();
@@ -172,6 +195,7 @@ static void nobody_is_named_of_many_who_shared_the_cpu(void **state)
 static void a_cpu_that_the_host_may_have_taken_blames_nobody(void **state)
 {
 	begin_frame();
+	happen(.kind = EVENT_STEAL, .steal = { 0, 1 });
 	pass(GAP_NS);
 	flip();
 	draw(20);
@@ -461,6 +485,7 @@ int main(void)
 		scene_test(a_thread_that_reads_in_many_small_pieces),
 		scene_test(an_interruptible_sleep_is_io_only_if_a_disk_ends_it),
 		scene_test(a_hog_a_quota_and_a_stop_signal),
+		scene_test(the_finding_that_cost_the_most_time_comes_first),
 		scene_test(nobody_is_named_of_many_who_shared_the_cpu),
 		scene_test(a_cpu_that_the_host_may_have_taken_blames_nobody),
 		scene_test(a_wait_for_the_host_names_the_command_and_the_one_ahead),
