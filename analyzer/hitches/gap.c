@@ -17,6 +17,8 @@
 #define WATCH_NS (2 * NS_PER_S)
 /* A stream whose first frame comes this soon was moving when the trace began. */
 #define ALREADY_MOVING_NS (250 * NS_PER_MS)
+/* A program that is this young may be opening its first window. */
+#define OPENING_NS NS_PER_S
 #define SLOW_RUN_FRAMES 8
 
 static uint64_t threshold_ns(const struct hitches *hitches, uint64_t pace_ns)
@@ -171,11 +173,23 @@ static bool has_same_clients(const struct hitches *hitches, const struct frame_s
 {
 	struct cast after = gap_cast(hitches, stream, suspect->frames);
 	bool was_client = cast_has(&suspect->before, suspect->client);
-	bool others_stayed = !suspect->before.count;
+	bool some_stayed = false, one_is_new = false;
 
-	for (unsigned int i = 0; i < after.count; i++)
-		others_stayed |= cast_has(&suspect->before, after.members[i].pid);
-	return others_stayed && was_client == cast_has(&after, suspect->client);
+	for (unsigned int i = 0; i < after.count; i++) {
+		const struct task *task =
+			tasks_find(&hitches->trackers->tasks, after.members[i].pid);
+
+		if (!suspect->client && task && task->born_ns &&
+		    task->born_ns + OPENING_NS > suspect->hitch.start_ns)
+			one_is_new = true;
+		else
+			some_stayed |= cast_has(&suspect->before, after.members[i].pid);
+	}
+	/* The compositor's own work counts, unless it was opening a window with no other moving. */
+	if (!suspect->client)
+		return some_stayed || !one_is_new;
+	return (some_stayed || !suspect->before.count) &&
+	       was_client == cast_has(&after, suspect->client);
 }
 
 static void decide(struct hitches *hitches, struct suspect *suspect, bool trace_ends)
@@ -185,8 +199,7 @@ static void decide(struct hitches *hitches, struct suspect *suspect, bool trace_
 			 gap_so_far(hitches, stream).duration_ns < gap_hitch_ns(hitches, stream);
 
 	if (stream && (suspect->on_time >= RESUMED_FRAMES || cut_short) &&
-	    (!suspect->client || !stream_is_display(stream) ||
-	     has_same_clients(hitches, stream, suspect)))
+	    (!stream_is_display(stream) || has_same_clients(hitches, stream, suspect)))
 		accept_hitch(hitches, stream, &suspect->hitch, 0);
 	DL_DELETE(hitches->suspects, suspect);
 	free(suspect);
@@ -231,8 +244,7 @@ static void watch_suspects(struct hitches *hitches, const struct frame_stream *s
 static bool add_suspect(struct hitches *hitches, struct frame_stream *stream,
 			const struct hitch *hitch, int32_t client, bool client_is_guess)
 {
-	struct cast before =
-		client ? gap_cast(hitches, stream, WATCHED_FRAMES) : (struct cast){ 0 };
+	struct cast before = gap_cast(hitches, stream, WATCHED_FRAMES);
 	bool voluntary = hitch->cause == CAUSE_CPU || hitch->cause == CAUSE_IO;
 	struct suspect *suspect;
 	unsigned int count;
@@ -284,6 +296,7 @@ static void note_speed(struct hitches *hitches, struct frame_stream *stream,
 	const uint64_t *cause_ns = walk->breakdown.cause_ns;
 	uint64_t busy_ns = frame.duration_ns - cause_ns[CAUSE_IDLE] - cause_ns[CAUSE_UNKNOWN] -
 			   cause_ns[CAUSE_VM_PAUSE];
+	const struct gpu *gpu = &hitches->trackers->gpu;
 	struct slow_frames *slow = &stream->slow;
 	enum cause main = CAUSE_CPU;
 
@@ -309,7 +322,8 @@ static void note_speed(struct hitches *hitches, struct frame_stream *stream,
 	frame.is_mixed = slow->cause_ns[main] <= slow->total_ns / 2;
 	if (frame.is_mixed)
 		frame.culprit = (struct actor){ 0 };
-	slow->device_does_3d = hitches->has_submits;
+	slow->device_does_3d =
+		gpu->devices[gpu_device_index(gpu, stream->device)]->frames.has_submits;
 	stream->software_rendering |= frame.software_rendering;
 	hitches->slow(hitches->context, slow, &frame);
 }

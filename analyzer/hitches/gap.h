@@ -28,7 +28,6 @@ struct hitches {
 	struct frame_streams streams;
 	struct suspect *suspects;
 	struct ledger ledger;
-	bool has_submits; /* some program has had 3D work done */
 
 	/* Gets each frame of a slow run. @frame explains that one. */
 	void (*slow)(void *context, const struct slow_frames *slow, const struct hitch *frame);

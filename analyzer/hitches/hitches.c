@@ -137,7 +137,6 @@ void hitches_replied(struct hitches *hitches, struct gpu_step *step, int32_t wor
 
 	if (worker)
 		worker->reply = number;
-	hitches->has_submits |= command->type == GPU_SUBMIT_3D;
 	if (step->is_frame)
 		take_flush(hitches, step, number);
 	if (!step->paired || command->basis != OWNER_SUBMITTER)

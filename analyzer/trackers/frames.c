@@ -20,6 +20,9 @@ static void set_scanout(struct frames *frames, const struct body *body)
 	while (scanout < frames->scanouts + frames->count && scanout->id >= 0 &&
 	       scanout->id != (int32_t)body->scanout)
 		scanout++;
+	/* A trace that opens on 3D work and a change of buffer has begun in a run of flips. */
+	if (!frames->count && frames->has_submits)
+		scanout->flips = 1;
 	if (scanout == frames->scanouts + frames->count)
 		scanout_add(frames);
 	scanout->id = (int32_t)body->scanout;
@@ -107,6 +110,7 @@ void frames_queued(struct frames *frames, struct command *command, const struct 
 {
 	struct scanout *scanout;
 
+	frames->has_submits |= command->type == GPU_SUBMIT_3D;
 	if (body->has_scanout)
 		set_scanout(frames, body);
 	else if (gpu_sets_scanout(command->type))

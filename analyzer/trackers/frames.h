@@ -26,6 +26,7 @@ struct scanout {
 struct frames {
 	struct scanout scanouts[GPU_SCANOUTS];
 	unsigned int count;
+	bool has_submits; /* some program has sent the device 3D work */
 	uint32_t refresh_mhz[GPU_SCANOUTS]; /* by id */
 	/* The first vblank of an unbroken run on CRTC 0, and its last. */
 	uint64_t vblank_from_ns, vblank_ns;

@@ -108,6 +108,7 @@ static void note_birth(struct tasks *tasks, const struct event *event)
 		pid = parent ? parent->pid : 0;
 	task = tasks_create(tasks, event->task.tid);
 	task->is_starting = true;
+	task->born_ns = event->time_ns;
 	memcpy(task->name, event->task.name, TASK_NAME_SIZE);
 	join_process(tasks, task, pid);
 }

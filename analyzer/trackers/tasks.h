@@ -59,6 +59,7 @@ struct task {
 
 	bool is_starting; /* it was born in the trace, and has yet to sleep for long */
 	bool exited;
+	uint64_t born_ns; /* 0 if that was before the trace */
 	int32_t pid; /* 0 if unknown */
 	uint32_t serial, process_serial;
 	struct task *prev, *next; /* among the living or the exited, oldest first */

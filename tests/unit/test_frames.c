@@ -22,6 +22,15 @@ static void a_repeated_flush_or_another_rectangle_is_no_frame(void **state)
 	}
 	assert_number(DISPLAY "frames", 20);
 
+	/* The trace begins while a compositor is flipping, and it draws before each flush. */
+	scene_start(PROBE);
+	for (uint32_t i = 0; i < 20; i++) {
+		trip(US(100), GPU_SUBMIT_3D);
+		present(GPU_SET_SCANOUT, 1 + i % 2, 0);
+		present(GPU_SUBMIT_3D, 1 + i % 2, 0);
+	}
+	assert_number(DISPLAY "frames", 20);
+
 	/* This one draws on the visible buffer. */
 	scene_start(PROBE);
 	present(GPU_SET_SCANOUT, 1, 0);

@@ -341,6 +341,18 @@ static void a_program_that_is_starting_is_no_hitch(void **state)
 	draw(40);
 	assert_no_hitch();
 
+	/* The compositor opens its window. The same delay is a hitch once it has been drawing. */
+	for (int frames = 2; frames < 200; frames += 100) {
+		start_drawing(LIVE | SCHED, "");
+		happen(.kind = EVENT_TASK_NEW, .tid = APP, .task = { "editor", HELPER });
+		draw_for(HELPER, frames);
+		timer_runs(APP);
+		pass(GAP_NS);
+		flip();
+		draw_for(HELPER, 40);
+		assert_number("hitches.count", frames > 2);
+	}
+
 	scene_start(LIVE | SCHED);
 	pass(SECONDS(1));
 	draw(10);
