@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "analyzer/rules/rule.h"
-
 void occurrence_note(struct occurrence *occurrence, const char *name, double value)
 {
 	size_t at = 0;
@@ -60,11 +58,6 @@ struct finding *findings_add(struct finding **findings, const struct finding_key
 	return finding;
 }
 
-static bool is_stutter(const struct finding *finding)
-{
-	return finding->key.rule >= RULE_VM_PAUSE && finding->key.rule <= RULE_LOW_FRAME_RATE;
-}
-
 static uint64_t harm_ns(const struct finding *finding)
 {
 	return finding->active && finding->latest.occurrence.lasts ? UINT64_MAX :
@@ -78,7 +71,9 @@ int findings_compare(const void *a, const void *b)
 
 	if (x->severity != y->severity)
 		return (int)y->severity - (int)x->severity;
-	if (is_stutter(x) && is_stutter(y) && harm_ns(x) != harm_ns(y))
+	if (x->rank != y->rank)
+		return (int)x->rank - (int)y->rank;
+	if (harm_ns(x) != harm_ns(y))
 		return harm_ns(x) > harm_ns(y) ? -1 : 1;
 	if (x->key.rule != y->key.rule)
 		return (int)x->key.rule - (int)y->key.rule;

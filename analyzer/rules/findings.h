@@ -53,6 +53,7 @@ struct described_occurrence {
 struct finding {
 	struct finding_key key;
 	enum severity severity;
+	unsigned int rank; /* its rule's place; all the causes of stutter share one */
 	struct described_occurrence latest; /* the worst since it last became active */
 	struct described_occurrence worst; /* the worst of all */
 	uint64_t count, folded, first_ns, last_ns;

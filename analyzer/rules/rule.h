@@ -8,7 +8,10 @@
 #define RULE_SETTINGS_MAX 4
 #define RULE_FRAME_NS (16700 * NS_PER_US)
 
-/* Causes come before their symptoms. At equal severity, the verdict names the first. */
+/*
+ * Causes come before their symptoms. At equal severity, the verdict names the first; but from
+ * vm-pause to low-frame-rate, the one that cost the most time.
+ */
 #define RULES(X)                            \
 	X(GUEST_STALL, guest_stall)         \
 	X(LOST_INTERRUPT, lost_interrupt)   \

@@ -277,6 +277,9 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 		make_room(run->rules);
 		finding = findings_add(&run->rules->findings, &key);
 		finding->severity = occurrence->minor ? SEVERITY_ADVICE : rule->severity;
+		finding->rank = run->id > RULE_VM_PAUSE && run->id <= RULE_LOW_FRAME_RATE ?
+					RULE_VM_PAUSE :
+					run->id;
 		finding->first_ns = occurrence->since_ns ? occurrence->since_ns : run->now_ns;
 	}
 	if (counts) {

@@ -196,11 +196,17 @@ All are on by default. Advice leaves the verdict healthy.
 *queue-backlog* (warning; depth=16, for=1s)
 	Commands pile up while replies keep arriving.
 
-*vm-pause* (warning; after=1s, late=500ms)
+*vm-pause* (warning; after=1s, late=500ms, min=100ms)
 	No CPU of the guest runs, though there is work for one.
 
 *guest-delay* (warning; frame=16.7ms, waits=5, long=900ms)
 	GPU work is kept off the CPU, or the reply worker is long over one batch.
+
+*hitch* (warning; min=100ms, ratio=3)
+	A display or a program that was drawing at a pace freezes, and not by choice.
+
+*low-frame-rate* (warning; rate=20)
+	A display or a program draws few frames a second, and not by choice.
 
 *fence-overdue* (warning; after=2s)
 	The host does not finish a context's fenced work.

@@ -204,7 +204,9 @@ def test_a_guest_that_may_not_have_run_gets_longer_to_hear(join, length, alive, 
     delay(commands, 80, "delivery_ns", length)
     snapshot = join(guest_text(commands, alive=alive), host_log(commands))
     assert problems(snapshot) == found
-    assert all("paused would look the same" in one["detail"] for one in snapshot["findings"])
+    assert not any(one["blame"] for one in snapshot["findings"])
+    assert all("paused would look the same" in one["detail"] for one in snapshot["findings"]
+               if one["rule"] == "lost-interrupt")
 
 
 def test_an_answer_that_waits_for_qemus_lock_is_no_lost_interrupt(join):

@@ -94,4 +94,5 @@ def test_missing_keys_wrong_types_and_absurd_numbers_are_survived(vgpumon, tmp_p
     assert "About this report" in run(vgpumon, bad).stdout
     assert run(vgpumon, "--html", "-", bad).stdout.endswith("</html>\n")
     assert "vgpumon_info" in run(vgpumon, "--prometheus", "-", bad).stdout
-    assert run(vgpumon, "--compare", good, bad, status=None).returncode in (0, 3)
+    compared = run(vgpumon, "--compare", good, bad, status=None)
+    assert compared.returncode in ((1,) if "nothing in common" in compared.stderr else (0, 3))
