@@ -21,6 +21,13 @@ static inline bool name_is_worker(const char name[TASK_NAME_SIZE])
 	return !memcmp(name, "kworker/", strlen("kworker/"));
 }
 
+/* The kernel's thread that moves tasks off a CPU, and is the last to run on one that goes offline.
+ */
+static inline bool name_is_stopper(const char name[TASK_NAME_SIZE])
+{
+	return !memcmp(name, "migration/", strlen("migration/"));
+}
+
 /* Grouped by origin: see event_origin(). collector/schema.c says how each kind is read. */
 enum event_kind {
 	EVENT_OTHER, /* of no interest, but a sign that its CPU was running */

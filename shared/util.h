@@ -20,5 +20,11 @@ static inline uint64_t excess(uint64_t a, uint64_t b)
 	return a > b ? a - b : 0;
 }
 
+static inline uint64_t overlap_ns(uint64_t from_a, uint64_t until_a, uint64_t from_b,
+				  uint64_t until_b)
+{
+	return excess(MIN(until_a, until_b), MAX(from_a, from_b));
+}
+
 /* In place of a count, size or duration that cannot be known. */
 #define UNKNOWN UINT64_MAX

@@ -1,6 +1,6 @@
 /*
- * One virtio-gpu device's tracks: commands, counters and frames. The kernel's own virtio-gpu events
- * stay out of the trace, since Perfetto mispairs them when there are two devices or no seqno.
+ * One virtio-gpu device's tracks: commands, counters and frames. They are drawn here because
+ * Perfetto mispairs the kernel's own events when there are two devices or no seqno.
  */
 #pragma once
 

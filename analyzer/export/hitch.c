@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analyzer/hitches/words.h"
 #include "analyzer/rules/findings.h"
 #include "shared/text.h"
 

@@ -107,10 +107,8 @@ void perfetto_event(struct perfetto *perfetto, const struct event *event)
 static struct device_tracks *device_of(struct perfetto *perfetto, const struct command *command)
 {
 	const struct trackers *trackers = perfetto->trackers;
-	unsigned int i = 0;
+	unsigned int i = gpu_device_index(&trackers->gpu, command->device);
 
-	while (trackers->gpu.devices[i]->number != command->device)
-		i++;
 	if (!perfetto->devices[i])
 		perfetto->devices[i] =
 			device_tracks_new(&perfetto->tracks, &trackers->timeline, command->device);

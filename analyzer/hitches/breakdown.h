@@ -1,16 +1,16 @@
-/* Where the time of one gap went: the sums and the path that a walk fills in, and their verdict. */
+/* Where the time of one gap went: the sums and the path that a walk fills in. */
 #pragma once
 
 #include "analyzer/hitches/hitch.h"
 
 #define SHARES_MAX 32
-#define CAST_MAX 8
+#define CLIENT_SET_MAX 8
 
-/* The threads of other programs that a stream's frames came through. */
-struct cast {
+/* The other processes that were met while following a frame's wake-ups, with a thread of each. */
+struct client_set {
 	struct {
 		int32_t tid, pid;
-	} members[CAST_MAX];
+	} members[CLIENT_SET_MAX];
 	unsigned int count;
 };
 
@@ -20,8 +20,8 @@ struct stretch {
 	enum step_state state;
 	uint32_t type; /* of the command, for STEP_HOST */
 	int32_t tid, holder;
-	int32_t client; /* the first process on the way to it that is not the stream's own; or 0 */
-	bool introduces; /* no later step of the path is of this thread */
+	int32_t client; /* the first other process in the chain of wake-ups from the frame; or 0 */
+	bool introduces; /* its thread has no later step, so it stays when the path is shortened */
 };
 
 /* All zeros is an empty one. */
@@ -32,7 +32,7 @@ struct breakdown {
 	unsigned int share_count;
 	struct stretch path[HITCH_STEPS_MAX + 1]; /* the latest first */
 	unsigned int step_count;
-	struct cast cast;
+	struct client_set clients;
 
 	/* The waits for the host: the longest, and when each of the last few ended. */
 	const struct command *command;
@@ -40,17 +40,13 @@ struct breakdown {
 	unsigned int host_waits;
 };
 
-bool cast_has(const struct cast *cast, int32_t pid);
-void cast_add(struct cast *cast, int32_t tid, int32_t pid);
+bool client_set_has(const struct client_set *clients, int32_t pid);
+void client_set_add(struct client_set *clients, int32_t tid, int32_t pid);
 
 /* Stretches must come from the end of the gap to its start. */
 void breakdown_add(struct breakdown *breakdown, const struct stretch *stretch);
-/* The cause that took most of the time beyond @usual_ns, which is by cause too; or CAUSE_IDLE. */
-enum cause breakdown_cause(const struct breakdown *breakdown, const uint64_t *usual_ns);
 /*
- * Fills in @hitch's cause, culprit and path. Returns the client through which the cause was
- * reached, or 0.
+ * The cause with the most time, once @usual_ns[cause] is taken from each; that may be NULL. It is
+ * CAUSE_IDLE if the program mostly slept by choice.
  */
-int32_t breakdown_explain(const struct breakdown *breakdown, enum cause cause,
-			  const struct tasks *tasks, struct hitch *hitch);
-struct actor actor_of(const struct tasks *tasks, int32_t tid);
+enum cause breakdown_cause(const struct breakdown *breakdown, const uint64_t *usual_ns);

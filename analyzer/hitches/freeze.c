@@ -4,10 +4,9 @@
 
 /* A gap is judged once it is this long, and by what its threads have done in that much time. */
 #define FREEZE_NS NS_PER_S
-/* A short animation often ends just as the work that it announces begins. */
+/* A spinner often stops just as loading starts, so work after a shorter animation is no freeze. */
 #define LONG_MOVING_NS (800 * NS_PER_MS)
 #define WAKEES_MAX 8
-#define CAST_FRAMES 4
 
 static enum cause cause_between(const struct hitches *hitches, const struct frame_stream *stream,
 				int32_t tid, uint64_t since_ns, uint64_t until_ns,
@@ -27,7 +26,7 @@ static enum cause present_cause(const struct hitches *hitches, const struct fram
 	enum cause cause = cause_between(hitches, stream, tid, now_ns - FREEZE_NS, now_ns, walk);
 	bool voluntary = cause == CAUSE_CPU || cause == CAUSE_IO || cause == CAUSE_CPU_WAIT;
 
-	/* A thread that is making round trips to the host is at work, whatever it is drawing. */
+	/* A thread that still gets replies is not frozen, and a hung host has rules of its own. */
 	if (!task || task->exited || cause == CAUSE_HOST || cause == CAUSE_VM_PAUSE ||
 	    (voluntary && stream->moving_since_ns &&
 	     stream_frame(stream, 0)->time_ns - stream->moving_since_ns < LONG_MOVING_NS))
@@ -43,7 +42,7 @@ static bool is_held_up(const struct hitches *hitches, const struct frame_stream 
 	return present_cause(hitches, stream, tid, &walk) < CAUSE_UNKNOWN;
 }
 
-/* Nothing shows who a sleeper is waiting for, except that it got busy just as the frames stopped.
+/* A guess at whether a sleeper is waiting for @task: it was idle, and is busy since the last frame.
  */
 static bool got_busy(const struct hitches *hitches, const struct frame_stream *stream,
 		     const struct task *task)
@@ -88,14 +87,15 @@ static int32_t find_holdup(const struct hitches *hitches, const struct frame_str
 static int32_t find_frozen_thread(const struct hitches *hitches, const struct frame_stream *stream)
 {
 	int32_t tid = find_holdup(hitches, stream, stream->own.thread.id);
-	struct cast cast = gap_cast(hitches, stream, CAST_FRAMES);
+	struct client_set clients = gap_clients(hitches, stream, WATCHED_FRAMES);
 
 	/* A client with a stream of its own is judged there, and a display only shares its fate. */
-	for (unsigned int i = 0; !tid && i < cast.count; i++) {
+	for (unsigned int i = 0; !tid && i < clients.count; i++) {
 		const struct frame_stream *other =
-			streams_of_process(&hitches->streams, cast.members[i].pid);
+			streams_of_process(&hitches->streams, clients.members[i].pid);
 
-		tid = other ? other->frozen_tid : find_holdup(hitches, stream, cast.members[i].tid);
+		tid = other ? other->frozen_tid :
+			      find_holdup(hitches, stream, clients.members[i].tid);
 	}
 	return tid;
 }
@@ -177,7 +177,7 @@ void freeze_check(struct hitches *hitches, struct frame_stream *stream, bool hos
 		return;
 	hitch = gap_so_far(hitches, stream);
 	command = awaited_command(&trackers->gpu, stream, &hitch);
-	/* Whose fault a missing reply is, is for the rules on hangs to say, and they may yet. */
+	/* With a command unanswered, look again at the next tick: a rule may yet blame the host. */
 	stream->gap_is_idle = !command;
 	if (command && host_hung) {
 		hitch.command = *command;
@@ -188,8 +188,7 @@ void freeze_check(struct hitches *hitches, struct frame_stream *stream, bool hos
 		return;
 	}
 	stream->gap_is_idle = false;
-	stream_count_hitch(stream, &trackers->timeline, &hitch, stream->frozen_ns);
-	stream->frozen_ns = hitch.duration_ns;
+	stream->is_frozen = true;
 	gap_offer(hitches, &hitch);
 }
 
@@ -212,7 +211,7 @@ void freeze_note_held(struct hitches *hitches, const struct event_held *held)
 	if (held->tid != held->pid || timeline->now_ns < since_ns + FREEZE_NS ||
 	    (held->state != END_STOPPED && waits_for_gpu(held)) ||
 	    (stream &&
-	     (stream->frozen_ns || stream_frame(stream, 0)->time_ns > since_ns + FREEZE_NS / 4)))
+	     (stream->is_frozen || stream_frame(stream, 0)->time_ns > since_ns + FREEZE_NS / 4)))
 		return;
 	if (!actor.thread.id) {
 		actor.thread.id = held->tid;
@@ -225,7 +224,10 @@ void freeze_note_held(struct hitches *hitches, const struct event_held *held)
 				.on_display = held->master || (stream && stream_is_display(stream)),
 				.device = stream ? stream->device : -1,
 				.own = actor,
-				.streams = { stream ? stream->id : 0 },
+				.streams = { { .id = stream ? stream->id : 0,
+					       .start_ns = since_ns,
+					       .duration_ns = timeline->now_ns - since_ns,
+					       .pace_ns = UNKNOWN } },
 				.stream_count = stream != NULL,
 				.culprit = actor,
 				.waiter = actor };

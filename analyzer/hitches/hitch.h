@@ -4,7 +4,7 @@
 #include "analyzer/trackers/command.h"
 
 #define HITCH_STEPS_MAX 32
-#define HITCH_STREAMS_MAX 8
+#define HITCH_STREAMS_MAX 16
 #define HITCHES_KEPT 100
 
 enum cause {
@@ -53,6 +53,14 @@ struct hitch_step {
 	struct actor actor, holder; /* the holder had the CPU, for STEP_RUNNABLE */
 };
 
+/* One stream's own gap, which may be longer or shorter than the hitch that it is part of. */
+struct stream_gap {
+	uint32_t id;
+	bool counted_as_late;
+	uint64_t start_ns, duration_ns, pace_ns;
+	uint64_t counted_ns; /* how much of it is in the stream's figures */
+};
+
 struct hitch {
 	uint64_t start_ns, duration_ns;
 	uint64_t pace_ns; /* the stream's usual interval, or UNKNOWN */
@@ -62,13 +70,13 @@ struct hitch {
 	bool on_display;
 	int32_t device;
 	struct actor own; /* the thread that makes the stream's frames */
-	uint32_t streams[HITCH_STREAMS_MAX];
+	struct stream_gap streams[HITCH_STREAMS_MAX];
 	unsigned int stream_count;
 
 	enum cause cause;
 	enum step_state state; /* the one that most of the cause's time was spent in */
 	uint64_t cause_ns;
-	bool is_mixed; /* the cause, or its main thread, took less than half of the excess */
+	bool is_mixed; /* no one cause and program explains half of the time beyond the pace */
 	struct actor culprit; /* nobody, unless one program took most of the excess */
 	struct actor waiter; /* who was in that state; for a wait for a CPU, not the culprit */
 	struct command command; /* the longest wait for the host; its type is 0 if there was none */
@@ -102,6 +110,12 @@ static inline uint64_t hitch_end_ns(const struct hitch *hitch)
 	return hitch->start_ns + hitch->duration_ns;
 }
 
+static inline bool hitch_in_focus(const struct hitch *hitch, const struct tasks *tasks)
+{
+	return tasks_in_focus(tasks, hitch->own.process) ||
+	       tasks_in_focus(tasks, hitch->waiter.process);
+}
+
 /* A recording knows our threads only by their names, which all begin the same way. */
 #define MONITOR_NAME "vgpumon"
 #define MONITOR_ADVICE                                                                            \
@@ -116,15 +130,3 @@ static inline bool is_monitor(const struct who *task)
 
 const char *cause_name(enum cause cause);
 enum side hitch_side(const struct hitch *hitch);
-
-/* Names in these are escaped. */
-struct hitch_words {
-	char s[320];
-};
-/* Whose stream it is: "game" or "The display". */
-struct hitch_words hitch_subject(const struct hitch *hitch);
-/* A clause, such as "it was waiting for its thread loader, which was computing". */
-struct hitch_words hitch_why(const struct hitch *hitch, bool present_tense);
-/* The whole sentence, for this hitch alone. @verb is such as "froze". */
-struct hitch_words hitch_sentence(const struct hitch *hitch, const char *verb);
-struct hitch_words hitch_advice(const struct hitch *hitch);

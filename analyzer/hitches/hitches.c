@@ -4,6 +4,8 @@
 #include <utlist.h>
 
 #include "analyzer/hitches/freeze.h"
+#include "analyzer/hitches/judge.h"
+#include "analyzer/hitches/suspects.h"
 #include "shared/memory.h"
 
 /* A display passes to another program once that has made this many frames in a row. */
@@ -19,22 +21,21 @@ void hitches_init(struct hitches *hitches, struct trackers *trackers,
 		  const struct hitches_config *config)
 {
 	*hitches = (struct hitches){ .config = *config, .trackers = trackers };
+	hitches->ledger.streams = &hitches->streams;
+	hitches->ledger.timeline = &trackers->timeline;
 	hitches->replies.ring = memory_zeroed(REPLIES_MAX, sizeof(struct reply));
 }
 
 void hitches_exit(struct hitches *hitches)
 {
-	struct suspect *suspect, *next;
-
-	DL_FOREACH_SAFE(hitches->suspects, suspect, next)
-		free(suspect);
+	suspects_exit(hitches);
 	while (hitches->streams.list)
 		streams_remove(&hitches->streams, hitches->streams.list);
 	ledger_exit(&hitches->ledger);
 	free(hitches->replies.ring);
 }
 
-/* The display shows what its driver submits, so that needs no stream of its own. */
+/* The display shows what its owner submits, so that needs no stream of its own. */
 static void hand_display_to(struct hitches *hitches, struct frame_stream *display,
 			    const struct actor *actor)
 {
@@ -44,7 +45,7 @@ static void hand_display_to(struct hitches *hitches, struct frame_stream *displa
 	    (display->own.process.id || display->is_console)) {
 		display->first_ns = hitches->trackers->timeline.now_ns;
 		display->interval_count = 0;
-		stream_rest(display, display->first_ns);
+		stream_restart(display, display->first_ns);
 	}
 	DL_FOREACH_SAFE(hitches->streams.list, stream, next)
 		if (!stream_is_display(stream) && stream->own.process.id == actor->process.id)
@@ -52,17 +53,17 @@ static void hand_display_to(struct hitches *hitches, struct frame_stream *displa
 	display->own = *actor;
 }
 
-/* Kernel workers queue most flips, so the driver is the program that woke the worker. */
-static void find_driver(struct hitches *hitches, struct frame_stream *display,
-			const struct scanout *scanout, const struct command *flush)
+/* Kernel workers queue most flips, so the owner is the program that woke the worker. */
+static void find_display_owner(struct hitches *hitches, struct frame_stream *display,
+			       const struct scanout *scanout, const struct command *flush)
 {
 	const struct tasks *tasks = &hitches->trackers->tasks;
-	const struct task *driver = tasks_find(tasks, display->own.process.id);
+	const struct task *owner = tasks_find(tasks, display->own.process.id);
 	bool is_console = name_is_worker(flush->submitter.name) && !scanout->flips;
 	struct actor actor =
 		actor_of(tasks, is_console ? 0 : walk_to_origin(hitches->trackers, flush));
 
-	if (!actor.process.id && (!driver || driver->exited || !hitches->trackers->sched.traced))
+	if (!actor.process.id && (!owner || owner->exited || !hitches->trackers->sched.traced))
 		actor = (struct actor){ flush->owner, flush->owner };
 	if (actor.process.id && actor.process.id == display->own.process.id) {
 		display->own = actor;
@@ -85,8 +86,8 @@ static void take_flush(struct hitches *hitches, struct gpu_step *step, uint32_t 
 
 	if (!display)
 		display = streams_add(&hitches->streams, flush->device, flush->scanout, NULL);
-	find_driver(hitches, display, &step->device->frames.scanouts[flush->scanout], flush);
-	gap_end(hitches, display, number, &step->frame);
+	find_display_owner(hitches, display, &step->device->frames.scanouts[flush->scanout], flush);
+	judge_frame(hitches, display, number, &step->frame);
 	if (!display->is_console && display->own.process.id)
 		step->frame.owner = display->own.process;
 }
@@ -125,7 +126,7 @@ static void take_submit(struct hitches *hitches, const struct command *submit, u
 		stream = streams_add(&hitches->streams, submit->device, -1,
 				     &hitches->trackers->anomalies.streams_evicted);
 	stream->own = (struct actor){ submit->submitter, submit->owner };
-	gap_end(hitches, stream, number, &frame);
+	judge_frame(hitches, stream, number, &frame);
 }
 
 void hitches_replied(struct hitches *hitches, struct gpu_step *step, int32_t worker_tid)
@@ -148,12 +149,12 @@ void hitches_replied(struct hitches *hitches, struct gpu_step *step, int32_t wor
 			 streams_of_process(&hitches->streams, command->owner.id) :
 			 NULL;
 	if (stream)
-		stream_rest(stream, hitches->trackers->timeline.now_ns);
+		stream_restart(stream, hitches->trackers->timeline.now_ns);
 }
 
 void hitches_note(struct hitches *hitches, const struct event *event)
 {
-	ledger_note(&hitches->ledger, event);
+	hitch_facts_note(&hitches->ledger.facts, event);
 	if (event->kind == EVENT_HELD)
 		freeze_note_held(hitches, &event->held);
 }
@@ -178,15 +179,14 @@ void hitches_tick(struct hitches *hitches, uint32_t hung)
 				 *stream = first ? first->prev : NULL;
 	     stream; stream = stream == first ? NULL : stream->prev)
 		freeze_check(hitches, stream, hung >> gpu_device_index(gpu, stream->device) & 1);
-	gap_decide_suspects(hitches, false);
+	suspects_decide(hitches, false);
 	withdraw_unsupported(hitches);
-	ledger_tick(&hitches->ledger, hitches->trackers->timeline.now_ns,
-		    hitches->suspects ? hitches->suspects->hitch.start_ns : UNKNOWN);
+	ledger_tick(&hitches->ledger, suspects_earliest_ns(hitches));
 }
 
 void hitches_finish(struct hitches *hitches)
 {
-	gap_decide_suspects(hitches, true);
+	suspects_decide(hitches, true);
 	withdraw_unsupported(hitches);
 	ledger_finish(&hitches->ledger);
 }

@@ -1,10 +1,10 @@
 /*
  * Finds hitches and slow frames, and explains them. Frames come from the replies, and their gaps
- * are judged in gap.c when they end, or in freeze.c while they last.
+ * are judged in judge.c when they end, or in freeze.c while they last.
  */
 #pragma once
 
-#include "analyzer/hitches/gap.h"
+#include "analyzer/hitches/finder.h"
 
 /* The caller then sets slow(), its context and the ledger's listener. */
 void hitches_init(struct hitches *hitches, struct trackers *trackers,

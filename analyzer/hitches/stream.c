@@ -127,26 +127,36 @@ void stream_count_time(struct frame_stream *stream, const struct timeline *timel
 }
 
 void stream_count_late(struct frame_stream *stream, const struct timeline *timeline,
-		       const struct hitch *gap)
+		       const struct hitch *hitch, const struct stream_gap *gap)
 {
 	struct stream_figures *figures = figures_of(stream, timeline);
 
-	figures->late[gap->cause]++;
-	figures->late_excess_ns[gap->cause] += excess(gap->duration_ns, gap->pace_ns);
-	history_add(&stream->history, counted_ns_at(timeline, hitch_end_ns(gap)),
+	figures->late[hitch->cause]++;
+	figures->late_excess_ns[hitch->cause] +=
+		excess(gap->duration_ns, known_or_zero(gap->pace_ns));
+	history_add(&stream->history, counted_ns_at(timeline, gap->start_ns + gap->duration_ns),
 		    &(struct history_sample){ .value_ns = UNKNOWN, .late = 1 });
 	if (!timeline_is_counting(timeline) ||
-	    (stream->slowest && stream->slowest->duration_ns >= gap->duration_ns))
+	    (stream->slowest && stream->slowest->duration_ns >= hitch->duration_ns))
 		return;
-	stream->slowest = memory_resize(stream->slowest, 1, sizeof(*gap));
-	*stream->slowest = *gap;
+	stream->slowest = memory_resize(stream->slowest, 1, sizeof(*hitch));
+	*stream->slowest = *hitch;
 }
 
-void stream_count_hitch(struct frame_stream *stream, const struct timeline *timeline,
-			const struct hitch *hitch, uint64_t counted_ns)
+void streams_count_hitch(const struct frame_streams *streams, const struct timeline *timeline,
+			 struct hitch *hitch)
 {
-	struct stream_figures *figures = figures_of(stream, timeline);
+	for (unsigned int i = 0; i < hitch->stream_count; i++) {
+		struct stream_gap *gap = &hitch->streams[i];
+		struct frame_stream *stream = streams_find(streams, gap->id);
 
-	figures->hitches += !counted_ns;
-	figures->frozen_ns += excess(hitch->duration_ns, counted_ns);
+		if (!stream)
+			continue;
+		figures_of(stream, timeline)->hitches += !gap->counted_ns;
+		figures_of(stream, timeline)->frozen_ns += gap->duration_ns - gap->counted_ns;
+		gap->counted_ns = gap->duration_ns;
+		if (hitch->ended && !gap->counted_as_late)
+			stream_count_late(stream, timeline, hitch, gap);
+		gap->counted_as_late |= hitch->ended;
+	}
 }

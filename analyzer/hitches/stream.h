@@ -35,15 +35,15 @@ struct frame_stream {
 	uint64_t intervals_ns[STREAM_INTERVALS], interval_count;
 
 	uint64_t first_ns; /* when its program began to draw; 0 if that was before the trace */
-	uint64_t moving_since_ns,
-		moving_frames; /* since it was last idle; the first is 0 likewise */
+	/* The start of its present animation, or 0 if that was before the trace; and its frames. */
+	uint64_t moving_since_ns, moving_frames;
 	struct slow_frames slow;
 	unsigned int slowness; /* rises with each slow frame, and falls with each other one */
 
 	/* Of the gap since its last frame. */
-	bool gap_is_idle, gap_was_searched;
+	bool gap_is_idle; /* it is no freeze, and need not be looked at again */
+	bool gap_was_searched, is_frozen;
 	int32_t frozen_tid; /* the thread that showed it to be frozen; or 0 */
-	uint64_t frozen_ns; /* how much of it is in the figures already */
 
 	bool software_rendering;
 	struct hitch *slowest; /* its longest late frame, or NULL */
@@ -65,8 +65,7 @@ struct frame_stream *streams_of_scanout(const struct frame_streams *streams, int
 struct frame_stream *streams_of_process(const struct frame_streams *streams, int32_t pid);
 struct frame_stream *streams_find(const struct frame_streams *streams, uint32_t id);
 
-/* It may remove the process's stream that has been still the longest, and counts that in @evicted.
- */
+/* It may remove the process stream that has been still the longest, and counts that in @evicted. */
 struct frame_stream *streams_add(struct frame_streams *streams, int32_t device, int32_t scanout,
 				 uint64_t *evicted);
 void streams_remove(struct frame_streams *streams, struct frame_stream *stream);
@@ -89,8 +88,8 @@ static inline const struct stream_frame *stream_frame(const struct frame_stream 
 uint64_t stream_pace_ns(const struct frame_stream *stream);
 /* Its program has only just begun to draw at @time_ns, and is expected to be uneven. */
 bool stream_is_starting(const struct frame_stream *stream, uint64_t time_ns);
-/* It was idle until @now_ns. */
-static inline void stream_rest(struct frame_stream *stream, uint64_t now_ns)
+/* It was idle until @now_ns, so its next frame begins another animation. */
+static inline void stream_restart(struct frame_stream *stream, uint64_t now_ns)
 {
 	stream->moving_since_ns = now_ns;
 	stream->moving_frames = 0;
@@ -103,7 +102,7 @@ bool stream_is_paced(const struct frame_stream *stream);
 void stream_count_time(struct frame_stream *stream, const struct timeline *timeline,
 		       uint64_t time_ns, uint64_t frame_ns);
 void stream_count_late(struct frame_stream *stream, const struct timeline *timeline,
-		       const struct hitch *gap);
-/* @hitch follows its last frame, and has grown since it was counted as @counted_ns long. */
-void stream_count_hitch(struct frame_stream *stream, const struct timeline *timeline,
-			const struct hitch *hitch, uint64_t counted_ns);
+		       const struct hitch *hitch, const struct stream_gap *gap);
+/* Adds to each stream that @hitch froze what it has not counted of it yet. */
+void streams_count_hitch(const struct frame_streams *streams, const struct timeline *timeline,
+			 struct hitch *hitch);

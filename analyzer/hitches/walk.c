@@ -143,7 +143,10 @@ static void walk_reply(struct walk *walk, const struct reply *reply, struct leg 
 	walk_thread(walk, reply->command.submitter.id, leg);
 }
 
-/* A worker's idle time is nobody's wait: go on with the task that gave it the commit. */
+/*
+ * An idle kernel worker delays no frame. Go on with its waker if that belongs to the stream's
+ * process, and otherwise with the stream's own thread.
+ */
 static void leave_worker(struct walk *walk, const struct span *span, struct leg leg)
 {
 	int32_t tid = span->waker_kind == WAKER_TASK ? (int32_t)span->waker : 0;
@@ -262,7 +265,7 @@ static void walk_thread(struct walk *walk, int32_t tid, struct leg leg)
 	if (walk->now_ns <= leg.since_ns)
 		return;
 	if (task && !task_is_worker(task) && task_process_id(task) != walk->own.process.id) {
-		cast_add(&walk->breakdown.cast, tid, task_process_id(task));
+		client_set_add(&walk->breakdown.clients, tid, task_process_id(task));
 		leg.client = leg.client ? leg.client : task_process_id(task);
 	}
 	if (task && walk->depth < DEPTH_MAX) {

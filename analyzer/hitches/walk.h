@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "analyzer/hitches/breakdown.h"
+#include "analyzer/hitches/culprit.h"
 #include "analyzer/hitches/replies.h"
 #include "analyzer/trackers/trackers.h"
 

@@ -59,7 +59,7 @@ static uint64_t work_within_ns(const struct guest_command *command, uint64_t fro
 
 	if (!ended_ns && !command->replied_ns)
 		ended_ns = until_ns;
-	return started_ns ? excess(MIN(ended_ns, until_ns), MAX(started_ns, from_ns)) : 0;
+	return started_ns ? overlap_ns(started_ns, ended_ns, from_ns, until_ns) : 0;
 }
 
 static int by_work(const void *a, const void *b)

@@ -31,6 +31,7 @@ struct occurrence {
 	uint64_t since_ns, until_ns; /* when it began and ended; 0 for now */
 	double weight; /* the finding shows its occurrence with the greatest weight */
 	bool continues; /* it is the last one again, which has gone on, and is not counted */
+	uint64_t hitch; /* its serial, or 0 */
 	bool lasts; /* an incident that has not ended */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;

@@ -124,7 +124,7 @@ static void delay_tick(const struct rule_run *run)
 }
 
 /* Taking turns with the other tasks that make the frames, or with itself, delays no program. */
-static bool is_bystander(const struct rule_run *run, const struct cpu_wait *wait)
+static bool holder_is_exempt(const struct rule_run *run, const struct cpu_wait *wait)
 {
 	const struct tasks *tasks = &run->trackers->tasks;
 	const struct task *holder = tasks_find(tasks, wait->holder.id), *leader;
@@ -200,7 +200,7 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 	all = rule_meter(run, (struct subject){ .device = -1, .number = { 1, own } });
 	meter_add(all, WAITED_NS, wait->length_ns);
 	all_ns = all->sum[WAITED_NS];
-	if (!wait->holder.id || (!is_long && is_bystander(run, wait)) ||
+	if (!wait->holder.id || (!is_long && holder_is_exempt(run, wait)) ||
 	    fold_into_hitch(run, &wait->holder))
 		return;
 	named = count_wait(run, wait, &held_ns);

@@ -1,8 +1,6 @@
 #include "analyzer/rules/meters.h"
 
-#include <stdlib.h>
-
-void meter_advance(struct meter *meter, uint64_t elapsed_ns)
+static void meter_advance(struct meter *meter, uint64_t elapsed_ns)
 {
 	uint64_t second = elapsed_ns / NS_PER_S;
 

@@ -23,7 +23,6 @@ struct meter {
 /* Finds or adds a meter, and expires old sums. It may evict any but the last one returned. */
 struct meter *meters_get(struct meter **meters, const struct finding_key *key, uint64_t elapsed_ns,
 			 struct anomalies *anomalies);
-void meter_advance(struct meter *meter, uint64_t elapsed_ns);
 
 static inline void meter_add(struct meter *meter, unsigned int sum, uint64_t amount)
 {

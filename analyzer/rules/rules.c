@@ -74,13 +74,12 @@ static void prolong_loss(struct rules *rules)
 		finding->last_ns = now_ns;
 }
 
-static void withdraw(struct rules *rules, struct finding *finding)
+void rules_withdraw(struct rules *rules, struct finding *finding)
 {
 	if (finding->active && rule_table[finding->key.rule]->nature == RULE_STATE) {
 		finding->active = false;
 		rules->announce(rules->context, finding);
 	}
-	rules->trackers->anomalies.findings_withdrawn++;
 	if (!finding->earlier.count) {
 		findings_delete(&rules->findings, finding);
 		return;
@@ -107,8 +106,10 @@ static void withdraw_unsupported(struct rules *rules)
 
 		for (; holes; holes &= holes - 1)
 			start_ns = MIN(start_ns, timeline->new_hole_start_ns[__builtin_ctz(holes)]);
-		if (!rule->outright && finding->earlier.until_ns > start_ns)
-			withdraw(rules, finding);
+		if (rule->outright || finding->earlier.until_ns <= start_ns)
+			continue;
+		rules->trackers->anomalies.findings_withdrawn++;
+		rules_withdraw(rules, finding);
 	}
 	timeline->new_holes = 0;
 }

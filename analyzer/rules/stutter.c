@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "analyzer/hitches/words.h"
 #include "analyzer/host/explain.h"
 #include "analyzer/rules/rules.h"
 
@@ -75,6 +76,20 @@ static const struct hitch *longest_alike(const struct hitch_list *longest,
 	return hitch;
 }
 
+/* A freeze may change its cause as it goes on. True if it was taken out of another finding. */
+static bool leave_old_finding(const struct rule_run *run, const struct hitch *hitch,
+			      const struct subject *subject)
+{
+	for (struct finding *at = run->rules->findings; at; at = at->hh.next) {
+		if (at->latest.occurrence.hitch != hitch->serial ||
+		    (subject && !memcmp(subject, &at->key.subject, sizeof(*subject))))
+			continue;
+		rules_withdraw(run->rules, at);
+		return true;
+	}
+	return false;
+}
+
 static void hitch_found(const struct rule_run *run, const struct hitch *hitch, bool is_new,
 			const struct hitch_list *longest)
 {
@@ -85,6 +100,7 @@ static void hitch_found(const struct rule_run *run, const struct hitch *hitch, b
 	struct hitch_words headline = hitch_sentence(shown, "froze");
 	uint64_t count, frozen_ns = hitch->ended ? hitch->duration_ns : 0;
 
+	is_new |= leave_old_finding(run, hitch, finding ? NULL : &occurrence.subject);
 	if (finding) {
 		finding->folded += is_new;
 		/* A pause has counted its own length. */
@@ -101,6 +117,7 @@ static void hitch_found(const struct rule_run *run, const struct hitch *hitch, b
 			 hitch_why(shown, false).s);
 	occurrence.since_ns = hitch->start_ns;
 	occurrence.until_ns = hitch_end_ns(hitch);
+	occurrence.hitch = hitch->serial;
 	occurrence.lasts = !hitch->ended;
 	/* Each message sums up all before it, so the latest is the one to show. */
 	occurrence.weight = finding ? finding->worst.occurrence.weight + 1 : 1;
@@ -172,8 +189,7 @@ static void frames_slow(const struct rule_run *run, const struct slow_frames *sl
 	struct occurrence occurrence = occurrence_of(frame, &advice);
 	struct finding *finding = finding_of_cause(run, frame);
 
-	if (finding || !(tasks_in_focus(&run->trackers->tasks, frame->own.process) ||
-			 tasks_in_focus(&run->trackers->tasks, frame->waiter.process)))
+	if (finding || !hitch_in_focus(frame, &run->trackers->tasks))
 		return;
 	if (frame->cause == CAUSE_CPU && !frame->software_rendering && !slow->device_does_3d)
 		occurrence.advice =

@@ -1,6 +1,5 @@
-/* The hitches, and the figures of the streams. */
-#include <utlist.h>
-
+/* The hitches. */
+#include "analyzer/hitches/words.h"
 #include "analyzer/snapshot/parts.h"
 
 static json_t *actor_value(const struct actor *actor)
@@ -33,14 +32,20 @@ static json_t *path_value(const struct hitch *hitch)
 	return path;
 }
 
-static json_t *hitch_value(const struct hitch *hitch, const char *verb, bool with_path,
-			   const struct timeline *timeline)
+json_t *make_hitch(const struct hitch *hitch, const char *verb, bool with_path,
+		   const struct timeline *timeline)
 {
 	json_t *row = json_object(), *streams = json_array();
 	json_t *process = hitch->own.process.id ? json_object() : json_null();
 
-	for (unsigned int i = 0; i < hitch->stream_count; i++)
-		json_array_append_new(streams, json_integer(hitch->streams[i]));
+	for (unsigned int i = 0; i < hitch->stream_count; i++) {
+		unsigned int first = 0;
+
+		while (hitch->streams[first].id != hitch->streams[i].id)
+			first++;
+		if (first == i)
+			json_array_append_new(streams, json_integer(hitch->streams[i].id));
+	}
 	if (hitch->own.process.id)
 		put_process(process, &hitch->own.process, "name");
 	put(row, "start_ns", make_count(hitch->start_ns));
@@ -81,107 +86,9 @@ json_t *part_hitches(const struct hitches *hitches, unsigned int parts)
 	}
 	for (unsigned int i = 0; i < ledger->longest.count; i++)
 		if ((parts & PART_HITCHES) || !ledger->longest.items[i]->ended)
-			json_array_append_new(worst, hitch_value(ledger->longest.items[i], "froze",
-								 !i || (parts & PART_PATHS),
-								 &hitches->trackers->timeline));
+			json_array_append_new(worst, make_hitch(ledger->longest.items[i], "froze",
+								!i || (parts & PART_PATHS),
+								&hitches->trackers->timeline));
 	return json_pack("{so so so so}", "count", make_count(count), "frozen_ns",
 			 make_count(frozen_ns), "causes", causes, "worst", worst);
-}
-
-/* The keys that a stream and a scanout share. @stream is NULL for a scanout that has had no frame.
- */
-static void put_frames(json_t *row, const struct view *view, const struct frame_stream *stream,
-		       struct stream_figures *sum)
-{
-	uint64_t late = 0;
-
-	if (stream)
-		rolling_collect(&stream->figures, &stream_shape, view->first_slot, sum);
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		late += sum->late[cause];
-	put_process(row, stream ? &stream->own.process : &(struct who){ 0 }, "process");
-	put(row, "frames", make_count(sum->frames));
-	put(row, "rate", make_rate(sum->frame_ns.count, sum->frame_ns.sum));
-	put(row, "late", make_count(late));
-	put(row, "frame_ns", make_dist(&sum->frame_ns, BUCKETS_FINE));
-}
-
-static json_t *stream_row(const struct view *view, const struct frame_stream *stream,
-			  const struct scanout *scanout, uint32_t refresh_mhz)
-{
-	const struct hitch *slowest = stream->slowest;
-	json_t *row = json_object(), *late = json_array();
-	struct stream_figures sum = { 0 };
-
-	put(row, "id", json_integer(stream->id));
-	put(row, "kind", json_string(scanout ? "display" : "process"));
-	put(row, "device", json_integer(stream->device));
-	put(row, "scanout", scanout && scanout->id >= 0 ? json_integer(scanout->id) : json_null());
-	put_frames(row, view, stream, &sum);
-	if (!sum.frame_ns.count)
-		put(row, "rate", json_null());
-	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
-		if (sum.late[cause])
-			json_array_append_new(
-				late, json_pack("{ss so so}", "cause", cause_name(cause), "count",
-						make_count(sum.late[cause]), "excess_ns",
-						make_count(sum.late_excess_ns[cause])));
-	part_sort(late, "excess_ns");
-	put(row, "moving_ns", make_count(sum.frame_ns.sum));
-	put(row, "late_causes", late);
-	put(row, "hitches", make_count(sum.hitches));
-	put(row, "frozen_ns", make_count(sum.frozen_ns));
-	put(row, "refresh_hz", refresh_mhz ? make_share(refresh_mhz, 1000) : json_null());
-	put(row, "software_rendering", json_boolean(stream->software_rendering));
-	put(row, "slowest",
-	    slowest && hitch_end_ns(slowest) >= view->start_ns ?
-		    hitch_value(slowest, "waited", view->detail.parts & PART_PATHS,
-				&view->trackers->timeline) :
-		    json_null());
-	rolling_release(&stream_shape, &sum);
-	return row;
-}
-
-static json_t *scanout_row(const struct view *view, const struct device *device,
-			   const struct scanout *scanout, const struct frame_stream *stream)
-{
-	struct stream_figures sum = { 0 };
-	json_t *row = json_object();
-
-	put(row, "device", json_integer(device->number));
-	put(row, "scanout", scanout->id < 0 ? json_null() : json_integer(scanout->id));
-	put(row, "resource", make_id(scanout->resource_known ? scanout->resource : 0));
-	put_frames(row, view, stream, &sum);
-	rolling_release(&stream_shape, &sum);
-	return row;
-}
-
-void put_streams(json_t *value, const struct view *view, const struct frame_streams *streams)
-{
-	json_t *scanouts = json_array(), *rows = json_array(), *processes = json_array();
-	const struct frame_stream *stream;
-	const struct device *device = NULL;
-
-	while ((device = gpu_next_device(&view->trackers->gpu, device))) {
-		for (unsigned int i = 0; i < device->frames.count; i++) {
-			const struct scanout *scanout = &device->frames.scanouts[i];
-
-			stream = streams_of_scanout(streams, device->number, (int32_t)i);
-			json_array_append_new(scanouts, scanout_row(view, device, scanout, stream));
-			if (stream)
-				json_array_append_new(
-					rows,
-					stream_row(view, stream, scanout,
-						   frames_refresh_mhz(&device->frames, scanout)));
-		}
-	}
-	DL_FOREACH(streams->list, stream)
-		if (!stream_is_display(stream) &&
-		    tasks_in_focus(&view->trackers->tasks, stream->own.process))
-			json_array_append_new(processes, stream_row(view, stream, NULL, 0));
-	part_sort(processes, "frames");
-	json_array_extend(rows, processes);
-	json_decref(processes);
-	put(value, "scanouts", scanouts);
-	put(value, "streams", rows);
 }

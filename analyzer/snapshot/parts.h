@@ -57,6 +57,9 @@ json_t *part_transfers(const struct view *view);
 json_t *part_creations(const struct view *view);
 /* Adds "scanouts" and "streams". */
 void put_streams(json_t *value, const struct view *view, const struct frame_streams *streams);
+/* @verb is for its sentence, such as "froze". */
+json_t *make_hitch(const struct hitch *hitch, const char *verb, bool with_path,
+		   const struct timeline *timeline);
 json_t *part_hitches(const struct hitches *hitches, unsigned int parts);
 json_t *part_verdict(const struct view *view, const struct rules *rules);
 json_t *part_findings(const struct rules *rules);

@@ -1,6 +1,4 @@
 /* Transfers and creations: certain types of command, summed over all devices and for each. */
-#include <stdlib.h>
-
 #include "analyzer/snapshot/parts.h"
 
 static const uint32_t transfer_types[] = { GPU_TRANSFER_TO_HOST_2D, GPU_TRANSFER_TO_HOST_3D,

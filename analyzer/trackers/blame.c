@@ -76,11 +76,6 @@ void blame_tick(struct blame *blame, const struct sched *sched, const struct pai
 		blame->blocked_ns = worker->since_ns;
 }
 
-static uint64_t overlap_ns(uint64_t from_a, uint64_t until_a, uint64_t from_b, uint64_t until_b)
-{
-	return excess(MIN(until_a, until_b), MAX(from_a, from_b));
-}
-
 static void find_predecessor(struct blame *blame, struct command *command)
 {
 	uint64_t done_ns = command->queued_ns + command->split.host_ns;

@@ -79,9 +79,3 @@ static inline uint64_t known_or_zero(uint64_t value)
 {
 	return value == UNKNOWN ? 0 : value;
 }
-
-/* When it began to wait for ring space, if that is known, or else when it was queued. */
-static inline uint64_t command_begun_ns(const struct command *command)
-{
-	return command->queued_ns - known_or_zero(command->split.ring_ns);
-}

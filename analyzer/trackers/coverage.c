@@ -31,8 +31,7 @@ void coverage_check_switch(struct coverage *coverage, const struct event *event)
 	if (!cpu->switch_ns || !timeline_whole_since(timeline, cpu->switch_ns))
 		return;
 	/* Tracing stops for a CPU that goes offline, and some kernels trace no switch from idle. */
-	if (vanished ? !strncmp(vanished->name, "migration/", strlen("migration/")) :
-		       timeline->has_heartbeat)
+	if (vanished ? name_is_stopper(vanished->name) : timeline->has_heartbeat)
 		return;
 	timeline_note_missing(timeline, NEED_SCHED, cpu->switch_ns, event->time_ns);
 	if (++coverage->breaks <= CUTS_MAX || (vanished && task_bound_cpu(vanished) >= 0))

@@ -134,8 +134,7 @@ bool frames_answered(const struct frames *frames, const struct command *command,
 {
 	if (command->scanout < 0 || gpu_is_error(command->reply))
 		return false;
-	*frame = (struct frame){ .device = command->device,
-				 .index = command->scanout,
+	*frame = (struct frame){ .index = command->scanout,
 				 .scanout = frames->scanouts[command->scanout].id,
 				 .time_ns = command->queued_ns + command->latency_ns,
 				 .refresh_mhz = frames_refresh_mhz(

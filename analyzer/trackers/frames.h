@@ -34,7 +34,7 @@ struct frames {
 };
 
 struct frame {
-	int32_t device, index; /* the index is among the device's scanouts, and never changes */
+	int32_t index; /* among the device's scanouts, and never changes */
 	int32_t scanout; /* its id, or -1 */
 	uint64_t time_ns;
 	uint32_t refresh_mhz;

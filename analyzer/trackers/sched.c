@@ -124,7 +124,7 @@ static void leave(struct sched *sched, struct task *task, const struct event_swi
 		task->woken_early = false;
 		return;
 	}
-	/* It was not seen to arrive, so a wake-up since then found it still running. */
+	/* Its switch-in was missed, so the wake-up that was seen came while it was running. */
 	task->woken_early |= task->state == TASK_WAITING;
 	task->state = TASK_ASLEEP;
 	task->slept_ns = task->woken_ns = now_ns;
@@ -322,8 +322,7 @@ bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wai
 	figures->switches++;
 	end_slice(sched, cpu, event);
 	cpu->known = event->time_ns >= sched->blind_until_ns;
-	cpu->stopping = unlikely(sw->next_prio <= 0) &&
-			!strncmp(sw->next_name, "migration/", strlen("migration/"));
+	cpu->stopping = unlikely(sw->next_prio <= 0) && name_is_stopper(sw->next_name);
 	cpu->tid = sw->next_tid;
 	cpu->since_ns = cpu->charged_ns = event->time_ns;
 	slices_add(&cpu->slices, event->time_ns, sw->next_tid, sw->next_name);

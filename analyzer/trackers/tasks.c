@@ -139,7 +139,7 @@ static void note_thread(struct tasks *tasks, const struct event *event)
 	if (pid && !tasks_find(tasks, pid))
 		tasks_create(tasks, pid)->pid = pid;
 	task = tasks_get(tasks, event->task.tid);
-	/* A file's list of names is of its end, so any name from an event is the better. */
+	/* A file's saved names date from the end of the trace, so prefer a name from an event. */
 	if (event->task.name[0] && (!event->derived || !task->name[0]))
 		memcpy(task->name, event->task.name, TASK_NAME_SIZE);
 	join_process(tasks, task, pid);

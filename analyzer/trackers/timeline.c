@@ -79,6 +79,6 @@ void timeline_note(struct timeline *timeline, const struct event *event)
 
 uint64_t timeline_overdue_silence_ns(const struct timeline *timeline, uint64_t until_ns)
 {
-	return excess(MIN(until_ns, timeline->late_until_ns),
-		      MAX(timeline->sign_of_life_ns, timeline->late_from_ns));
+	return overlap_ns(timeline->sign_of_life_ns, until_ns, timeline->late_from_ns,
+			  timeline->late_until_ns);
 }

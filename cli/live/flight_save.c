@@ -1,6 +1,5 @@
 #include "cli/live/flight_save.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <unistd.h>
 

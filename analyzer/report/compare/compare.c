@@ -367,7 +367,7 @@ static void compare_finding(struct comparison *comparison, struct pair snapshots
 		mark(comparison, TONE_CYAN, "new");
 	else if (new == 0)
 		mark(comparison, TONE_GREEN, "gone");
-	comparison->improvements += new == 0 && grave;
+	comparison->improvements += new == 0 && grave && !was_unchecked(snapshots.of[NEW], rule);
 	sheet_newline(&comparison->sheet);
 }
 

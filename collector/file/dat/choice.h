@@ -4,9 +4,9 @@
 #include "collector/file/dat/index.h"
 
 struct dat_choice {
-	uint64_t kinds[DAT_BUFFERS_MAX]; /* as dat_pages_init() takes them */
-	unsigned int with_data; /* how many buffers have any */
-	unsigned int primary; /* the buffer with the events that matter most */
+	uint64_t kinds[DAT_BUFFERS_MAX]; /* for each instance, the EVENT_BIT()s to read from it */
+	unsigned int with_data; /* how many instances hold any events */
+	unsigned int primary; /* the one with most GPU commands, or else most switches */
 	char warning[256]; /* what was left out; empty if nothing */
 };
 

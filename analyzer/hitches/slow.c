@@ -1,0 +1,62 @@
+#include "analyzer/hitches/slow.h"
+
+#include <utlist.h>
+
+#define SLOW_RUN_FRAMES 8
+
+/* A slow frame adds 1 to the slowness, and a quick one takes 2 away. The run ends at 0. */
+void slow_note_quick(struct frame_stream *stream)
+{
+	stream->slowness = (unsigned int)excess(stream->slowness, 2);
+	if (!stream->slowness)
+		stream->slow = (struct slow_frames){ 0 };
+}
+
+/* While no display moves, slow submissions are computation on the GPU, and not frames. */
+static bool a_display_has_moved(const struct hitches *hitches, uint64_t since_ns)
+{
+	const struct frame_stream *stream;
+
+	DL_FOREACH(hitches->streams.list, stream)
+		if (stream_is_display(stream) && stream->queued_ns > since_ns)
+			return true;
+	return false;
+}
+
+void slow_note_frame(struct hitches *hitches, struct frame_stream *stream, const struct walk *walk,
+		     struct hitch frame)
+{
+	const uint64_t *cause_ns = walk->breakdown.cause_ns;
+	uint64_t busy_ns = frame.duration_ns - cause_ns[CAUSE_IDLE] - cause_ns[CAUSE_UNKNOWN] -
+			   cause_ns[CAUSE_VM_PAUSE];
+	const struct gpu *gpu = &hitches->trackers->gpu;
+	struct slow_frames *slow = &stream->slow;
+	enum cause main = CAUSE_CPU;
+
+	if (busy_ns <= hitches->config.slow_ns || busy_ns < frame.duration_ns / 4 * 3 ||
+	    stream_is_starting(stream, frame.start_ns)) {
+		slow_note_quick(stream);
+		return;
+	}
+	stream->slowness = MIN(stream->slowness + 1, SLOW_RUN_FRAMES);
+	if (!slow->frames++)
+		slow->since_ns = frame.start_ns;
+	for (enum cause cause = 0; cause <= CAUSE_IDLE; cause++) {
+		slow->cause_ns[cause] += cause_ns[cause];
+		if (cause < CAUSE_VM_PAUSE && slow->cause_ns[cause] > slow->cause_ns[main])
+			main = cause;
+	}
+	slow->total_ns += frame.duration_ns;
+	if (stream->slowness < SLOW_RUN_FRAMES || breakdown_cause(&walk->breakdown, NULL) != main ||
+	    (main == CAUSE_HOST && !a_display_has_moved(hitches, slow->since_ns)))
+		return;
+	frame.pace_ns = UNKNOWN;
+	gap_explain(walk, main, &frame);
+	frame.is_mixed = slow->cause_ns[main] <= slow->total_ns / 2;
+	if (frame.is_mixed)
+		frame.culprit = (struct actor){ 0 };
+	slow->device_does_3d =
+		gpu->devices[gpu_device_index(gpu, stream->device)]->frames.has_submits;
+	stream->software_rendering |= frame.software_rendering;
+	hitches->slow(hitches->context, slow, &frame);
+}

@@ -1,0 +1,136 @@
+#include "analyzer/hitches/suspects.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "shared/memory.h"
+
+#define SUSPECTS_MAX 32
+/* A stream that has had no frame for this long has not resumed. */
+#define WATCH_NS (2 * NS_PER_S)
+/* A gap that the trace cannot explain is more likely idleness than a hitch beyond this. */
+#define UNEXPLAINED_MAX_NS (2 * NS_PER_S)
+/* A program that is this young may be opening its first window. */
+#define OPENING_NS NS_PER_S
+
+struct suspect {
+	struct hitch hitch;
+	int32_t client; /* the other process that the cause was reached through; or 0 */
+	struct client_set before; /* who the frames before it came through */
+	unsigned int frames, on_time; /* since the gap */
+	struct suspect *prev, *next;
+};
+
+/*
+ * A compositor serves whoever comes. If its frames came through other clients after the gap than
+ * before it, then one animation has ended and something unrelated has begun.
+ */
+static bool has_same_clients(const struct hitches *hitches, const struct frame_stream *stream,
+			     const struct suspect *suspect)
+{
+	struct client_set after = gap_clients(hitches, stream, suspect->frames);
+	bool was_client = client_set_has(&suspect->before, suspect->client);
+	bool some_stayed = false, one_is_new = false;
+
+	for (unsigned int i = 0; i < after.count; i++) {
+		const struct task *task =
+			tasks_find(&hitches->trackers->tasks, after.members[i].pid);
+
+		if (!suspect->client && task && task->born_ns &&
+		    task->born_ns + OPENING_NS > suspect->hitch.start_ns)
+			one_is_new = true;
+		else
+			some_stayed |= client_set_has(&suspect->before, after.members[i].pid);
+	}
+	/* Blame the compositor, unless a client has just started and no earlier one is drawing. */
+	if (!suspect->client)
+		return some_stayed || !one_is_new;
+	return (some_stayed || !suspect->before.count) &&
+	       was_client == client_set_has(&after, suspect->client);
+}
+
+static void decide(struct hitches *hitches, struct suspect *suspect, bool trace_ends)
+{
+	struct frame_stream *stream = streams_find(&hitches->streams, suspect->hitch.streams[0].id);
+	bool cut_short = stream && trace_ends && suspect->on_time == suspect->frames &&
+			 gap_so_far(hitches, stream).duration_ns < gap_hitch_ns(hitches, stream);
+
+	if (stream && (suspect->on_time >= RESUMED_FRAMES || cut_short) &&
+	    (!stream_is_display(stream) || has_same_clients(hitches, stream, suspect)))
+		gap_offer(hitches, &suspect->hitch);
+	DL_DELETE(hitches->suspects, suspect);
+	free(suspect);
+}
+
+void suspects_decide(struct hitches *hitches, bool all)
+{
+	struct suspect *suspect, *next;
+
+	DL_FOREACH_SAFE(hitches->suspects, suspect, next) {
+		const struct frame_stream *stream =
+			streams_find(&hitches->streams, suspect->hitch.streams[0].id);
+
+		if (all || !stream ||
+		    hitches->trackers->timeline.now_ns - stream_frame(stream, 0)->time_ns >
+			    WATCH_NS)
+			decide(hitches, suspect, all);
+	}
+}
+
+void suspects_watch(struct hitches *hitches, const struct frame_stream *stream,
+		    uint64_t interval_ns)
+{
+	struct suspect *suspect, *next;
+
+	DL_FOREACH_SAFE(hitches->suspects, suspect, next) {
+		if (suspect->hitch.streams[0].id != stream->id ||
+		    suspect->hitch.start_ns == stream_frame(stream, 1)->time_ns)
+			continue;
+		suspect->on_time += interval_ns < gap_threshold_ns(hitches, suspect->hitch.pace_ns);
+		if (++suspect->frames == WATCHED_FRAMES || interval_ns == UNKNOWN)
+			decide(hitches, suspect, false);
+	}
+}
+
+bool suspects_add(struct hitches *hitches, struct frame_stream *stream, const struct hitch *hitch,
+		  int32_t client, bool client_is_guess)
+{
+	struct client_set before = gap_clients(hitches, stream, WATCHED_FRAMES);
+	bool voluntary = hitch->cause == CAUSE_CPU || hitch->cause == CAUSE_IO;
+	struct suspect *suspect;
+	unsigned int count;
+
+	if (!client && !voluntary && hitch->state != STEP_UNKNOWN) {
+		gap_offer(hitches, hitch);
+		return true;
+	}
+	if (client && !client_set_has(&before, client) && client_is_guess)
+		return false;
+	if (client && gap_program_is_starting(hitches, client, hitch->start_ns) &&
+	    (!client_set_has(&before, client) || streams_of_process(&hitches->streams, client)))
+		return false;
+	if (hitch->state == STEP_UNKNOWN && hitch->duration_ns > UNEXPLAINED_MAX_NS)
+		return false;
+	DL_COUNT(hitches->suspects, suspect, count);
+	if (count == SUSPECTS_MAX) {
+		hitches->trackers->anomalies.hitches_undecided++;
+		return false;
+	}
+	suspect = memory_zeroed(1, sizeof(*suspect));
+	*suspect = (struct suspect){ .hitch = *hitch, .client = client, .before = before };
+	DL_APPEND(hitches->suspects, suspect);
+	return true;
+}
+
+uint64_t suspects_earliest_ns(const struct hitches *hitches)
+{
+	return hitches->suspects ? hitches->suspects->hitch.start_ns : UNKNOWN;
+}
+
+void suspects_exit(struct hitches *hitches)
+{
+	struct suspect *suspect, *next;
+
+	DL_FOREACH_SAFE(hitches->suspects, suspect, next)
+		free(suspect);
+}
