@@ -33,6 +33,11 @@ static void pass_hitch(void *context, const struct hitch *hitch, bool is_new)
 		analysis->listener.hitch(analysis->listener.context, hitch);
 }
 
+static void withdraw_hitch(void *context, const struct hitch *hitch)
+{
+	rules_withdraw_hitch(&((struct analysis *)context)->rules, hitch, NULL);
+}
+
 static void pass_slow(void *context, const struct slow_frames *slow, const struct hitch *frame)
 {
 	rules_slow(context, slow, frame);
@@ -49,7 +54,7 @@ static void init_hitches(struct analysis *analysis)
 			     .paces = rules->settings[RULE_HITCH][HITCH_PACES],
 			     .slow_ns = NS_PER_S /
 					MAX(rules->settings[RULE_LOW_FRAME_RATE][LOW_RATE], 1) });
-	hitches->ledger.listener = (struct ledger_listener){ pass_hitch, analysis };
+	hitches->ledger.listener = (struct ledger_listener){ pass_hitch, withdraw_hitch, analysis };
 	hitches->slow = pass_slow;
 	hitches->context = &analysis->rules;
 }
@@ -249,6 +254,8 @@ static inline void take(struct analysis *analysis, const struct event *event)
 	else if (event->kind == EVENT_TASK_EXEC)
 		coverage_exec(&trackers->coverage, event);
 	if (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP) {
+		if (event->kind == EVENT_WAKING && event->irq != IRQ_UNKNOWN)
+			trackers->timeline.recorded |= NEED_WAKERS;
 		sched_waking(&trackers->sched, event);
 	} else if (event->kind != EVENT_SWITCH) {
 		take_rare(analysis, event);
@@ -276,6 +283,6 @@ void analysis_finish(struct analysis *analysis)
 	if (analysis->trackers.timeline.started)
 		rules_tick(&analysis->rules);
 	analysis->finished = true;
-	hitches_finish(&analysis->hitches);
+	hitches_finish(&analysis->hitches, hung_hosts(analysis));
 	gpu_list_open(&analysis->trackers.gpu);
 }

@@ -1,5 +1,7 @@
 #include "analyzer/hitches/breakdown.h"
 
+#define TICKING_SLEEPS 12
+
 bool client_set_has(const struct client_set *clients, int32_t pid)
 {
 	for (unsigned int i = 0; i < clients->count; i++)
@@ -78,6 +80,7 @@ void breakdown_add(struct breakdown *breakdown, const struct stretch *stretch)
 	struct stretch *step = &breakdown->path[last];
 
 	breakdown->cause_ns[step_kinds[stretch->state].cause] += stretch->duration_ns;
+	breakdown->sleeps += stretch->state == STEP_SLEEPING;
 	add_share(breakdown, stretch);
 	*step = *stretch;
 	step->introduces = true;
@@ -105,5 +108,9 @@ enum cause breakdown_cause(const struct breakdown *breakdown, const uint64_t *us
 	}
 	if (known_ns <= extra_ns[CAUSE_UNKNOWN] + extra_ns[CAUSE_IDLE])
 		return extra_ns[CAUSE_UNKNOWN] > extra_ns[CAUSE_IDLE] ? CAUSE_UNKNOWN : CAUSE_IDLE;
+	/* A program that goes on sleeping between spells of work is running, and not drawing. */
+	if (main == CAUSE_CPU && breakdown->sleeps >= TICKING_SLEEPS &&
+	    extra_ns[CAUSE_IDLE] > extra_ns[CAUSE_CPU] / 4)
+		return CAUSE_IDLE;
 	return extra_ns[main] > extra_ns[CAUSE_UNKNOWN] ? main : CAUSE_UNKNOWN;
 }

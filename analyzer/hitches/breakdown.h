@@ -33,6 +33,7 @@ struct breakdown {
 	struct stretch path[HITCH_STEPS_MAX + 1]; /* the latest first */
 	unsigned int step_count;
 	struct client_set clients;
+	unsigned int sleeps; /* by choice */
 
 	/* The waits for the host: the longest, and when each of the last few ended. */
 	const struct command *command;

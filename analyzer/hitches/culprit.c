@@ -1,13 +1,5 @@
 #include "analyzer/hitches/culprit.h"
 
-struct actor actor_of(const struct tasks *tasks, int32_t tid)
-{
-	const struct task *task = tid > 0 ? tasks_find(tasks, tid) : NULL;
-
-	return task ? (struct actor){ task_who(task), tasks_process(tasks, task) } :
-		      (struct actor){ 0 };
-}
-
 static struct actor culprit_of(const struct tasks *tasks, const struct stretch *share)
 {
 	return actor_of(tasks, share->state == STEP_RUNNABLE ? share->holder : share->tid);

@@ -9,4 +9,3 @@
  */
 int32_t culprit_explain(const struct breakdown *breakdown, enum cause cause,
 			const struct tasks *tasks, struct hitch *hitch);
-struct actor actor_of(const struct tasks *tasks, int32_t tid);

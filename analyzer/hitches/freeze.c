@@ -6,6 +6,8 @@
 #define FREEZE_NS NS_PER_S
 /* A spinner often stops just as loading starts, so work after a shorter animation is no freeze. */
 #define LONG_MOVING_NS (800 * NS_PER_MS)
+/* Work that ends this soon, with no frame after it, was a program finishing or pausing. */
+#define FINISHING_NS (3 * NS_PER_S)
 #define WAKEES_MAX 8
 
 static enum cause cause_between(const struct hitches *hitches, const struct frame_stream *stream,
@@ -23,7 +25,8 @@ static enum cause present_cause(const struct hitches *hitches, const struct fram
 {
 	uint64_t now_ns = hitches->trackers->timeline.now_ns;
 	const struct task *task = tasks_find(&hitches->trackers->tasks, tid);
-	enum cause cause = cause_between(hitches, stream, tid, now_ns - FREEZE_NS, now_ns, walk);
+	uint64_t since_ns = MAX(excess(now_ns, FREEZE_NS), stream_frame(stream, 0)->time_ns);
+	enum cause cause = cause_between(hitches, stream, tid, since_ns, now_ns, walk);
 	bool voluntary = cause == CAUSE_CPU || cause == CAUSE_IO || cause == CAUSE_CPU_WAIT;
 
 	/* A thread that still gets replies is not frozen, and a hung host has rules of its own. */
@@ -73,10 +76,15 @@ static int32_t find_holdup(const struct hitches *hitches, const struct frame_str
 	    sleeper->since_ns > start_ns + FREEZE_NS / 2)
 		return 0;
 	for (int i = 0; i < WAKEES_MAX && task->wakee && (task = tasks_find(tasks, task->wakee));
-	     i++)
+	     i++) {
 		if (!gap_program_is_starting(hitches, task_process_id(task), start_ns) &&
 		    got_busy(hitches, stream, task))
 			return task->tid;
+		/* A compositor's other clients have nothing to do with this one. */
+		if (task_process_id(task) != task_process_id(sleeper) &&
+		    streams_of_process(&hitches->streams, task_process_id(task)))
+			break;
+	}
 	DL_FOREACH(tasks->living, task)
 		if (task_process_id(task) == task_process_id(sleeper) &&
 		    got_busy(hitches, stream, task))
@@ -94,7 +102,7 @@ static int32_t find_frozen_thread(const struct hitches *hitches, const struct fr
 		const struct frame_stream *other =
 			streams_of_process(&hitches->streams, clients.members[i].pid);
 
-		tid = other ? other->frozen_tid :
+		tid = other ? (other->is_frozen ? other->frozen_tid : 0) :
 			      find_holdup(hitches, stream, clients.members[i].tid);
 	}
 	return tid;
@@ -160,15 +168,26 @@ static bool explain_thread(const struct hitches *hitches, struct frame_stream *s
 	return true;
 }
 
-void freeze_check(struct hitches *hitches, struct frame_stream *stream, bool host_hung)
+/* Nothing holds up the stream any more, and yet no frame has come. */
+static void thaw(struct hitches *hitches, struct frame_stream *stream, uint64_t gap_ns)
+{
+	if (stream->is_frozen && stream->frozen_by_work && gap_ns < FINISHING_NS) {
+		ledger_withdraw_freeze(&hitches->ledger, stream->id);
+		stream->is_frozen = false;
+	}
+}
+
+void freeze_check(struct hitches *hitches, struct frame_stream *stream, bool host_hung,
+		  bool trace_ends)
 {
 	const struct trackers *trackers = hitches->trackers;
 	uint64_t start_ns = stream_frame(stream, 0)->time_ns;
+	uint64_t gap_ns = trackers->timeline.now_ns - start_ns;
 	const struct command *command;
 	struct hitch hitch;
 
-	if (stream->gap_is_idle || trackers->timeline.now_ns - start_ns < FREEZE_NS ||
-	    trackers->timeline.now_ns - start_ns < gap_hitch_ns(hitches, stream) ||
+	if (stream->gap_is_idle || (gap_ns < FREEZE_NS && !trace_ends) ||
+	    gap_ns < gap_hitch_ns(hitches, stream) ||
 	    trackers->timeline.now_ns < trackers->timeline.pause_end_ns + FREEZE_NS / 2)
 		return;
 	stream->gap_is_idle = true;
@@ -185,8 +204,12 @@ void freeze_check(struct hitches *hitches, struct frame_stream *stream, bool hos
 	} else if (!explain_thread(hitches, stream, &hitch) ||
 		   (hitch.state == STEP_BLOCKED &&
 		    (command || fences_find_wait(&trackers->gpu.fences, hitch.waiter.thread.id)))) {
+		thaw(hitches, stream, gap_ns);
 		return;
 	}
+	stream->frozen_by_work = hitch.cause == CAUSE_CPU || hitch.cause == CAUSE_IO;
+	if (gap_ns < FREEZE_NS && stream->frozen_by_work)
+		return;
 	stream->gap_is_idle = false;
 	stream->is_frozen = true;
 	gap_offer(hitches, &hitch);

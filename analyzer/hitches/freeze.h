@@ -4,6 +4,7 @@
 #include "analyzer/hitches/gap.h"
 
 /* @host_hung: another rule has found that the host of its device has stopped answering. */
-void freeze_check(struct hitches *hitches, struct frame_stream *stream, bool host_hung);
+void freeze_check(struct hitches *hitches, struct frame_stream *stream, bool host_hung,
+		  bool trace_ends);
 /* A thread that /proc shows to be held. Its freeze may have begun before the trace did. */
 void freeze_note_held(struct hitches *hitches, const struct event_held *held);

@@ -49,22 +49,23 @@ struct hitch gap_so_far(const struct hitches *hitches, const struct frame_stream
 int32_t gap_explain(const struct walk *walk, enum cause cause, struct hitch *hitch)
 {
 	int32_t client = culprit_explain(&walk->breakdown, cause, &walk->trackers->tasks, hitch);
-	bool has_wakeups =
-		timeline_recorded_since(&walk->trackers->timeline, NEED_SCHED, walk->since_ns);
+	const struct timeline *timeline = &walk->trackers->timeline;
 
 	if (hitch->state == STEP_UNSERVED)
 		hitch->doubt = "Either a CPU quota held it back, or the host was not running that "
 			       "CPU.";
-	else if (hitch->cause == CAUSE_HOST && !has_wakeups)
+	else if (hitch->cause == CAUSE_HOST &&
+		 !timeline_recorded_since(timeline, NEED_SCHED, walk->since_ns))
 		hitch->doubt = "Without scheduler events, a slow host looks the same as a reply "
 			       "worker that is kept off the CPU.";
-	else if (hitch->cause == CAUSE_UNKNOWN && !has_wakeups)
-		hitch->doubt = "The trace lacks sched_switch or sched_waking, and the program may "
-			       "just have been idle.";
+	else if (hitch->cause == CAUSE_UNKNOWN &&
+		 !timeline_recorded_since(timeline, NEED_SCHED | NEED_WAKERS, walk->since_ns))
+		hitch->doubt = "The trace lacks sched_switch, or sched_waking with its interrupt "
+			       "flags. The program may just have been idle.";
 	else if (hitch->cause == CAUSE_UNKNOWN)
 		hitch->doubt =
-			"Its wake-ups came without interrupt flags, or were too many to keep. "
-			"The program may just have been idle.";
+			"Its wake-ups are missing, or were too many to keep. The program may "
+			"just have been idle.";
 	return client;
 }
 

@@ -42,10 +42,6 @@ extern const struct step_kind {
 	enum cause cause;
 } step_kinds[STEP_STATES];
 
-struct actor {
-	struct who thread, process;
-};
-
 struct hitch_step {
 	uint64_t start_ns, duration_ns;
 	enum step_state state;
@@ -56,7 +52,6 @@ struct hitch_step {
 /* One stream's own gap, which may be longer or shorter than the hitch that it is part of. */
 struct stream_gap {
 	uint32_t id;
-	bool counted_as_late;
 	uint64_t start_ns, duration_ns, pace_ns;
 	uint64_t counted_ns; /* how much of it is in the stream's figures */
 };
@@ -113,7 +108,9 @@ static inline uint64_t hitch_end_ns(const struct hitch *hitch)
 static inline bool hitch_in_focus(const struct hitch *hitch, const struct tasks *tasks)
 {
 	return tasks_in_focus(tasks, hitch->own.process) ||
-	       tasks_in_focus(tasks, hitch->waiter.process);
+	       tasks_in_focus(tasks, hitch->waiter.process) ||
+	       tasks_in_focus(tasks, hitch->culprit.process) ||
+	       tasks_in_focus(tasks, hitch->command.behind.owner);
 }
 
 /* A recording knows our threads only by their names, which all begin the same way. */

@@ -170,7 +170,7 @@ static void withdraw_unsupported(struct hitches *hitches)
 					timeline->hole_end_ns[kind]);
 }
 
-void hitches_tick(struct hitches *hitches, uint32_t hung)
+static void check_freezes(struct hitches *hitches, uint32_t hung, bool trace_ends)
 {
 	const struct gpu *gpu = &hitches->trackers->gpu;
 
@@ -178,14 +178,21 @@ void hitches_tick(struct hitches *hitches, uint32_t hung)
 	for (struct frame_stream *first = hitches->streams.list,
 				 *stream = first ? first->prev : NULL;
 	     stream; stream = stream == first ? NULL : stream->prev)
-		freeze_check(hitches, stream, hung >> gpu_device_index(gpu, stream->device) & 1);
+		freeze_check(hitches, stream, hung >> gpu_device_index(gpu, stream->device) & 1,
+			     trace_ends);
+}
+
+void hitches_tick(struct hitches *hitches, uint32_t hung)
+{
+	check_freezes(hitches, hung, false);
 	suspects_decide(hitches, false);
 	withdraw_unsupported(hitches);
 	ledger_tick(&hitches->ledger, suspects_earliest_ns(hitches));
 }
 
-void hitches_finish(struct hitches *hitches)
+void hitches_finish(struct hitches *hitches, uint32_t hung)
 {
+	check_freezes(hitches, hung, true);
 	suspects_decide(hitches, true);
 	withdraw_unsupported(hitches);
 	ledger_finish(&hitches->ledger);

@@ -17,4 +17,4 @@ void hitches_replied(struct hitches *hitches, struct gpu_step *step, int32_t wor
 void hitches_note(struct hitches *hitches, const struct event *event);
 /* @hung has a bit for each index in gpu.devices whose host has stopped answering. */
 void hitches_tick(struct hitches *hitches, uint32_t hung);
-void hitches_finish(struct hitches *hitches);
+void hitches_finish(struct hitches *hitches, uint32_t hung);

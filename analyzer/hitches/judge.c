@@ -36,6 +36,9 @@ static enum gap_kind judge_long(struct hitches *hitches, struct frame_stream *st
 		walk_from_reply(walk, reply);
 		cause = breakdown_cause(&walk->breakdown, NULL);
 	}
+	/* Now that its end is known, what looked like a freeze may prove to have been a pause. */
+	if (cause == CAUSE_IDLE && stream->is_frozen && stream->frozen_by_work)
+		ledger_withdraw_freeze(&hitches->ledger, stream->id);
 	if (cause == CAUSE_IDLE)
 		return GAP_IDLE;
 	client = gap_explain(walk, cause, gap);
@@ -138,5 +141,6 @@ void judge_frame(struct hitches *hitches, struct frame_stream *stream, uint32_t 
 	stream->gap_is_idle = stream->gap_was_searched = stream->is_frozen = false;
 	stream->frozen_tid = 0;
 	if (last)
-		suspects_watch(hitches, stream, kind == GAP_IDLE ? UNKNOWN : interval_ns);
+		suspects_watch(hitches, stream, kind == GAP_IDLE ? UNKNOWN : interval_ns,
+			       kind == GAP_HITCH);
 }

@@ -64,7 +64,8 @@ static void report(struct ledger *ledger, struct open_hitch *open)
 	if (open->closed)
 		return;
 	hitch_facts_apply(&ledger->facts, &open->hitch);
-	streams_count_hitch(ledger->streams, ledger->timeline, &open->hitch);
+	if (open->hitch.ended)
+		streams_count_hitch(ledger->streams, ledger->timeline, &open->hitch);
 	uncount(ledger, open);
 	count(ledger, open);
 	ledger->listener.hitch(ledger->listener.context, &open->hitch, is_new);
@@ -83,6 +84,13 @@ static void close_hitch(struct ledger *ledger, unsigned int index)
 	drop(ledger, index);
 }
 
+static void withdraw(struct ledger *ledger, unsigned int index)
+{
+	uncount(ledger, ledger->open[index]);
+	ledger->listener.withdrawn(ledger->listener.context, &ledger->open[index]->hitch);
+	drop(ledger, index);
+}
+
 void ledger_withdraw(struct ledger *ledger, uint64_t since_ns, uint64_t until_ns)
 {
 	for (unsigned int i = ledger->open_count; i--;) {
@@ -91,9 +99,16 @@ void ledger_withdraw(struct ledger *ledger, uint64_t since_ns, uint64_t until_ns
 		if (ledger->open[i]->closed || hitch->start_ns >= until_ns ||
 		    hitch_end_ns(hitch) <= since_ns)
 			continue;
-		uncount(ledger, ledger->open[i]);
-		drop(ledger, i);
+		withdraw(ledger, i);
 	}
+}
+
+void ledger_withdraw_freeze(struct ledger *ledger, uint32_t stream_id)
+{
+	for (unsigned int i = ledger->open_count; i--;)
+		if (!ledger->open[i]->hitch.ended &&
+		    ledger->open[i]->hitch.streams[0].id == stream_id)
+			withdraw(ledger, i);
 }
 
 static bool is_unclear(const struct hitch *hitch)
@@ -147,7 +162,6 @@ static void add_stream(struct hitch *hitch, const struct stream_gap *gap)
 			continue;
 		at->duration_ns = MAX(at->duration_ns, gap->duration_ns);
 		at->counted_ns = MAX(at->counted_ns, gap->counted_ns);
-		at->counted_as_late |= gap->counted_as_late;
 		return;
 	}
 	if (hitch->stream_count < HITCH_STREAMS_MAX)

@@ -12,6 +12,7 @@
 struct ledger_listener {
 	/* An unended hitch comes again as it grows and when it ends, with @is_new false. */
 	void (*hitch)(void *context, const struct hitch *hitch, bool is_new);
+	void (*withdrawn)(void *context, const struct hitch *hitch);
 	void *context;
 };
 
@@ -42,6 +43,8 @@ void ledger_exit(struct ledger *ledger);
 bool ledger_offer(struct ledger *ledger, const struct hitch *hitch);
 /* Forgets the open hitches that overlap a hole in the trace: they may be only missing events. */
 void ledger_withdraw(struct ledger *ledger, uint64_t since_ns, uint64_t until_ns);
+/* Forgets the unended hitch that is reported for that stream. */
+void ledger_withdraw_freeze(struct ledger *ledger, uint32_t stream_id);
 /* Reports what is due. A stream may yet offer a hitch that began at @undecided_ns or later. */
 void ledger_tick(struct ledger *ledger, uint64_t undecided_ns);
 /* Reports all that is held, since no more events will come. */

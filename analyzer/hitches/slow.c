@@ -2,7 +2,9 @@
 
 #include <utlist.h>
 
-#define SLOW_RUN_FRAMES 8
+/* A stream whose very pace is slow needs only this many frames, if they last this long. */
+#define CRAWL_FRAMES 3
+#define CRAWL_NS (2 * NS_PER_S)
 
 /* A slow frame adds 1 to the slowness, and a quick one takes 2 away. The run ends at 0. */
 void slow_note_quick(struct frame_stream *stream)
@@ -32,6 +34,8 @@ void slow_note_frame(struct hitches *hitches, struct frame_stream *stream, const
 	const struct gpu *gpu = &hitches->trackers->gpu;
 	struct slow_frames *slow = &stream->slow;
 	enum cause main = CAUSE_CPU;
+	int32_t client;
+	bool crawls;
 
 	if (busy_ns <= hitches->config.slow_ns || busy_ns < frame.duration_ns / 4 * 3 ||
 	    stream_is_starting(stream, frame.start_ns)) {
@@ -47,11 +51,19 @@ void slow_note_frame(struct hitches *hitches, struct frame_stream *stream, const
 			main = cause;
 	}
 	slow->total_ns += frame.duration_ns;
-	if (stream->slowness < SLOW_RUN_FRAMES || breakdown_cause(&walk->breakdown, NULL) != main ||
+	crawls = frame.pace_ns > hitches->config.slow_ns && stream->slowness >= CRAWL_FRAMES &&
+		 slow->total_ns >= CRAWL_NS;
+	if (!(slow_is_lasting(stream) || crawls) ||
+	    breakdown_cause(&walk->breakdown, NULL) != main ||
 	    (main == CAUSE_HOST && !a_display_has_moved(hitches, slow->since_ns)))
 		return;
 	frame.pace_ns = UNKNOWN;
-	gap_explain(walk, main, &frame);
+	client = gap_explain(walk, main, &frame);
+	/* A client that shows another program's output, as an editor does a build's, keeps its
+	 * pace. */
+	if (frame.on_display && main == CAUSE_CPU && client && frame.waiter.process.id != client &&
+	    !frame.software_rendering)
+		return;
 	frame.is_mixed = slow->cause_ns[main] <= slow->total_ns / 2;
 	if (frame.is_mixed)
 		frame.culprit = (struct actor){ 0 };

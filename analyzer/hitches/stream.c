@@ -152,11 +152,10 @@ void streams_count_hitch(const struct frame_streams *streams, const struct timel
 
 		if (!stream)
 			continue;
+		if (!gap->counted_ns)
+			stream_count_late(stream, timeline, hitch, gap);
 		figures_of(stream, timeline)->hitches += !gap->counted_ns;
 		figures_of(stream, timeline)->frozen_ns += gap->duration_ns - gap->counted_ns;
 		gap->counted_ns = gap->duration_ns;
-		if (hitch->ended && !gap->counted_as_late)
-			stream_count_late(stream, timeline, hitch, gap);
-		gap->counted_as_late |= hitch->ended;
 	}
 }

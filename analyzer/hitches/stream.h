@@ -43,6 +43,7 @@ struct frame_stream {
 	/* Of the gap since its last frame. */
 	bool gap_is_idle; /* it is no freeze, and need not be looked at again */
 	bool gap_was_searched, is_frozen;
+	bool frozen_by_work; /* by computing or I/O, which a program may also do when it is done */
 	int32_t frozen_tid; /* the thread that showed it to be frozen; or 0 */
 
 	bool software_rendering;
@@ -103,6 +104,6 @@ void stream_count_time(struct frame_stream *stream, const struct timeline *timel
 		       uint64_t time_ns, uint64_t frame_ns);
 void stream_count_late(struct frame_stream *stream, const struct timeline *timeline,
 		       const struct hitch *hitch, const struct stream_gap *gap);
-/* Adds to each stream that @hitch froze what it has not counted of it yet. */
+/* Adds to each stream that @hitch froze what it has yet to count. The hitch must have ended. */
 void streams_count_hitch(const struct frame_streams *streams, const struct timeline *timeline,
 			 struct hitch *hitch);

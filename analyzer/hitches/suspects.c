@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "analyzer/hitches/slow.h"
 #include "shared/memory.h"
 
 #define SUSPECTS_MAX 32
@@ -18,6 +19,7 @@ struct suspect {
 	int32_t client; /* the other process that the cause was reached through; or 0 */
 	struct client_set before; /* who the frames before it came through */
 	unsigned int frames, on_time; /* since the gap */
+	bool repeated; /* another followed at once, so the program was still trying to draw */
 	struct suspect *prev, *next;
 };
 
@@ -55,8 +57,12 @@ static void decide(struct hitches *hitches, struct suspect *suspect, bool trace_
 	bool cut_short = stream && trace_ends && suspect->on_time == suspect->frames &&
 			 gap_so_far(hitches, stream).duration_ns < gap_hitch_ns(hitches, stream);
 
-	if (stream && (suspect->on_time >= RESUMED_FRAMES || cut_short) &&
-	    (!stream_is_display(stream) || has_same_clients(hitches, stream, suspect)))
+	/* Gaps that turn out to be the start of a low frame rate are frames like the rest. */
+	if (stream && suspect->repeated && slow_is_lasting(stream))
+		stream_count_time(stream, &hitches->trackers->timeline,
+				  hitch_end_ns(&suspect->hitch), suspect->hitch.duration_ns);
+	else if (stream && (suspect->on_time >= RESUMED_FRAMES || suspect->repeated || cut_short) &&
+		 (!stream_is_display(stream) || has_same_clients(hitches, stream, suspect)))
 		gap_offer(hitches, &suspect->hitch);
 	DL_DELETE(hitches->suspects, suspect);
 	free(suspect);
@@ -78,7 +84,7 @@ void suspects_decide(struct hitches *hitches, bool all)
 }
 
 void suspects_watch(struct hitches *hitches, const struct frame_stream *stream,
-		    uint64_t interval_ns)
+		    uint64_t interval_ns, bool is_hitch)
 {
 	struct suspect *suspect, *next;
 
@@ -86,6 +92,11 @@ void suspects_watch(struct hitches *hitches, const struct frame_stream *stream,
 		if (suspect->hitch.streams[0].id != stream->id ||
 		    suspect->hitch.start_ns == stream_frame(stream, 1)->time_ns)
 			continue;
+		if (is_hitch && suspect->hitch.state != STEP_UNKNOWN &&
+		    (!suspect->client || client_set_has(&suspect->before, suspect->client))) {
+			suspect->repeated = true;
+			continue;
+		}
 		suspect->on_time += interval_ns < gap_threshold_ns(hitches, suspect->hitch.pace_ns);
 		if (++suspect->frames == WATCHED_FRAMES || interval_ns == UNKNOWN)
 			decide(hitches, suspect, false);

@@ -13,9 +13,12 @@
  */
 bool suspects_add(struct hitches *hitches, struct frame_stream *stream, const struct hitch *hitch,
 		  int32_t client, bool client_is_guess);
-/* @stream has had another frame, after @interval_ns; that is UNKNOWN if it was idle meanwhile. */
+/*
+ * @stream has had another frame, after @interval_ns; that is UNKNOWN if it was idle meanwhile.
+ * @is_hitch if that gap is a hitch or a suspect in its turn.
+ */
 void suspects_watch(struct hitches *hitches, const struct frame_stream *stream,
-		    uint64_t interval_ns);
+		    uint64_t interval_ns, bool is_hitch);
 /* Decides those whose streams have stopped; with @all, every one. */
 void suspects_decide(struct hitches *hitches, bool all);
 /* When the first undecided one began, or UNKNOWN. */

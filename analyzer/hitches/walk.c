@@ -95,14 +95,14 @@ static void charge_command(struct walk *walk, const struct leg *leg, const struc
 		breakdown->answered_ns[breakdown->host_waits++] = answered_ns;
 }
 
-/* With no wake-ups to follow, all that shows is the time in which the program awaited a reply. */
+/* With no wakers to follow, all that shows is the time in which the program awaited a reply. */
 static void charge_unknown(struct walk *walk, const struct leg *leg, uint64_t start_ns, int32_t tid)
 {
 	struct leg rest = { .since_ns = MAX(start_ns, leg->since_ns), .client = leg->client };
-	bool has_wakeups =
-		timeline_recorded_since(&walk->trackers->timeline, NEED_SCHED, walk->since_ns);
+	bool has_wakers = timeline_recorded_since(&walk->trackers->timeline,
+						  NEED_SCHED | NEED_WAKERS, walk->since_ns);
 
-	for (uint32_t back = 0; !has_wakeups && back < REPLIES_MAX && walk->work++ < WORK_MAX;
+	for (uint32_t back = 0; !has_wakers && back < REPLIES_MAX && walk->work++ < WORK_MAX;
 	     back++) {
 		const struct reply *reply = replies_find(walk->replies, walk->replies->last - back);
 		int32_t owner = reply ? reply->command.owner.id : 0;
@@ -161,15 +161,19 @@ static void leave_worker(struct walk *walk, const struct span *span, struct leg 
 }
 
 /* The state of a thread whose sleep nothing that can be followed has ended. */
-static enum step_state sleep_state(const struct task *task, const struct span *span)
+static enum step_state sleep_state(const struct walk *walk, const struct task *task,
+				   const struct span *span)
 {
+	bool near_frame = span->left_ns < walk->since_ns + VBLANK_WAIT_NS ||
+			  span->woken_ns + VBLANK_WAIT_NS > walk->until_ns;
+
 	if (span->end_state == END_STOPPED)
 		return STEP_STOPPED;
 	if (span->waker_kind == WAKER_DISK)
 		return STEP_IO;
 	if (span->end_state != END_BLOCKED)
 		return STEP_SLEEPING;
-	if ((span->after_gpu_work || task_is_worker(task)) &&
+	if (((span->after_gpu_work && near_frame) || task_is_worker(task)) &&
 	    span->woken_ns - span->left_ns < VBLANK_WAIT_NS)
 		return STEP_SLEEPING;
 	return STEP_BLOCKED;
@@ -178,7 +182,7 @@ static enum step_state sleep_state(const struct task *task, const struct span *s
 static void walk_sleep(struct walk *walk, const struct task *task, const struct span *span,
 		       struct leg leg)
 {
-	enum step_state state = sleep_state(task, span);
+	enum step_state state = sleep_state(walk, task, span);
 	const struct reply *reply = NULL;
 
 	if (walk->follows_client && !leg.client && span->waker_kind == WAKER_TASK) {
@@ -214,7 +218,7 @@ static void walk_run(struct walk *walk, const struct task *task, const struct sp
 	uint64_t slept_ns = (uint64_t)(part * span->repeat_sleep_ns);
 	uint64_t waited_ns = (uint64_t)(part * span->repeat_wait_ns);
 	uint64_t start_ns = walk->now_ns - length_ns;
-	enum step_state state = sleep_state(task, span);
+	enum step_state state = sleep_state(walk, task, span);
 
 	charge_thread(walk, leg, start_ns + slept_ns + waited_ns, task->tid, STEP_RUNNING);
 	charge_wait(walk, leg, start_ns + slept_ns, task->tid, HOLDER_SEVERAL);
@@ -279,13 +283,13 @@ static void walk_thread(struct walk *walk, int32_t tid, struct leg leg)
 
 void walk_from_reply(struct walk *walk, const struct reply *reply)
 {
-	walk->now_ns = reply_time_ns(reply);
+	walk->now_ns = walk->until_ns = reply_time_ns(reply);
 	walk_reply(walk, reply, (struct leg){ .since_ns = walk->since_ns });
 }
 
 void walk_from_thread(struct walk *walk, int32_t tid, uint64_t until_ns)
 {
-	walk->now_ns = until_ns;
+	walk->now_ns = walk->until_ns = until_ns;
 	walk_thread(walk, tid, (struct leg){ .since_ns = walk->since_ns });
 }
 

@@ -23,7 +23,7 @@ struct walk {
 
 	/* Results and working state, which must start as zeros. */
 	struct breakdown breakdown;
-	uint64_t now_ns; /* how far back it has come */
+	uint64_t until_ns, now_ns; /* where it started, and how far back it has come */
 	unsigned int work, depth;
 };
 

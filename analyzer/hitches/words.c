@@ -86,6 +86,8 @@ static struct hitch_words awaited(const struct hitch *hitch)
 		return words("one thread after another, each of");
 	if (name_is_worker(waiter->thread.name))
 		return words("the kernel's %s,", text_name(waiter->thread.name).s);
+	if (waiter->thread.id == hitch->own.process.id)
+		return words("its main thread,");
 	if (waiter->process.id == hitch->own.process.id)
 		return words("its thread %s,", text_name(waiter->thread.name).s);
 	if (waiter->thread.id == waiter->process.id)
@@ -163,8 +165,9 @@ static const char *general_advice(const struct hitch *hitch)
 			"Find what stopped it: job control, a debugger, or a tool such as "
 			"cpulimit.",
 		[CAUSE_VM_PAUSE] = "Look on the host for swapping, a snapshot or a migration.",
-		[CAUSE_UNKNOWN] = "Watch it again with vgpumon --live, which records all that the "
-				  "analysis needs, and look at the host's load meanwhile.",
+		[CAUSE_UNKNOWN] =
+			"Record with vgpumon --live --record, and watch the host's load "
+			"meanwhile. If this is a trace.dat's text, give the trace.dat itself.",
 	};
 
 	if (hitch->cause == CAUSE_HOST || (hitch->cause == CAUSE_VM_PAUSE && host_work(hitch).s[0]))

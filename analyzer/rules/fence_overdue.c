@@ -56,9 +56,11 @@ static void check_command(const struct rule_run *run, const struct queue *queue,
 		report_maybe_parked(run, command, &occurrence, open_ns);
 		return;
 	}
-	if (wait)
+	if (wait) {
+		occurrence.victim = actor_of(&run->trackers->tasks, wait->thread.id).process;
 		snprintf(waiter, sizeof(waiter), ", and %s waited for it",
 			 rule_name(&wait->thread).s);
+	}
 	occurrence.side = SIDE_HOST;
 	rule_report(run, &occurrence,
 		    "The host left GPU work of %s unfinished for %s%s\n"

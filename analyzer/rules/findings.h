@@ -38,7 +38,7 @@ struct occurrence {
 	uint32_t command, reply; /* 0: none */
 	bool has_seqno;
 	uint32_t seqno;
-	struct who task;
+	struct who task, victim; /* the victim is a process that waited for the task; or nobody */
 	const char *advice; /* in place of the rule's own; it is copied */
 	struct {
 		const char *name;

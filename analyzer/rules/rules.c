@@ -74,7 +74,7 @@ static void prolong_loss(struct rules *rules)
 		finding->last_ns = now_ns;
 }
 
-void rules_withdraw(struct rules *rules, struct finding *finding)
+static void withdraw(struct rules *rules, struct finding *finding)
 {
 	if (finding->active && rule_table[finding->key.rule]->nature == RULE_STATE) {
 		finding->active = false;
@@ -89,6 +89,19 @@ void rules_withdraw(struct rules *rules, struct finding *finding)
 	finding->last_ns = finding->earlier.last_ns;
 	finding->earlier.until_ns = 0;
 	finding->active = false;
+}
+
+bool rules_withdraw_hitch(struct rules *rules, const struct hitch *hitch,
+			  const struct subject *kept)
+{
+	for (struct finding *at = rules->findings; at; at = at->hh.next) {
+		if (at->latest.occurrence.hitch != hitch->serial ||
+		    (kept && !memcmp(kept, &at->key.subject, sizeof(*kept))))
+			continue;
+		withdraw(rules, at);
+		return true;
+	}
+	return false;
 }
 
 /* A hole shows only when it is over, and by then a rule may have taken its silence for a fault. */
@@ -109,7 +122,7 @@ static void withdraw_unsupported(struct rules *rules)
 		if (rule->outright || finding->earlier.until_ns <= start_ns)
 			continue;
 		rules->trackers->anomalies.findings_withdrawn++;
-		rules_withdraw(rules, finding);
+		withdraw(rules, finding);
 	}
 	timeline->new_holes = 0;
 }
@@ -270,7 +283,8 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 		!finding || (!occurrence->continues && (begins || rule->nature == RULE_INCIDENT));
 	va_list args;
 
-	if (rule->per_process && !tasks_in_focus(&run->trackers->tasks, occurrence->task)) {
+	if (rule->per_process && !tasks_in_focus(&run->trackers->tasks, occurrence->task) &&
+	    !tasks_in_focus(&run->trackers->tasks, occurrence->victim)) {
 		run->rules->hidden.key = key;
 		return &run->rules->hidden;
 	}

@@ -43,8 +43,9 @@ void rules_hitch(struct rules *rules, const struct hitch *hitch, bool is_new,
 void rules_slow(struct rules *rules, const struct slow_frames *slow, const struct hitch *frame);
 /* Takes LOSS, GAP, and a HEARTBEAT that brings a count. */
 void rules_lost(struct rules *rules, const struct event *event);
-/* Takes back the last occurrence that @finding counted, and frees it if that was its only one. */
-void rules_withdraw(struct rules *rules, struct finding *finding);
+/* Takes @hitch out of its finding, unless that has the subject @kept. True if it did. */
+bool rules_withdraw_hitch(struct rules *rules, const struct hitch *hitch,
+			  const struct subject *kept);
 
 /* A finding that the host of @device had stopped answering at or after @since_ns; or NULL. */
 struct finding *rules_host_hang(const struct rules *rules, int32_t device, uint64_t since_ns);

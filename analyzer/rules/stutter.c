@@ -76,20 +76,6 @@ static const struct hitch *longest_alike(const struct hitch_list *longest,
 	return hitch;
 }
 
-/* A freeze may change its cause as it goes on. True if it was taken out of another finding. */
-static bool leave_old_finding(const struct rule_run *run, const struct hitch *hitch,
-			      const struct subject *subject)
-{
-	for (struct finding *at = run->rules->findings; at; at = at->hh.next) {
-		if (at->latest.occurrence.hitch != hitch->serial ||
-		    (subject && !memcmp(subject, &at->key.subject, sizeof(*subject))))
-			continue;
-		rules_withdraw(run->rules, at);
-		return true;
-	}
-	return false;
-}
-
 static void hitch_found(const struct rule_run *run, const struct hitch *hitch, bool is_new,
 			const struct hitch_list *longest)
 {
@@ -100,7 +86,8 @@ static void hitch_found(const struct rule_run *run, const struct hitch *hitch, b
 	struct hitch_words headline = hitch_sentence(shown, "froze");
 	uint64_t count, frozen_ns = hitch->ended ? hitch->duration_ns : 0;
 
-	is_new |= leave_old_finding(run, hitch, finding ? NULL : &occurrence.subject);
+	/* A freeze may change its cause as it goes on. */
+	is_new |= rules_withdraw_hitch(run->rules, hitch, finding ? NULL : &occurrence.subject);
 	if (finding) {
 		finding->folded += is_new;
 		/* A pause has counted its own length. */
@@ -138,7 +125,7 @@ const struct rule rule_hitch = {
 	.settings = { [HITCH_MIN] = { "min", SETTING_NS, 100 * NS_PER_MS },
 		      [HITCH_PACES] = { "ratio", SETTING_COUNT, 3 } },
 	.nature = RULE_INCIDENT,
-	.needs = NEED_GPU | NEED_SCHED,
+	.needs = NEED_GPU | NEED_SCHED | NEED_WAKERS,
 	.hitch = hitch_found,
 };
 
@@ -218,6 +205,6 @@ const struct rule rule_low_frame_rate = {
 	.advice = "The finding says where the time of a frame goes.",
 	.settings = { [LOW_RATE] = { "rate", SETTING_COUNT, 20 } },
 	.nature = RULE_PATTERN,
-	.needs = NEED_GPU | NEED_SCHED,
+	.needs = NEED_GPU | NEED_SCHED | NEED_WAKERS,
 	.slow = frames_slow,
 };

@@ -56,7 +56,7 @@ void part_note_devices(json_t *notes, const struct gpu *gpu);
 json_t *part_transfers(const struct view *view);
 json_t *part_creations(const struct view *view);
 /* Adds "scanouts" and "streams". */
-void put_streams(json_t *value, const struct view *view, const struct frame_streams *streams);
+void put_streams(json_t *value, const struct view *view, const struct hitches *hitches);
 /* @verb is for its sentence, such as "froze". */
 json_t *make_hitch(const struct hitch *hitch, const char *verb, bool with_path,
 		   const struct timeline *timeline);

@@ -24,7 +24,7 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 	put(value, "verdict", part_verdict(&view, &analysis->rules));
 	if (!(detail.parts & part))
 		return value;
-	put_streams(value, &view, &analysis->hitches.streams);
+	put_streams(value, &view, &analysis->hitches);
 	if (!(detail.parts & PART_QUEUES))
 		return value;
 	put(value, "queues", part_queues(&view));

@@ -20,8 +20,25 @@ static void put_frames(json_t *row, const struct view *view, const struct frame_
 	put(row, "frame_ns", make_dist(&sum->frame_ns, BUCKETS_FINE));
 }
 
-static json_t *stream_row(const struct view *view, const struct frame_stream *stream,
-			  const struct scanout *scanout, uint32_t refresh_mhz)
+/* A stream's own figures have only the hitches that have ended. */
+static void add_freezes(struct stream_figures *sum, const struct hitch_list *hitches, uint32_t id)
+{
+	for (unsigned int i = 0; i < hitches->count; i++) {
+		const struct hitch *hitch = hitches->items[i];
+
+		for (unsigned int at = 0; !hitch->ended && at < hitch->stream_count; at++) {
+			if (hitch->streams[at].id != id)
+				continue;
+			sum->hitches += !hitch->streams[at].counted_ns;
+			sum->frozen_ns +=
+				hitch->streams[at].duration_ns - hitch->streams[at].counted_ns;
+		}
+	}
+}
+
+static json_t *stream_row(const struct view *view, const struct hitches *hitches,
+			  const struct frame_stream *stream, const struct scanout *scanout,
+			  uint32_t refresh_mhz)
 {
 	const struct hitch *slowest = stream->slowest;
 	json_t *row = json_object(), *late = json_array();
@@ -32,6 +49,7 @@ static json_t *stream_row(const struct view *view, const struct frame_stream *st
 	put(row, "device", json_integer(stream->device));
 	put(row, "scanout", scanout && scanout->id >= 0 ? json_integer(scanout->id) : json_null());
 	put_frames(row, view, stream, &sum);
+	add_freezes(&sum, &hitches->ledger.longest, stream->id);
 	if (!sum.frame_ns.count)
 		put(row, "rate", json_null());
 	for (enum cause cause = 0; cause < CAUSE_COUNT; cause++)
@@ -70,8 +88,9 @@ static json_t *scanout_row(const struct view *view, const struct device *device,
 	return row;
 }
 
-void put_streams(json_t *value, const struct view *view, const struct frame_streams *streams)
+void put_streams(json_t *value, const struct view *view, const struct hitches *hitches)
 {
+	const struct frame_streams *streams = &hitches->streams;
 	json_t *scanouts = json_array(), *rows = json_array(), *processes = json_array();
 	const struct frame_stream *stream;
 	const struct device *device = NULL;
@@ -85,14 +104,15 @@ void put_streams(json_t *value, const struct view *view, const struct frame_stre
 			if (stream)
 				json_array_append_new(
 					rows,
-					stream_row(view, stream, scanout,
+					stream_row(view, hitches, stream, scanout,
 						   frames_refresh_mhz(&device->frames, scanout)));
 		}
 	}
 	DL_FOREACH(streams->list, stream)
 		if (!stream_is_display(stream) &&
 		    tasks_in_focus(&view->trackers->tasks, stream->own.process))
-			json_array_append_new(processes, stream_row(view, stream, NULL, 0));
+			json_array_append_new(processes,
+					      stream_row(view, hitches, stream, NULL, 0));
 	part_sort(processes, "frames");
 	json_array_extend(rows, processes);
 	json_decref(processes);

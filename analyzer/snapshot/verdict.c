@@ -1,5 +1,4 @@
-/* The one sentence that sums up a view. It says "healthy" only if the trace could have shown a
- * hang. */
+/* The sentence that sums up a view. It says "healthy" only if the trace could have shown a hang. */
 #include <inttypes.h>
 
 #include "analyzer/snapshot/parts.h"
@@ -127,7 +126,9 @@ static bool explain_unanswered(struct verdict *verdict, const struct view *view,
 	    (index == GPU_CURSOR && gpu_ignores_cursor(device)))
 		return false;
 	silent_ns = timeline->now_ns - MAX(oldest->queued_ns, pairing->last_reply_ns);
-	if (silent_ns < UNANSWERED_NS)
+	/* With only the GPU's events, a trace falls silent as soon as a hang has filled the ring.
+	 */
+	if (silent_ns < UNANSWERED_NS && (!pairing->full_since_ns || view->trackers->sched.traced))
 		return false;
 	snprintf(verdict->text, sizeof(verdict->text),
 		 "The trace ends with %s unanswered for %s, so a hang cannot be ruled out",
@@ -176,6 +177,19 @@ static bool explain_pending(struct verdict *verdict, const struct view *view,
 	return false;
 }
 
+/* A hitch that is only advice is one that the trace cannot tell from idleness. */
+static bool explain_gap(struct verdict *verdict, const struct view *view, const struct rules *rules)
+{
+	for (const struct finding *at = rules->findings; at; at = at->hh.next) {
+		if (at->key.rule != RULE_HITCH || at->last_ns < view->start_ns)
+			continue;
+		snprintf(verdict->text, sizeof(verdict->text), "%s", at->worst.message);
+		verdict->advice = at->worst.advice;
+		return true;
+	}
+	return false;
+}
+
 /* For a view in which no rule found an error or a warning. */
 static void judge_quiet(struct verdict *verdict, const struct view *view, const struct rules *rules,
 			size_t checked)
@@ -190,7 +204,8 @@ static void judge_quiet(struct verdict *verdict, const struct view *view, const 
 		verdict->advice = trackers->timeline.has_heartbeat ? NULL : RECORD_WHOLE;
 	} else if (focus_is_set(&trackers->tasks.focus) && !has_commands(view)) {
 		text = "The chosen process gave the GPU no work, so there is nothing to judge";
-	} else if (explain_missing(verdict, view) || explain_pending(verdict, view, rules)) {
+	} else if (explain_missing(verdict, view) || explain_pending(verdict, view, rules) ||
+		   explain_gap(verdict, view, rules)) {
 		return;
 	} else if (view->unread) {
 		text = view->unread;
@@ -202,10 +217,11 @@ static void judge_quiet(struct verdict *verdict, const struct view *view, const 
 		text = "Nothing was checked: every rule is off";
 	} else {
 		verdict->status = "healthy";
-		if (find_missing(view) & NEED_SCHED)
+		if (find_missing(view) & (NEED_SCHED | NEED_WAKERS))
 			verdict->advice =
-				"Stutters that arise in the guest were not looked for. That "
-				"needs every sched_switch and sched_waking event.";
+				"Stutters that arise in the guest were not looked for. That needs "
+				"every "
+				"sched_switch and sched_waking event, with its interrupt flags.";
 		snprintf(verdict->text, sizeof(verdict->text),
 			 "Healthy as far as the guest can see: %" PRIu64
 			 " replies, checked by %zu rules",

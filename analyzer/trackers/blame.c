@@ -76,6 +76,33 @@ void blame_tick(struct blame *blame, const struct sched *sched, const struct pai
 		blame->blocked_ns = worker->since_ns;
 }
 
+/* For how long the host worked on @served while @command, which came later, waited. */
+static uint64_t held_up_ns(const struct served *served, const struct command *command)
+{
+	if (served->queued_ns >= command->queued_ns)
+		return 0;
+	return overlap_ns(served->from_ns, served->until_ns, command->queued_ns,
+			  command->queued_ns + command->split.host_ns);
+}
+
+/* Several commands of one other program may take most of the time together. */
+static void find_run_ahead(const struct blame *blame, struct command *command)
+{
+	const struct served *end = blame->served + MIN(blame->served_count, BLAME_RECENT);
+	const struct served *longest = NULL;
+	uint64_t sum_ns = 0;
+
+	for (const struct served *at = blame->served; at < end; at++)
+		if (at->command.owner.id && at->command.owner.id != command->owner.id &&
+		    (!longest || held_up_ns(at, command) > held_up_ns(longest, command)))
+			longest = at;
+	for (const struct served *at = blame->served; longest && at < end; at++)
+		if (at->command.owner.id == longest->command.owner.id)
+			sum_ns += held_up_ns(at, command);
+	if (longest && sum_ns > command->split.host_ns / 2)
+		command->behind = longest->command;
+}
+
 static void find_predecessor(struct blame *blame, struct command *command)
 {
 	uint64_t done_ns = command->queued_ns + command->split.host_ns;
@@ -96,14 +123,15 @@ static void find_predecessor(struct blame *blame, struct command *command)
 			last->command = (struct command_ref){ 0 };
 	}
 	for (uint64_t i = 0; i < MIN(blame->served_count, BLAME_RECENT); i++) {
-		uint64_t held_ns = overlap_ns(blame->served[i].from_ns, blame->served[i].until_ns,
-					      command->queued_ns, done_ns);
+		uint64_t held_ns = held_up_ns(&blame->served[i], command);
 
-		if (blame->served[i].queued_ns < command->queued_ns && held_ns > longest_ns) {
+		if (held_ns > longest_ns) {
 			longest_ns = held_ns;
 			command->behind = blame->served[i].command;
 		}
 	}
+	if (!command->behind.type && command->split.host_ns >= NOTABLE_NS)
+		find_run_ahead(blame, command);
 	if (done_ns >= from_ns + NOTABLE_NS)
 		blame->served[blame->served_count++ % BLAME_RECENT] =
 			(struct served){ { command->seqno, command->type, command->owner },

@@ -194,3 +194,11 @@ int task_bound_cpu(const struct task *task)
 		return -1;
 	return (int)strtol(number, NULL, 10);
 }
+
+struct actor actor_of(const struct tasks *tasks, int32_t tid)
+{
+	const struct task *task = tid > 0 ? tasks_find(tasks, tid) : NULL;
+
+	return task ? (struct actor){ task_who(task), tasks_process(tasks, task) } :
+		      (struct actor){ 0 };
+}

@@ -20,6 +20,10 @@ struct who {
 	char name[TASK_NAME_SIZE];
 };
 
+struct actor {
+	struct who thread, process;
+};
+
 enum task_state {
 	TASK_UNSEEN,
 	TASK_RUNNING,
@@ -110,6 +114,8 @@ void tasks_note(struct tasks *tasks, const struct event *event);
 struct who task_who(const struct task *task);
 /* The process that @task belongs to; itself, if that is unknown. */
 struct who tasks_process(const struct tasks *tasks, const struct task *task);
+/* Nobody, if there is no such task. */
+struct actor actor_of(const struct tasks *tasks, int32_t tid);
 
 static inline bool tasks_in_focus(const struct tasks *tasks, struct who process)
 {

@@ -18,9 +18,10 @@ enum need {
 	NEED_BODIES = 1 << 5, /* the cmd_body probe */
 	NEED_FENCE_WAITS = 1 << 6,
 	NEED_HEARTBEAT = 1 << 7,
+	NEED_WAKERS = 1 << 8, /* sched_waking with its interrupt flags, which shows who woke whom */
 };
 
-#define NEED_KINDS 8
+#define NEED_KINDS 9
 #define NEED_GPU (NEED_COMMANDS | NEED_REPLIES)
 #define NEED_SCHED (NEED_SWITCHES | NEED_WAKEUPS)
 

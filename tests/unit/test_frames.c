@@ -144,6 +144,17 @@ static void a_low_rate_is_a_finding_unless_it_is_by_choice(void **state)
 	assert_found("");
 }
 
+static void a_few_very_slow_frames_are_a_low_rate(void **state)
+{
+	scene_start(SCHED);
+	for (int i = 0; i < 6; i++) {
+		timer_runs(APP);
+		pass(MS(900));
+		flip();
+	}
+	assert_found("low-frame-rate");
+}
+
 static void threads_of_llvmpipe_show_software_rendering(void **state)
 {
 	struct event arrives = { .kind = EVENT_SWITCH,
@@ -227,6 +238,7 @@ int main(void)
 		scene_test(a_late_frame_is_charged_to_what_came_on_top_of_a_usual_one),
 		scene_test(a_frame_is_not_measured_across_a_loss),
 		scene_test(a_low_rate_is_a_finding_unless_it_is_by_choice),
+		scene_test(a_few_very_slow_frames_are_a_low_rate),
 		scene_test(threads_of_llvmpipe_show_software_rendering),
 		scene_test(waits_for_the_host_are_told_apart),
 		scene_test(a_burst_of_submissions_is_one_frame_and_streams_are_bounded),

@@ -455,6 +455,154 @@ static void without_scheduler_events_a_gap_is_unknown_and_no_warning(void **stat
 	assert_is(HITCH "cause", "unknown");
 	assert_has(HITCH "reason", "sched_waking");
 	assert_is("findings.0.severity", "advice");
+	assert_is("total.verdict.status", "unknown");
+}
+
+static void freezes_in_a_row_are_each_a_hitch(void **state)
+{
+	start_drawing(LIVE | SCHED, "");
+	for (int i = 0; i < 5; i++) {
+		timer_runs(APP);
+		pass(GAP_NS);
+		flip();
+	}
+	draw(40);
+	assert_found("hitch");
+	assert_number("hitches.count", 5);
+	assert_number("total.streams.0.hitches", 5);
+}
+
+static void a_quota_is_the_cause_in_the_streams_figures_too(void **state)
+{
+	lose_cpu_to(HOG);
+	happen(.kind = EVENT_THROTTLED, .throttled = { GAP_NS, APP });
+	assert_hitch("throttled", APP);
+	assert_is("total.streams.0.late_causes.0.cause", "throttled");
+	assert_is("total.streams.0.slowest.cause", "throttled");
+}
+
+static void a_freeze_that_changes_its_cause_has_one_finding(void **state)
+{
+	begin_frame();
+	pass(MS(1500));
+	assert_has("findings.0.message", "computing");
+	run(1, IDLE, END_STOPPED);
+	pass(SECONDS(4));
+	timer_runs(APP);
+	flip();
+	assert_hitch("stopped", APP);
+	assert_found("hitch");
+	assert_number("findings.0.count", 1);
+}
+
+static void a_freeze_that_seems_to_end_and_goes_on_is_counted_once(void **state)
+{
+	begin_frame();
+	pass(SECONDS(5));
+	run(1, IDLE, END_SLEEPING);
+	pass(SECONDS(2));
+	assert_is(HITCH "ended", "true");
+	timer_runs(APP);
+	flip();
+	assert_hitch("cpu", APP);
+	assert_number("findings.0.count", 1);
+	assert_number("hitches.frozen_ns", SECONDS(7) + PACE_NS);
+	assert_number("total.streams.0.frozen_ns", SECONDS(7) + PACE_NS);
+}
+
+static void a_program_that_saves_and_exits_is_taken_back(void **state)
+{
+	begin_frame();
+	pass(MS(1400));
+	assert_number("total.streams.0.hitches", 1);
+	run(1, IDLE, END_DEAD);
+	assert_no_hitch();
+	assert_number("total.streams.0.hitches", 0);
+}
+
+static void a_hidden_program_that_keeps_its_pace_is_not_frozen(void **state)
+{
+	begin_frame();
+	for (int i = 0; i < 200; i++) {
+		pass(PACE_NS * 3 / 5);
+		run(1, IDLE, END_SLEEPING);
+		pass(PACE_NS * 2 / 5);
+		timer_runs(APP);
+	}
+	assert_number("hitches.count", 0);
+	flip();
+	draw(40);
+	assert_no_hitch();
+}
+
+static void a_trace_that_ends_soon_after_a_stop_shows_it(void **state)
+{
+	begin_frame();
+	run(1, IDLE, END_STOPPED);
+	pass(GAP_NS);
+	analysis_finish(scene.analysis);
+	assert_is(HITCH "cause", "stopped");
+	assert_is(HITCH "ended", "false");
+}
+
+static void hold_programs(uint64_t since_ns, int32_t count)
+{
+	for (int32_t pid = HELPER; pid < HELPER + count; pid++)
+		happen(.kind = EVENT_HELD, .held = { since_ns, pid, pid, "job", "", END_STOPPED });
+}
+
+static void many_stopped_programs_are_each_counted_at_most_once(void **state)
+{
+	uint64_t since_ns;
+
+	scene_start(LIVE | SCHED);
+	since_ns = scene.now_ns;
+	for (int i = 0; i < 20; i++) {
+		pass(MS(250));
+		hold_programs(since_ns, LEDGER_OPEN_MAX + 5);
+	}
+	assert_number("hitches.count", LEDGER_OPEN_MAX);
+}
+
+static void a_long_freeze_of_one_program_hides_no_hitch_of_another(void **state)
+{
+	uint64_t since_ns;
+
+	start_drawing(LIVE | SCHED, "");
+	since_ns = scene.now_ns;
+	for (int i = 0; i < 30; i++) {
+		hold_programs(since_ns, 1);
+		draw(5);
+		if (i != 20)
+			continue;
+		wake(APP);
+		pass(GAP_NS);
+		run(1, APP, END_RUNNABLE);
+		flip();
+	}
+	assert_number("hitches.count", 2);
+}
+
+static void many_jobs_of_one_program_are_named_together(void **state)
+{
+	struct order jobs[8], own;
+
+	begin_frame();
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++)
+		jobs[i] = send(GPU_TRANSFER_TO_HOST_3D, OTHER);
+	pass(US(100));
+	own = send(GPU_SUBMIT_3D, .flags = GPU_FLAG_FENCE);
+	run(1, IDLE, END_SLEEPING);
+	for (size_t i = 0; i < ARRAY_SIZE(jobs); i++) {
+		pass(GAP_NS / ARRAY_SIZE(jobs));
+		worker_answers(jobs[i], 0);
+	}
+	pass(MS(2));
+	worker_answers(own, APP);
+	run(1, APP, END_RUNNABLE);
+	flip();
+	assert_hitch("host", 0);
+	assert_is(HITCH "command.behind.process", "other");
 }
 
 static void the_thresholds_can_be_set(void **state)
@@ -513,6 +661,16 @@ int main(void)
 		scene_test(a_thread_that_was_busy_all_along_does_not_freeze_a_paused_program),
 		scene_test(a_freeze_from_before_the_start_is_found_in_proc),
 		scene_test(without_scheduler_events_a_gap_is_unknown_and_no_warning),
+		scene_test(freezes_in_a_row_are_each_a_hitch),
+		scene_test(a_quota_is_the_cause_in_the_streams_figures_too),
+		scene_test(a_freeze_that_changes_its_cause_has_one_finding),
+		scene_test(a_freeze_that_seems_to_end_and_goes_on_is_counted_once),
+		scene_test(a_program_that_saves_and_exits_is_taken_back),
+		scene_test(a_hidden_program_that_keeps_its_pace_is_not_frozen),
+		scene_test(a_trace_that_ends_soon_after_a_stop_shows_it),
+		scene_test(many_stopped_programs_are_each_counted_at_most_once),
+		scene_test(a_long_freeze_of_one_program_hides_no_hitch_of_another),
+		scene_test(many_jobs_of_one_program_are_named_together),
 		scene_test(the_thresholds_can_be_set),
 		scene_test(the_longest_hitches_are_kept_and_all_are_counted),
 	};
