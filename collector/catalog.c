@@ -222,7 +222,7 @@ size_t catalog_encode_fact(const struct catalog *catalog, const struct event *fa
 {
 	const struct entry *entry;
 
-	if (event_origin(fact->kind) != ORIGIN_FACT || !catalog->by_kind[fact->kind])
+	if (!kind_is_fact(fact->kind) || !catalog->by_kind[fact->kind])
 		return 0;
 	entry = catalog->entries[catalog->by_kind[fact->kind] - 1];
 	binding_encode(&entry->binding, entry->format.id, fact, record);

@@ -54,7 +54,7 @@ enum schema_live {
 struct schema_event {
 	const char *system; /* NULL: any */
 	const char *name;
-	enum event_kind kind; /* which also gives its origin */
+	enum event_kind kind;
 	enum schema_group group;
 	enum schema_live live;
 	const struct schema_field *fields;

@@ -28,7 +28,8 @@ static inline bool name_is_stopper(const char name[TASK_NAME_SIZE])
 	return !memcmp(name, "migration/", strlen("migration/"));
 }
 
-/* Grouped by origin: see event_origin(). collector/schema.c says how each kind is read. */
+/* The kernel's events come first, and then our facts. collector/schema.c says how each kind is
+ * read. */
 enum event_kind {
 	EVENT_OTHER, /* of no interest, but a sign that its CPU was running */
 	EVENT_SWITCH, /* sched_switch */
@@ -66,9 +67,6 @@ enum event_kind {
 	EVENT_FEATURES,
 	EVENT_HELD,
 	EVENT_THROTTLED,
-	EVENT_LAST_FACT = EVENT_THROTTLED,
-
-	/* Kinds from the host's own trace go here. */
 	EVENT_KINDS
 };
 
@@ -76,21 +74,12 @@ enum event_kind {
 #define EVENT_BIT(kind) (UINT64_C(1) << (kind))
 _Static_assert(EVENT_KINDS <= 64, "a set of kinds must fit in 64 bits");
 
-enum event_origin {
-	ORIGIN_GUEST,
-	ORIGIN_FACT,
-	ORIGIN_HOST,
-};
-
-static inline enum event_origin event_origin(enum event_kind kind)
+static inline bool kind_is_fact(enum event_kind kind)
 {
-	if (kind < EVENT_FIRST_FACT)
-		return ORIGIN_GUEST;
-	return kind <= EVENT_LAST_FACT ? ORIGIN_FACT : ORIGIN_HOST;
+	return kind >= EVENT_FIRST_FACT;
 }
 
-/* Whether the CPU was handling an interrupt. If so, the event's tid is only the interrupted task.
- */
+/* Whether the CPU was in an interrupt. If so, the event's tid is only the interrupted task. */
 enum irq_context {
 	IRQ_UNKNOWN, /* the input does not say */
 	IRQ_NONE,
@@ -289,5 +278,5 @@ _Static_assert(sizeof(struct event) <= 96, "millions of events are copied, so ke
 /* Whether the event shows that the guest was running at its time. */
 static inline bool event_from_guest(const struct event *event)
 {
-	return event_origin(event->kind) == ORIGIN_GUEST;
+	return !kind_is_fact(event->kind);
 }

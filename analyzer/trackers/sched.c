@@ -84,11 +84,11 @@ static struct task *running_on(const struct sched *sched, const struct cpu *cpu)
  * Charges the part of the open slice that fell in earlier slots. This waits for the CPU's next
  * event, since a trace may have thousands of CPUs and as many slots.
  */
-static void charge_past_slots(struct sched *sched, struct cpu *cpu)
+static void charge_past_slots_to(struct sched *sched, struct cpu *cpu, struct task *task)
 {
 	const struct timeline *timeline = sched->timeline;
 
-	if (!cpu->known || !timeline_is_counting(timeline))
+	if (!timeline_is_counting(timeline))
 		return;
 	cpu->charged_ns = MAX(cpu->charged_ns, timeline->from_ns);
 	while (cpu->charged_ns < timeline->from_ns + timeline->slot * timeline->slot_ns) {
@@ -96,9 +96,14 @@ static void charge_past_slots(struct sched *sched, struct cpu *cpu)
 		/* All that lies before the window can go in one slot. */
 		uint64_t next = MAX(slot + 1, excess(timeline->slot + 1, ROLLING_SLOTS));
 
-		charge(sched, cpu, running_on(sched, cpu), slot,
-		       timeline->from_ns + next * timeline->slot_ns);
+		charge(sched, cpu, task, slot, timeline->from_ns + next * timeline->slot_ns);
 	}
+}
+
+static void charge_past_slots(struct sched *sched, struct cpu *cpu)
+{
+	if (cpu->known)
+		charge_past_slots_to(sched, cpu, running_on(sched, cpu));
 }
 
 static void forget_running(struct sched *sched, struct cpu *cpu)
@@ -157,6 +162,7 @@ static void end_slice(struct sched *sched, struct cpu *cpu, const struct event *
 			/* At a CPU's first switch, what leaves it has been there all along. */
 			cpu->tid = sw->prev_tid;
 			cpu->charged_ns = sched->first_switch_ns;
+			charge_past_slots_to(sched, cpu, NULL);
 			charge(sched, cpu, NULL, sched->timeline->slot, sched->timeline->now_ns);
 		}
 		cpu->slices.count = 0;
@@ -314,13 +320,13 @@ bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wai
 
 	if (unlikely(!rolling_is_open(&cpu->figures, sched->timeline->slot)))
 		charge_past_slots(sched, cpu);
-	figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
 	if (unlikely(!sched->first_switch_ns)) {
 		sched->first_switch_ns = event->time_ns;
 		sched->traced = true;
 	}
-	figures->switches++;
 	end_slice(sched, cpu, event);
+	figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
+	figures->switches++;
 	cpu->known = event->time_ns >= sched->blind_until_ns;
 	cpu->stopping = unlikely(sw->next_prio <= 0) && name_is_stopper(sw->next_name);
 	cpu->tid = sw->next_tid;

@@ -56,8 +56,7 @@ void timeline_note(struct timeline *timeline, const struct event *event)
 		timeline->wall_start_ns =
 			excess(event->start.wall_ns, timeline_elapsed_ns(timeline));
 		timeline->has_heartbeat = true;
-		timeline->recorded |=
-			NEED_HEARTBEAT | (event->start.sched ? NEED_SCHED | NEED_WAKERS : 0);
+		timeline->recorded |= NEED_HEARTBEAT | (event->start.sched ? NEED_SCHED : 0);
 		break;
 	case EVENT_HEARTBEAT:
 		timeline->has_heartbeat = true;

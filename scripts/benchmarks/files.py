@@ -24,12 +24,14 @@ def record_busy_guest() -> Path:
     return path
 
 
-def run(*command: str | Path) -> Figures:
+def run(*command: str | Path, expected: int = 0) -> Figures:
     # Python's own child would start with Python's memory, so time(1) measures.
     peak = WORK / "peak"
     start = time.perf_counter()
-    subprocess.run(["/usr/bin/time", "-f", "%M", "-o", peak, *command], check=True,
-                   stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    status = subprocess.call(["/usr/bin/time", "-q", "-f", "%M", "-o", peak, *command],
+                             stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    if status != expected:
+        raise SystemExit(f"bench: {' '.join(map(str, command))} exited with {status}")
     return {"seconds": time.perf_counter() - start, "mb": int(peak.read_text()) * 1024 / MB}
 
 
@@ -39,18 +41,23 @@ def count_events(path: Path) -> int:
 
 
 def against_trace_cmd(path: Path, rounds: int) -> None:
+    text = WORK / "busy.txt"
+    with open(text, "wb") as output:
+        subprocess.run(["trace-cmd", "report", path], check=True, stdout=output)
     results = interleave(rounds, {
         "vgpumon": partial(run, VGPUMON, path),
+        f"vgpumon, on {text.stat().st_size / MB:.0f} MB of text": partial(run, VGPUMON, text),
         "trace-cmd report --profile": partial(run, "trace-cmd", "report", "--profile", path),
         "trace-cmd report": partial(run, "trace-cmd", "report", path),
     })
-    ours = results["vgpumon"]
+    ours, on_text, *_ = results.values()
     table(f"Analysing {path.name}, {count_events(path):,} events", ["seconds", "ratio", "MB"], {
         name: [f"{it['seconds']:.3f}", f"{it['seconds'] / ours['seconds']:.1f}", f"{it['mb']:.1f}"]
         for name, it in results.items()
     })
     target("time, over trace-cmd --profile's",
-           ours["seconds"] / results["trace-cmd report --profile"]["seconds"], 1 / 4)
+           ours["seconds"] / results["trace-cmd report --profile"]["seconds"], 1 / 8)
+    target("time for text, over that for the trace.dat", on_text["seconds"] / ours["seconds"], 4)
     target("memory for a file, MB", ours["mb"], 24)
 
 
@@ -91,5 +98,26 @@ def scaling(rounds: int) -> None:
            NEARLY_FLAT)
     target("cost with 50,000 threads", ratio("seconds", "50,000 threads", "100 threads"),
            NEARLY_FLAT)
+    target("memory with 50,000 threads, MB", results["50,000 threads"]["mb"], 64)
     target("cost with 512 commands in flight",
            ratio("seconds", "512 commands in flight", "1 command in flight"), NEARLY_FLAT)
+
+
+def hostile(rounds: int) -> None:
+    """Small files that are made to cost much."""
+    cpus, snapshot = WORK / "cpus.txt", WORK / "dense.json"
+    cpus.write_text("".join(
+        f"a-{n % 4096 + 1} [{n % 4096:03}] d..2. {100 + n}.000000: sched_switch: prev_comm=a "
+        f"prev_pid={n % 4096 + 1} prev_prio=120 prev_state=R ==> next_comm=a "
+        f"next_pid={n % 4096 + 1} next_prio=120\n" for n in range(20_000)))
+    dense = json.loads(Path("tests/fixtures/formats/snapshot-v1.json").read_text())
+    dense["findings"] = [{}] * 1_500_000
+    snapshot.write_text(json.dumps(dense))
+    results = interleave(rounds, {
+        f"{cpus.stat().st_size / MB:.0f} MB of text, 4096 CPUs": partial(run, VGPUMON, cpus),
+        f"a dense snapshot of {snapshot.stat().st_size / MB:.0f} MB, refused":
+            partial(run, VGPUMON, snapshot, expected=1),
+    })
+    table("Hostile input", ["seconds", "MB"], {
+        name: [f"{it['seconds']:.3f}", f"{it['mb']:.1f}"] for name, it in results.items()})
+    target("seconds for either", max(it["seconds"] for it in results.values()), 1)

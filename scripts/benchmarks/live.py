@@ -51,9 +51,9 @@ def reading(tool: Process, path: Path) -> Figures:
                       "lost": kernel_count(path, "overrun", "commit overrun", "dropped events")}
 
 
-def vgpumon(*options: str) -> Figures:
+def vgpumon(*options: str, program: str | Path = VGPUMON) -> Figures:
     snapshot = WORK / "live.json"
-    with running([VGPUMON, "--live", "--json", snapshot, *options], 1.2) as tool:
+    with running([program, "--live", "--json", snapshot, *options], 1.2) as tool:
         figures = reading(tool, INSTANCES / f"vgpumon_{tool.pid}")
     own = json.loads(snapshot.read_text())["health"]["self"]
     return figures | {"calls": own["read_calls"], "buffer_mb": own["buffer_bytes"] / MB}
@@ -70,12 +70,14 @@ def peer(settle_s: float, *command: str | Path) -> Figures:
         return beside(tool)
 
 
-def under_load(rounds: int) -> None:
+def under_load(rounds: int, other: Path | None) -> None:
+    others = {"the other vgpumon": partial(vgpumon, program=other)} if other else {}
     perf_data = WORK / "perf.data"
     results = interleave(rounds, {
         "no tracing": load,
         "events on, no reader": partial(unread, ALL_EVENTS, AS_VGPUMON),
         "vgpumon": vgpumon,
+        **others,
         "vgpumon --no-uring": partial(vgpumon, "--no-uring"),
         "vgpumon --no-sched": partial(vgpumon, "--no-sched"),
         "cat trace_pipe": cat,
@@ -100,12 +102,14 @@ def under_load(rounds: int) -> None:
           f"{ours['calls'] / plain['calls']:.3f} of the calls of read(2), and "
           f"{ours['ns'] / plain['ns']:.2f} of the CPU.")
     target("CPU for an event, over cat's", ours["ns"] / results["cat trace_pipe"]["ns"], 1 / 15)
+    for name in others:
+        target(f"CPU for an event, over {name}'s", ours["ns"] / results[name]["ns"], 1)
     target("events lost", ours["lost"], 0)
     target("load's time, over that with no reader",
            ours["seconds"] / results["events on, no reader"]["seconds"], 1.05)
     for name in "cat trace_pipe", "bpftrace", "perf record":
         target(f"load's time, over that with {name}", ours["seconds"] / results[name]["seconds"], 1)
-    target("live memory, MB", ours["mb"], 16)
+    target("live memory, MB", ours["mb"], 12)
 
 
 def kernel_costs(rounds: int) -> None:

@@ -4,23 +4,24 @@ import os
 import sys
 from pathlib import Path
 
-from scripts.benchmarks import files, live
+from scripts.benchmarks import files, guest, live
 from scripts.benchmarks.measure import WORK, missed
 
-PARTS = ["file", "scale", "live", "events", "idle"]
+PARTS = ["file", "scale", "hostile", "guest", "live", "events", "idle"]
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(prog="scripts/bench")
     parser.add_argument("--rounds", type=int, default=7)
     parser.add_argument("--file", type=Path, help="in place of one recorded in a guest")
+    parser.add_argument("--against", type=Path, help="another vgpumon, to measure live as well")
     parser.add_argument("parts", nargs="*", metavar="|".join(PARTS))
     options = parser.parse_args()
     parts = options.parts or PARTS
     if not set(parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
-    if os.geteuid() and set(parts) - {"file", "scale"}:
-        parser.error("live, events and idle need root; use sudo, or name only file and scale")
+    if os.geteuid() and set(parts) & {"live", "events", "idle"}:
+        parser.error("live, events and idle need root; use sudo, or name the other parts")
 
     WORK.mkdir(parents=True, exist_ok=True)
     print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs; medians of {options.rounds} rounds")
@@ -28,8 +29,12 @@ def main() -> int:
         files.against_trace_cmd(options.file or files.record_busy_guest(), options.rounds)
     if "scale" in parts:
         files.scaling(options.rounds)
+    if "hostile" in parts:
+        files.hostile(options.rounds)
+    if "guest" in parts:
+        guest.frame_times(options.rounds)
     if "live" in parts:
-        live.under_load(options.rounds)
+        live.under_load(options.rounds, options.against)
     if "events" in parts:
         live.kernel_costs(options.rounds)
     if "idle" in parts:

@@ -175,6 +175,13 @@ def test_a_rule_that_the_old_run_did_not_check_is_no_regression(compare):
     assert compare(old, made_up(100, findings=[("warning", "other")]))[0] == 3
 
 
+def test_a_rule_that_the_new_run_did_not_check_is_no_improvement(compare):
+    old, new = made_up(100, findings=[("warning", "rule")]), made_up(100)
+    assert "improvements: 1" in compare(old, new)[1]
+    new["total"]["verdict"] = {"checked": ["other"]}
+    assert "improvements: 0" in compare(old, new)[1]
+
+
 def test_a_run_from_a_damaged_file_does_not_pass_for_whole(compare):
     report = compare(made_up(100), {**made_up(100), "source": {"complete": False}})[1]
     assert "damaged or cut short" in report.partition("\nNew ")[2]

@@ -73,6 +73,11 @@ def test_a_process_has_its_own_hitches(vgpumon):
     assert part(vgpumon, LOADER, "--process", "vgpumon")["hitches"]["count"] == 0
 
 
+def test_a_process_has_the_hitches_that_it_caused(vgpumon):
+    caused = part(vgpumon, "hitches/causes-6.1", "--process", "hog")["hitches"]["worst"]
+    assert [hitch["cause"] for hitch in caused] == ["cpu-wait"]
+
+
 def test_a_part_may_begin_in_a_long_silence(vgpumon, tmp_path):
     (tmp_path / "trace").write_text("".join(
         f"a-{old} [000] d..2. {seconds}.000000: sched_switch: prev_comm=a prev_pid={old} "

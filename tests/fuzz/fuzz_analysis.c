@@ -8,6 +8,7 @@
 #include "analyzer/snapshot/snapshot.h"
 
 #define EVENTS_MAX 400
+#define FRAME_RUNS_MAX 16
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -125,6 +126,16 @@ static void make_fact(struct event *event)
 		event->stuck = (struct event_stuck){ event->time_ns - span_ns, "app", "", 1,
 						     (int32_t)(number - 1) };
 		name(event->stuck.function, sizeof(event->stuck.function));
+	} else if (event->kind == EVENT_HELD) {
+		event->held = (struct event_held){ .since_ns = excess(event->time_ns, span_ns),
+						   .tid = (int32_t)number,
+						   .pid = (int32_t)near(0),
+						   .state = byte() & 1 ? END_STOPPED : END_BLOCKED,
+						   .master = byte() & 1 };
+		name(event->held.name, sizeof(event->held.name));
+		name(event->held.function, sizeof(event->held.function));
+	} else if (event->kind == EVENT_THROTTLED) {
+		event->throttled = (struct event_throttled){ span_ns, (int32_t)number };
 	} else if (event->kind == EVENT_PROBE) {
 		event->probe.installed = number & 1;
 		name(event->probe.reason, sizeof(event->probe.reason));
@@ -144,6 +155,7 @@ static struct event make_event(uint64_t after_ns, uint64_t longest_step_ns, bool
 	event.kind = byte() % EVENT_KINDS;
 	event.cpu = (uint16_t)(few() % CPUS_MAX);
 	event.tid = (int32_t)near(0);
+	event.irq = byte() % 4;
 	if (event.kind == EVENT_SWITCH)
 		make_switch(&event.sw);
 	else if (event.kind <= EVENT_TASK_EXIT || event.kind == EVENT_THREAD)
@@ -155,6 +167,29 @@ static struct event make_event(uint64_t after_ns, uint64_t longest_step_ns, bool
 	else
 		make_fact(&event);
 	return event;
+}
+
+/* Chance alone seldom makes a stream that has a pace. Returns the time of the last frame. */
+static uint64_t feed_frames(struct analysis *analysis, uint64_t now_ns, uint32_t *seqno,
+			    bool has_seqno)
+{
+	uint64_t pace_ns = MIN(duration_ns(), NS_PER_S);
+	struct event event = { .tid = (int32_t)near(0), .time_ns = now_ns };
+	uint32_t type = byte() & 1 ? GPU_RESOURCE_FLUSH : GPU_SUBMIT_3D;
+
+	for (int count = byte() % 10; count && event.time_ns < TIME_MAX_NS - pace_ns; count--) {
+		event.time_ns += pace_ns;
+		event.kind = EVENT_GPU_QUEUE;
+		event.gpu = (struct event_gpu){
+			.type = type, .num_free = 9, .seqno = ++*seqno, .has_seqno = has_seqno
+		};
+		analysis_feed(analysis, &event, 1);
+		event.kind = EVENT_GPU_RESPONSE;
+		event.gpu.type = GPU_OK_NODATA;
+		event.gpu.num_free++;
+		analysis_feed(analysis, &event, 1);
+	}
+	return event.time_ns;
 }
 
 static void check_command(void *context, const struct command *command)
@@ -221,6 +256,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct analysis_config config = { .window_ns = NS_PER_S, .top = 2 };
 	uint64_t commands = 0, now_ns = 0, longest_step_ns;
 	struct analysis *analysis;
+	uint32_t seqno = 0, frame_runs = 0;
 	uint8_t traits;
 
 	next = data;
@@ -240,6 +276,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 		analysis_feed(analysis, &event, 1);
 		now_ns = event.time_ns;
+		if (event.kind == EVENT_OTHER && frame_runs++ < FRAME_RUNS_MAX)
+			now_ns = feed_frames(analysis, now_ns, &seqno, traits & 1);
 	}
 	analysis_finish(analysis);
 	check_snapshot(analysis, commands, is_one_in_16(data, size));

@@ -124,11 +124,16 @@ scene_frozen() {
 scene_software() {
 	local cube
 
+	# The plain cube is quick enough to reach 20 frames a second on a fast machine.
+	echo 'void mainImage(out vec4 color, in vec2 at) {' \
+		'color = sin(sin(at.xyxy + iTime) * at.yxxy); }' >/tmp/heavy.frag
 	mkfifo /tmp/silence
 	# Input that never comes, since kmscube stops at the end of its own.
-	kmscube <>/tmp/silence >/dev/null &
+	kmscube --shadertoy=/tmp/heavy.frag <>/tmp/silence >/dev/null &
 	cube=$!
+	# A kernel worker queues the first flip, once the shaders have been compiled.
 	await_gpu_command " kmscube-$cube .*type=0x104"
+	await_gpu_command " kworker/.*cmd_queue.*type=0x104"
 	scene_start software
 	sleep 6
 	monitor_stop software

@@ -230,6 +230,12 @@ static void a_cpu_was_idle_before_it_first_left_idleness(void **state)
 	pass(MS(50));
 	assert_number("total.sched.cpus.cpu=2.observed_ns", SECONDS(1));
 	assert_number("total.sched.cpus.cpu=2.busy_ns", MS(50));
+
+	/* Only the part that lies in the window counts there. */
+	pass(SECONDS(30));
+	happen(.kind = EVENT_SWITCH, .cpu = 3, .sw = { "swapper/3", "other", IDLE, OTHER });
+	assert_number("total.sched.cpus.cpu=3.observed_ns", SECONDS(31));
+	assert_number("window.sched.cpus.cpu=3.observed_ns", scene_integer("window.duration_ns"));
 }
 
 /* A CPU goes offline inside its stopper thread, and makes no switch away from it. */

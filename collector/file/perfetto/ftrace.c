@@ -95,7 +95,7 @@ static bool decode_body(struct wire_field body, const struct task_state_bits *st
 		schema = schema_find(NULL, known->name, strlen(known->name));
 	else if (body.number == FTRACE_GENERIC)
 		schema = schema_find(NULL, (const char *)name.at, wire_size(name));
-	if (!schema || event_origin(schema->kind) != ORIGIN_GUEST)
+	if (!schema || kind_is_fact(schema->kind))
 		return true;
 	while (wire_next(&rest, &field))
 		continue;

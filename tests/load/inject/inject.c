@@ -9,6 +9,7 @@
  *   INJECT_EVERY  frames before each fault, and after the last (30). A frame is a call of
  *                 vkQueueSubmit or eglSwapBuffers, or of drmModePageFlip in a program without EGL.
  *   INJECT_FPS    the most frames a second (no limit)
+ *   INJECT_TIMES  a file that gets the time of each frame, in ns
  *   INJECT_NAMES  for the helpers ("asset-loader asset-server decoder hog")
  *
  * WHAT is one of:
@@ -30,6 +31,7 @@
  */
 #include <dlfcn.h>
 #include <err.h>
+#include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -63,6 +65,7 @@ static const char *const route_names[FAULT_ROUTES] = {
 static struct fault plan[MAX_FAULTS];
 static unsigned int planned, every, fps;
 static bool uses_egl;
+static FILE *times;
 
 static const char *setting(const char *name, const char *otherwise)
 {
@@ -94,6 +97,8 @@ __attribute__((constructor)) static void start(void)
 	unsetenv("LD_PRELOAD");
 	every = number_parse(setting("INJECT_EVERY", "30"));
 	fps = number_parse(setting("INJECT_FPS", "0"));
+	if (getenv("INJECT_TIMES") && !(times = fopen(setting("INJECT_TIMES", ""), "we")))
+		err(1, "inject: cannot write INJECT_TIMES");
 	for (char *word = strtok(words, " \t\n"); word; word = strtok(NULL, " \t\n")) {
 		if (planned == MAX_FAULTS)
 			errx(2, "inject: a plan has at most %d faults", MAX_FAULTS);
@@ -125,6 +130,8 @@ static void before_frame(void)
 		helpers_cause(&plan[done++]);
 	}
 	last_ns = clock_now_ns();
+	if (times)
+		fprintf(times, "%" PRIu64 "\n", last_ns);
 }
 
 unsigned int eglSwapBuffers(void *display, void *surface)
