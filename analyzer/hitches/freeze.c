@@ -257,5 +257,8 @@ void freeze_note_held(struct hitches *hitches, const struct event_held *held)
 	if (held->state != END_STOPPED)
 		memcpy(hitch.function, held->function, sizeof(hitch.function));
 	explain_as(&hitch, held->state == END_STOPPED ? STEP_STOPPED : STEP_BLOCKED, since_ns);
+	if (held->state != END_STOPPED && !held->function[0])
+		hitch.doubt = "/proc does not say where it is blocked, so it may be waiting for "
+			      "the host.";
 	gap_offer(hitches, &hitch);
 }

@@ -137,6 +137,7 @@ static const struct reply *awaited_reply(struct walk *walk, uint32_t number, int
 	return last;
 }
 
+/* NOLINTBEGIN(misc-no-recursion): a waker may itself have been woken; DEPTH_MAX bounds that. */
 static void walk_reply(struct walk *walk, const struct reply *reply, struct leg leg)
 {
 	charge_command(walk, &leg, reply);
@@ -183,6 +184,8 @@ static void walk_sleep(struct walk *walk, const struct task *task, const struct 
 		       struct leg leg)
 {
 	enum step_state state = sleep_state(walk, task, span);
+	/* Whoever continues a stopped thread was not what it waited for. */
+	enum waker waker_kind = state == STEP_STOPPED ? WAKER_NOBODY : span->waker_kind;
 	const struct reply *reply = NULL;
 
 	if (walk->follows_client && !leg.client && span->waker_kind == WAKER_TASK) {
@@ -192,17 +195,15 @@ static void walk_sleep(struct walk *walk, const struct task *task, const struct 
 			walk_thread(walk, waker.thread.id, leg);
 	}
 	leg.since_ns = MAX(leg.since_ns, span->left_ns);
-	if (span->waker_kind == WAKER_REPLY)
+	if (waker_kind == WAKER_REPLY)
 		reply = awaited_reply(walk, span->waker, task_process_id(task));
-	if (state == STEP_STOPPED) {
-		charge_thread(walk, &leg, 0, task->tid, state);
-	} else if (reply) {
+	if (reply) {
 		walk_reply(walk, reply, leg);
-	} else if (span->waker_kind == WAKER_TASK) {
+	} else if (waker_kind == WAKER_TASK) {
 		if (state == STEP_BLOCKED && !task_is_worker(task))
 			leg.blocked_tid = task->tid;
 		walk_thread(walk, (int32_t)span->waker, leg);
-	} else if (span->waker_kind == WAKER_UNSEEN || span->waker_kind == WAKER_REPLY) {
+	} else if (waker_kind == WAKER_UNSEEN || waker_kind == WAKER_REPLY) {
 		charge_unknown(walk, &leg, 0, task->tid);
 	} else {
 		charge_thread(walk, &leg, 0, task->tid, state);
@@ -280,6 +281,7 @@ static void walk_thread(struct walk *walk, int32_t tid, struct leg leg)
 	if (walk->now_ns > leg.since_ns)
 		charge_unknown(walk, &leg, 0, tid);
 }
+/* NOLINTEND(misc-no-recursion) */
 
 void walk_from_reply(struct walk *walk, const struct reply *reply)
 {

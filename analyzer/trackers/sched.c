@@ -77,7 +77,7 @@ static struct task *running_on(const struct sched *sched, const struct cpu *cpu)
 {
 	struct task *task = cpu->known && cpu->tid ? tasks_find(sched->tasks, cpu->tid) : NULL;
 
-	return task && task->cpu == cpu - sched->cpus ? task : NULL;
+	return task && task->state == TASK_RUNNING && task->cpu == cpu - sched->cpus ? task : NULL;
 }
 
 /*

@@ -66,7 +66,14 @@ void proc_name(int32_t tid, char name[TASK_NAME_SIZE])
 
 void proc_wchan(int32_t tid, char *function, size_t room)
 {
+	char stack[128], *name;
+
 	sysfile_read(function, room, THREAD_PATH "wchan", tid, tid);
-	if (!strcmp(function, "0"))
-		function[0] = '\0';
+	if (strcmp(function, "0") != 0)
+		return;
+	/* Debian's Linux 5.10 always says 0. Its stacks begin "[<0>] name+0x1a/0x90". */
+	sysfile_read(stack, sizeof(stack), THREAD_PATH "stack", tid, tid);
+	name = stack + strcspn(stack, " ");
+	name += strspn(name, " ");
+	snprintf(function, room, "%.*s", (int)strcspn(name, "+\n"), name);
 }

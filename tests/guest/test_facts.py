@@ -116,7 +116,7 @@ def test_a_blocked_client_is_reported_with_where_it_waits(job, kernel):
     held = [event for event in events(job, "full", "vgpumon_held", tid=io.victim,
                                       state=END_BLOCKED)
             if io.start_ns <= event.since_ns < event.ns <= io.end_ns]
-    assert held and re.search("^$" if kernel == "5.10" else "bio|blk", held[-1].function)
+    assert held and re.search("bio|blk", held[-1].function)
 
 
 @both_monitors

@@ -102,7 +102,7 @@ def test_a_disk_that_never_answers_is_given_up(job):
     assert run.status == 1
     assert "gave up waiting to write /tmp/hung/metrics.prom" in run.text("err")
     assert run.queue("cursor")["queued"] == cursor_commands(10)
-    assert "Slowest commands" in run.text("out"), "the final report is missing"
+    assert "About this report" in run.text("out"), "the final report is missing"
 
 
 def test_a_pipe_that_nobody_reads_stops_nothing(job):

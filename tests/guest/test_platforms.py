@@ -28,7 +28,7 @@ IN_THE_MATRIX = [
     Platform("6.12", "arm64-16k", 10, "2d"),
     Platform("6.12", "amd64", 10, "venus"),
     Platform("7", "amd64", 10, "venus"),
-    Platform("6.1", "amd64", 7, "vhost"),
+    Platform("6.1", "amd64", 10, "vhost"),
     Platform("7", "amd64", 10, "vhost"),
 ]
 

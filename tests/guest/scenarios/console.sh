@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Hitches and healthy scenes on a 2D device, with no compositor.
 . /src/tests/guest/scenes.sh
+declare clock # set by clock_start
 console_start
 scene_calm
 scene_causes

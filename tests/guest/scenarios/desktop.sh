@@ -1,6 +1,7 @@
 # shellcheck shell=bash
 # Hitches and healthy scenes under weston, on virgl.
 . /src/tests/guest/scenes.sh
+declare clock weston # set by clock_start and desktop_start
 desktop_start
 clock_start
 scene_causes

@@ -2,6 +2,7 @@
 # frame-times.sh ROUNDS: a program's own frame times, alone and beside each kind of report.
 # scripts/bench runs it.
 . /src/tests/guest/lib.sh
+declare never # input that never comes, from lib.sh
 work_in_memory /build/tests/inject.so
 gpu_settle
 

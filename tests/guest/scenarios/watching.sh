@@ -34,8 +34,6 @@ monitor_start hang --quiet --flight flight --record hang.dat
 sleep 3
 gpu_hang
 said hang 'error: host-stall'
-# The flips stop at a full cursor ring, which on Linux 5.10 neither an event nor wchan shows.
-[[ $(uname -r) != 5.10.* ]] || load buffers 40 64 &
 said hang 'warning: ring-full'
 capture hung vgpumon --live --quiet --duration 2 --json hung.json --fail-on error
 gpu_unhang

@@ -148,7 +148,7 @@ void *eglGetProcAddress(const char *name)
 {
 	typeof(eglGetProcAddress) *real = dlsym(RTLD_NEXT, __func__);
 
-	return strstr(name, "eglSwapBuffersWithDamage") ? eglSwapBuffers : real(name);
+	return strstr(name, "eglSwapBuffersWithDamage") ? (void *)eglSwapBuffers : real(name);
 }
 
 int vkQueueSubmit(void *queue, uint32_t count, const void *submits, uint64_t fence)
