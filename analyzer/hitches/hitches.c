@@ -63,6 +63,9 @@ static void find_display_owner(struct hitches *hitches, struct frame_stream *dis
 	struct actor actor =
 		actor_of(tasks, is_console ? 0 : walk_to_origin(hitches->trackers, flush));
 
+	/* Its animation ended with its owner, whatever other programs then flush as they pass. */
+	if (owner && owner->exited && !is_console)
+		stream_restart(display, hitches->trackers->timeline.now_ns);
 	if (!actor.process.id && (!owner || owner->exited || !hitches->trackers->sched.traced))
 		actor = (struct actor){ flush->owner, flush->owner };
 	if (actor.process.id && actor.process.id == display->own.process.id) {

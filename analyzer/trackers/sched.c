@@ -161,7 +161,7 @@ static void end_slice(struct sched *sched, struct cpu *cpu, const struct event *
 		    timeline_whole_since(sched->timeline, sched->first_switch_ns)) {
 			/* At a CPU's first switch, what leaves it has been there all along. */
 			cpu->tid = sw->prev_tid;
-			cpu->charged_ns = sched->first_switch_ns;
+			cpu->charged_ns = MAX(cpu->charged_ns, sched->first_switch_ns);
 			charge_past_slots_to(sched, cpu, NULL);
 			charge(sched, cpu, NULL, sched->timeline->slot, sched->timeline->now_ns);
 		}
@@ -468,7 +468,10 @@ void sched_note(struct sched *sched, const struct event *event)
 			break;
 		cpu = cpu_get(sched, event->steal.cpu);
 		cpu->has_steal = true;
+		/* Once this slot is open, no earlier one can be charged. */
 		charge_past_slots(sched, cpu);
+		if (!cpu->known)
+			cpu->charged_ns = event->time_ns;
 		figures = rolling_at(&cpu->figures, &cpu_shape, sched->timeline->slot);
 		figures->steal_ns += event->steal.steal_ns;
 		break;

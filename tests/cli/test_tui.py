@@ -63,7 +63,8 @@ def test_the_first_screen_of_a_healthy_run_fits_80x24(browse):
     assert "Quit" in screen.splitlines()[23] and "more lines" not in screen
 
 
-@pytest.mark.parametrize("name, words", [("gpu-hang-6.12", ["ERROR", "not answer", "ring-full"]),
+@pytest.mark.parametrize("name, words", [("gpu-hang-6.12",
+                                          ["ERROR", "did not answer", "ring-full"]),
                                          ("cpu-hog-6.12", ["WARNING", "hog"]),
                                          ("two-gpus-6.12", ["virtio0", "virtio1"])])
 def test_the_first_screen_says_why(browse, name, words):

@@ -58,7 +58,9 @@ def make(*command):
 
 
 def owner(run, name, queue="control"):
-    found, = (row for row in run.queue(queue)["processes"] if row["name"] == name)
+    # A flush of the console goes to whoever is the DRM master just then, in a row of its own.
+    found, = (row for row in run.queue(queue)["processes"]
+              if row["name"] == name and not row["inferred"])
     return found
 
 

@@ -10,7 +10,7 @@ from tmux import Terminal
 
 ROOT = Path(__file__).resolve().parents[2]
 BOOT_PATIENCE_S = 150
-FLIPS = re.compile(r"virtio0 control .*\n +rate +[1-9]")
+FLIPS = re.compile(r"display +frame time, typically [1-9]")
 
 
 @pytest.fixture

@@ -520,6 +520,21 @@ static void a_program_that_saves_and_exits_is_taken_back(void **state)
 	assert_number("total.streams.0.hitches", 0);
 }
 
+static void a_display_whose_owner_has_exited_is_not_moving(void **state)
+{
+	struct order flush;
+
+	begin_frame();
+	worker_answers(send(GPU_SET_SCANOUT), 0);
+	happen(.kind = EVENT_TASK_EXIT, .tid = APP, .task = { "app", APP });
+	run(1, OTHER, END_DEAD);
+	flush = send(GPU_RESOURCE_FLUSH, OTHER);
+	run(1, IDLE, END_SLEEPING);
+	pass(GAP_NS);
+	worker_answers(flush, 0);
+	assert_no_hitch();
+}
+
 static void a_hidden_program_that_keeps_its_pace_is_not_frozen(void **state)
 {
 	begin_frame();
@@ -666,6 +681,7 @@ int main(void)
 		scene_test(a_freeze_that_changes_its_cause_has_one_finding),
 		scene_test(a_freeze_that_seems_to_end_and_goes_on_is_counted_once),
 		scene_test(a_program_that_saves_and_exits_is_taken_back),
+		scene_test(a_display_whose_owner_has_exited_is_not_moving),
 		scene_test(a_hidden_program_that_keeps_its_pace_is_not_frozen),
 		scene_test(a_trace_that_ends_soon_after_a_stop_shows_it),
 		scene_test(many_stopped_programs_are_each_counted_at_most_once),
