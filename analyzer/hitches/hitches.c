@@ -141,8 +141,6 @@ void hitches_replied(struct hitches *hitches, struct gpu_step *step, int32_t wor
 
 	if (worker)
 		worker->reply = number;
-	if (!replies_find(&hitches->replies, number))
-		return;
 	if (step->is_frame)
 		take_flush(hitches, step, number);
 	if (!step->paired || command->basis != OWNER_SUBMITTER)

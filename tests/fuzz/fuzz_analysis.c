@@ -173,7 +173,7 @@ static struct event make_event(uint64_t after_ns, uint64_t longest_step_ns, bool
 static uint64_t feed_frames(struct analysis *analysis, uint64_t now_ns, uint32_t *seqno,
 			    bool has_seqno)
 {
-	uint64_t pace_ns = MIN(duration_ns(), NS_PER_S);
+	uint64_t pace_ns = duration_ns() % (2 * NS_PER_S);
 	struct event event = { .tid = (int32_t)near(0), .time_ns = now_ns };
 	uint32_t type = byte() & 1 ? GPU_RESOURCE_FLUSH : GPU_SUBMIT_3D;
 
