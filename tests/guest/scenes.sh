@@ -120,16 +120,13 @@ scene_frozen() {
 	kill -CONT "$1"
 }
 
-# On a 2D device, Mesa draws with llvmpipe.
+# On a 2D device, Mesa draws with llvmpipe. That is slowed, since it can reach 20 frames a second.
 scene_software() {
 	local cube
 
-	# The plain cube is quick enough to reach 20 frames a second on a fast machine.
-	echo 'void mainImage(out vec4 color, in vec2 at) {' \
-		'color = sin(sin(at.xyxy + iTime) * at.yxxy); }' >/tmp/heavy.frag
 	mkfifo /tmp/silence
 	# Input that never comes, since kmscube stops at the end of its own.
-	kmscube --shadertoy=/tmp/heavy.frag <>/tmp/silence >/dev/null &
+	GALLIVM_PERF=nopt LP_NUM_THREADS=1 kmscube --mode=rgba <>/tmp/silence >/dev/null &
 	cube=$!
 	# A kernel worker queues the first flip, once the shaders have been compiled.
 	await_gpu_command " kmscube-$cube .*type=0x104"
