@@ -1,7 +1,8 @@
 #include "analyzer/trackers/pauses.h"
 
-/* The longest that a live run leaves between heartbeats. */
+/* The longest that a live run leaves between heartbeats, for a while after each GPU command. */
 #define HEARTBEAT_NS (250 * NS_PER_MS)
+#define WATCHFUL_NS NS_PER_S
 /* A wake-up or a command this recent shows that the guest was at work when it fell silent. */
 #define RECENT_NS (100 * NS_PER_MS)
 
@@ -25,13 +26,17 @@ static bool timer_had_no_cpu(const struct pauses *pauses, const struct gpu *gpu,
 	const struct timeline *timeline = gpu->sched->timeline;
 	uint64_t since_ns = timeline->sign_of_life_ns, overdue_ns = 0;
 
-	/* A timer that stays overdue while another CPU has events shows only that its own was held.
+	/*
+	 * A timer that stays overdue while another CPU has events shows only that its own was held.
+	 * Recordings from before there was a timer thread show a short pause only as a late
+	 * heartbeat.
 	 */
 	if (timeline->late_from_ns >= since_ns &&
 	    timeline->late_until_ns < event->time_ns + min_ns / 2)
 		overdue_ns = timeline_overdue_silence_ns(timeline, event->time_ns);
 	else if (event->kind == EVENT_HEARTBEAT && pauses->heartbeat_ns &&
-		 pauses->heartbeat_ns + HEARTBEAT_NS >= since_ns)
+		 pauses->heartbeat_ns + HEARTBEAT_NS >= since_ns &&
+		 gpu_was_active(gpu, excess(pauses->heartbeat_ns, WATCHFUL_NS)))
 		overdue_ns = excess(event->time_ns, pauses->heartbeat_ns + HEARTBEAT_NS);
 	if (!timeline_recorded_since(timeline, NEED_SCHED, since_ns) || overdue_ns < min_ns / 3)
 		return false;

@@ -246,6 +246,20 @@ static void a_short_pause_of_the_vm_is_one_finding(void **state)
 	assert_found("vm-pause");
 }
 
+static void slow_heartbeats_beside_an_idle_gpu_are_no_pause(void **state)
+{
+	start_drawing(LIVE | SCHED, "");
+	pass(SECONDS(3));
+	happen(.kind = EVENT_HEARTBEAT);
+	freeze(MS(200));
+	wake(HELPER);
+	run(0, HELPER, END_RUNNABLE);
+	run(0, IDLE, END_SLEEPING);
+	freeze(MS(300));
+	happen(.kind = EVENT_HEARTBEAT);
+	assert_no_hitch();
+}
+
 static void a_storm_of_switches_does_not_push_the_history_out(void **state)
 {
 	begin_frame();
@@ -665,6 +679,7 @@ int main(void)
 		scene_test(a_cpu_that_the_host_may_have_taken_blames_nobody),
 		scene_test(a_wait_for_the_host_names_the_command_and_the_one_ahead),
 		scene_test(a_short_pause_of_the_vm_is_one_finding),
+		scene_test(slow_heartbeats_beside_an_idle_gpu_are_no_pause),
 		scene_test(a_storm_of_switches_does_not_push_the_history_out),
 		scene_test(a_wait_for_a_timer_is_no_hitch_and_no_frame_time),
 		scene_test(a_compiler_that_prints_to_a_terminal_is_no_hitch),
