@@ -30,7 +30,7 @@ static void write_reports(const json_t *snapshot, size_t variant)
 	report_html(out, snapshot);
 	report_prometheus(out, snapshot);
 	report_json(out, snapshot);
-	if (report_compare(out, snapshot, snapshot, 0, &style))
+	if (report_compare(out, snapshot, snapshot, 0, &style) == COMPARE_REGRESSED)
 		abort();
 	fclose(out);
 	assert(strlen(text) == size && !strpbrk(text, "\033\r\b\a\x7f"));
@@ -55,7 +55,7 @@ static void draw_pages(const json_t *snapshot, size_t variant)
 
 	for (scene.page = 0; scene.page < PAGE_COUNT; scene.page++) {
 		for (unsigned int i = 0; i < MAX(listing_count(scene.page), 1); i++) {
-			keys_press(&scene, "jsGr"[variant % 4], 24);
+			keys_press(&scene, "jsGr\n"[variant % 5], 24);
 			draw_scene(&scene, variant);
 			keys_press(&scene, 't', 24);
 		}
