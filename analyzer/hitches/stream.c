@@ -96,7 +96,8 @@ uint64_t stream_pace_ns(const struct frame_stream *stream)
 
 bool stream_is_starting(const struct frame_stream *stream, uint64_t time_ns)
 {
-	return stream->first_ns && time_ns < stream->first_ns + STARTING_NS;
+	return stream->first_ns && time_ns < stream->first_ns + STARTING_NS &&
+	       stream->interval_count < STREAM_INTERVALS;
 }
 
 bool stream_is_paced(const struct frame_stream *stream)

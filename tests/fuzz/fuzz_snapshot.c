@@ -55,8 +55,11 @@ static void draw_pages(const json_t *snapshot, size_t variant)
 
 	for (scene.page = 0; scene.page < PAGE_COUNT; scene.page++) {
 		for (unsigned int i = 0; i < MAX(listing_count(scene.page), 1); i++) {
-			keys_press(&scene, "jsGr\n"[variant % 5], 24);
+			keys_press(&scene, "jsGr"[variant % 4], 24);
 			draw_scene(&scene, variant);
+			keys_press(&scene, PRESS_ENTER, 24);
+			draw_scene(&scene, variant);
+			keys_press(&scene, PRESS_ESCAPE, 24);
 			keys_press(&scene, 't', 24);
 		}
 	}

@@ -375,6 +375,15 @@ static void a_program_that_is_starting_is_no_hitch(void **state)
 	flip();
 	draw(40);
 	assert_no_hitch();
+
+	/* Once it has a full history of intervals, it has started. */
+	scene_start(LIVE | SCHED);
+	pass(SECONDS(1));
+	draw(20);
+	timer_runs(APP);
+	pass(GAP_NS);
+	flip();
+	assert_hitch("cpu", APP);
 }
 
 static void client_submits(int32_t client)
