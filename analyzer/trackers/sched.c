@@ -32,14 +32,17 @@ void sched_exit(struct sched *sched)
 	spans_exit(&sched->spans);
 }
 
-static struct cpu *cpu_get(struct sched *sched, unsigned int number)
+static void add_cpus(struct sched *sched, unsigned int count)
 {
-	if (unlikely(number >= sched->cpu_count)) {
-		sched->cpus = memory_resize(sched->cpus, number + 1, sizeof(struct cpu));
-		memset(sched->cpus + sched->cpu_count, 0,
-		       (number + 1 - sched->cpu_count) * sizeof(struct cpu));
-		sched->cpu_count = number + 1;
-	}
+	sched->cpus = memory_resize(sched->cpus, count, sizeof(struct cpu));
+	memset(sched->cpus + sched->cpu_count, 0, (count - sched->cpu_count) * sizeof(struct cpu));
+	sched->cpu_count = count;
+}
+
+static inline struct cpu *cpu_get(struct sched *sched, unsigned int number)
+{
+	if (unlikely(number >= sched->cpu_count))
+		add_cpus(sched, number + 1);
 	sched->cpus[number].seen = true;
 	return &sched->cpus[number];
 }
