@@ -192,7 +192,10 @@ static void write_thread(struct kernel_packets *packets, const struct event *eve
 
 	protobuf_uint(out, PACKET_TIMESTAMP, event->time_ns);
 	tree = protobuf_begin(out, PACKET_PROCESS_TREE);
-	/* No parent is known, so Perfetto would split a process that it saw fork in two. */
+	/*
+	 * Describe only the processes that predate the trace. We know no parent, and without one
+	 * Perfetto takes a process whose fork it saw for a second process.
+	 */
 	if (task->tid == task->pid && !event->derived) {
 		entry = protobuf_begin(out, TREE_PROCESS);
 		protobuf_int(out, PROCESS_PID, task->pid);

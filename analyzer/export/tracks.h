@@ -37,7 +37,7 @@ void track_init(struct track *track, struct track *parent, enum counter_unit uni
 		const char *format, ...) PRINTF_LIKE(4);
 void slice_row_exit(struct slice_row *row);
 
-/* Each adds an argument to the next slice. A NULL, empty or UNKNOWN one is left out. */
+/* Each adds an argument to the next slice. Empty text and UNKNOWN counts are left out. */
 void tracks_add_text(struct tracks *tracks, const char *name, const char *bytes);
 void tracks_add_count(struct tracks *tracks, const char *name, uint64_t value);
 void tracks_add_who(struct tracks *tracks, const char *name, const char *id_name,

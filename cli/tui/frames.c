@@ -1,6 +1,7 @@
 #include "cli/tui/frames.h"
 
 #include "analyzer/report/model/plot.h"
+#include "analyzer/report/model/verdict.h"
 #include "analyzer/report/term/hitch.h"
 #include "cli/tui/graph.h"
 
@@ -43,7 +44,8 @@ static void draw_findings(struct sheet *sheet, const struct scope *scope)
 		}
 	}
 	if (left_out)
-		sheet_wrap(sheet, TONE_DIM, label_printf("+%zu on page 5", left_out).s);
+		sheet_wrap(sheet, TONE_DIM,
+			   label_printf("%zu more findings on page 5", left_out).s);
 }
 
 /* A hitch fills all its columns, since a freeze has no frames to show. Returns the tallest bar. */

@@ -61,7 +61,7 @@ double graph_value(const struct graph *graph, const json_t *values, unsigned int
 	double largest = NAN;
 
 	for (size_t i = steps.from; i < steps.to; i++)
-		largest = fmax(largest, value_number(json_array_get(values, i), ""));
+		largest = fmax(largest, history_value(values, i));
 	return largest;
 }
 
@@ -106,14 +106,14 @@ static void draw_ticks(struct sheet *sheet, const struct graph *graph, double fr
 		       double span_ns)
 {
 	struct ticks ticks =
-		ticks_linear(from_ns, from_ns + span_ns, graph->width / TICK_SPACING + 1);
+		ticks_in_time(from_ns, from_ns + span_ns, graph->width / TICK_SPACING + 1);
 	unsigned int left = sheet->open.width, right = left + graph->width;
 
 	for (unsigned int i = 0; i < ticks.count; i++) {
 		unsigned int column =
 			left + value_scale(ticks.at[i] - from_ns, span_ns, graph->width);
-		struct label label =
-			label_printf("%s ", value_format_round(ticks.at[i], UNIT_NS).s);
+		struct label label = label_printf(
+			"%s ", ticks_time_label(from_ns, from_ns + span_ns, ticks.at[i]).s);
 
 		if (column < sheet->open.width || column + 1 + strlen(label.s) > right)
 			continue;

@@ -109,6 +109,10 @@ const json_t *listing_selection(const struct scope *scope, enum page page, struc
 static void draw_names(struct sheet *sheet, enum page page, const struct place *place,
 		       const struct rows *rows)
 {
+	struct label total = { "" };
+
+	if (!*place->filter && rows_total(rows) > (double)rows->count)
+		total = label_printf(" (%s in all)", value_format(rows_total(rows), UNIT_COUNT).s);
 	for (unsigned int i = 0; i < listing_count(page); i++) {
 		bool current = i == place->table;
 
@@ -117,8 +121,8 @@ static void draw_names(struct sheet *sheet, enum page page, const struct place *
 	}
 	if (rows->count)
 		sheet_right(sheet, TONE_DIM,
-			    label_printf("%ld of %zu", place->cursors[place->table].position + 1,
-					 rows->count)
+			    label_printf("%ld of %zu%s", place->cursors[place->table].position + 1,
+					 rows->count, total.s)
 				    .s,
 			    sheet_room(sheet));
 	sheet_newline(sheet);

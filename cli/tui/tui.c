@@ -20,7 +20,10 @@ static struct sheet compose(struct tui *tui)
 {
 	struct sheet sheet = terminal_sheet();
 
-	/* The first page's snapshots are partial, so a pause begins at the next whole one. */
+	/*
+	 * The first page gets partial snapshots, which have no objects. A pause waits for a whole
+	 * one, so that every page has its figures.
+	 */
 	if (tui->shown != tui->newest &&
 	    (!tui->scene.paused || !json_object_get(tui->shown, "objects"))) {
 		json_decref(tui->shown);

@@ -158,6 +158,18 @@ def test_smoother_frames_outweigh_latency(compare, old):
     assert compare(drawing([16] * 600), slower)[0] == 3
 
 
+@pytest.mark.parametrize("place", [0, 1])
+def test_a_better_frame_rate_outweighs_the_streams_before_it_too(compare, place):
+    def with_player(game_ms, player_ms):
+        snapshot, player = drawing(game_ms), drawing(player_ms, pid=2)["total"]["streams"][0]
+        snapshot["total"]["streams"].insert(place, {**player, "process": "player"})
+        return snapshot
+
+    uneven = with_player([16] * 600, [10, 30] * 300)
+    assert compare(with_player([16] * 600, [20] * 600), uneven)[0] == 3
+    assert compare(with_player([32] * 600, [20] * 600), uneven)[0] == 0
+
+
 def test_runs_on_a_host_whose_load_wanders_seldom_regress(compare):
     def wandering(seed):
         dice = random.Random(seed)

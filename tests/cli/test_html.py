@@ -276,3 +276,12 @@ def test_every_string_of_a_saved_snapshot_stays_text(vgpumon, show, browser, tmp
     assert "<img src=x" in browser.each("#verdict")[0]
     assert len(browser.each("script")) == 1
     assert browser.each("img, [onerror]") == []
+
+
+@pytest.mark.parametrize("span_s, tick", [(10, "204 s"), (1, "200.4 s")])
+def test_a_short_part_late_in_a_run_has_a_time_axis(vgpumon, tmp_path, span_s, tick):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    history = snapshot["history"]["whole"]
+    history.update(start_ns=snapshot["source"]["start_ns"] + 200_000 * MS,
+                   step_ns=span_s * 1000 * MS // history["steps"])
+    assert f">{tick}</text>" in run(vgpumon, "--html", "-", save(snapshot, tmp_path / "s")).stdout

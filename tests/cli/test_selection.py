@@ -127,4 +127,4 @@ def test_an_empty_selection_fails_and_writes_nothing(vgpumon, tmp_path, options,
 
 def test_the_report_says_that_it_is_a_part(vgpumon):
     text = run(vgpumon, "--from", 1, "--process", "load", recording("flip-6.12")).stdout
-    assert "starting at 1.00 s, only process load" in text
+    assert "starting at 1.000 s, only process load" in text

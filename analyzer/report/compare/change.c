@@ -139,7 +139,7 @@ static bool hitches_are_worse(const void *figures, int side, double factor)
 {
 	const struct hitch_sums *hitches = figures;
 	double scale = hitches->durations_ns[side] / hitches->durations_ns[!side];
-	/* Of the difference, if both runs were like the other one. */
+	/* The variance of the difference, if both runs had the other run's rate of hitches. */
 	double variance = hitches->variances[!side] * scale * (1 + scale);
 
 	return hitches->sums[side] - hitches->sums[!side] * scale * factor >

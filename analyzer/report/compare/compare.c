@@ -4,6 +4,7 @@
 
 #include "analyzer/report/compare/change.h"
 #include "analyzer/report/model/plot.h"
+#include "analyzer/report/model/verdict.h"
 #include "analyzer/report/term/sections.h"
 
 #define NAME_WIDTH 39
@@ -16,7 +17,7 @@ struct comparison {
 	struct margins margins; /* for the figures being written */
 	unsigned int regressions, improvements, figures;
 	bool smoother; /* hitches, time frozen or a frame rate got much better */
-	bool outweighed; /* so the figures being written cannot regress */
+	bool outweighed; /* by that, so the latency being written is no regression if it is worse */
 	const char *subject; /* of the section being written */
 	struct label first_regression;
 };
@@ -265,26 +266,44 @@ static struct label stream_key(const json_t *stream)
 	return words_scanout(NULL, stream);
 }
 
+/* The alternative is a scanout, whose rate counts idle time, so a fall in it may mean nothing. */
+static bool are_streams(struct pair pair)
+{
+	return value_at(pair.of[OLD], "kind") || value_at(pair.of[NEW], "kind");
+}
+
+static struct pair past_frames(const struct comparison *comparison, struct pair streams)
+{
+	struct pair past;
+
+	for (int side = OLD; side <= NEW; side++)
+		past.of[side] = (are_streams(streams) ? history_stream : history_scanout)(
+			comparison->histories.of[side], streams.of[side]);
+	return pair_at(past, "frames");
+}
+
+static void weigh_frame_rate(struct comparison *comparison, struct pair streams, const char *key)
+{
+	struct margins margins = comparison->margins;
+
+	margins.drift = change_drift(past_frames(comparison, streams));
+	comparison->smoother |=
+		are_streams(streams) && !is_handful(pair_at(streams, "frame_ns")) &&
+		change_of_rate(streams, "frames", margins).movement == MOVED_MUCH_BETTER;
+}
+
 static void compare_stream(struct comparison *comparison, struct pair streams, const char *key)
 {
-	struct pair past, dists = pair_at(streams, "frame_ns");
-	/* A scanout's rate counts idle time, so a fall in it may mean nothing. */
-	bool is_stream = value_at(streams.of[NEW], "kind");
-	struct change rate;
+	struct pair dists = pair_at(streams, "frame_ns");
 
 	if (is_handful(dists))
 		return;
-	for (int side = OLD; side <= NEW; side++)
-		past.of[side] = (is_stream ? history_stream : history_scanout)(
-			comparison->histories.of[side], streams.of[side]);
 	begin(comparison, "Frames", key);
 	count_figure(comparison, "frames", streams, "frames");
-	allow_drift(comparison, "frame time", pair_at(past, "frames"));
-	rate = change_of_rate(streams, "frames", comparison->margins);
-	if (is_stream)
-		smoothness_figure(comparison, "frame rate", rate, UNIT_RATE);
-	else
-		figure(comparison, "rate", rate, UNIT_RATE, false);
+	allow_drift(comparison, "frame time", past_frames(comparison, streams));
+	figure(comparison, are_streams(streams) ? "frame rate" : "rate",
+	       change_of_rate(streams, "frames", comparison->margins), UNIT_RATE,
+	       are_streams(streams));
 	comparison->outweighed = comparison->smoother;
 	failure_figure(comparison, streams, "late", "frames");
 	dist_figures(comparison, "frame time", dists);
@@ -296,9 +315,10 @@ static void compare_streams(struct comparison *comparison, struct pair snapshots
 {
 	struct pair streams = pair_at(snapshots, "total.streams");
 
-	join(comparison,
-	     streams.of[OLD] && streams.of[NEW] ? streams : pair_at(snapshots, "total.scanouts"),
-	     stream_key, compare_stream);
+	if (!streams.of[OLD] || !streams.of[NEW])
+		streams = pair_at(snapshots, "total.scanouts");
+	join(comparison, streams, stream_key, weigh_frame_rate);
+	join(comparison, streams, stream_key, compare_stream);
 }
 
 static void compare_hitches(struct comparison *comparison, struct pair snapshots)

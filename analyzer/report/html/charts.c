@@ -4,6 +4,7 @@
 
 #include "analyzer/report/html/markup.h"
 #include "analyzer/report/model/plot.h"
+#include "analyzer/report/model/verdict.h"
 
 /* Hitches have marks of their own, on the streams that they froze. */
 static bool finding_concerns(const json_t *finding, const json_t *item)

@@ -8,6 +8,7 @@
 #include "analyzer/report/html/markup.h"
 #include "analyzer/report/model/hitch.h"
 #include "analyzer/report/model/outline.h"
+#include "analyzer/report/model/verdict.h"
 #include "shared/memory.h"
 
 /* The Makefile names the same files, so that a change to one rebuilds this. */
@@ -21,8 +22,6 @@ EMBED(html_style, "report.css");
 EMBED(html_script, "report.js");
 
 typedef void write_fn(FILE *out, const struct scope *scope);
-
-static const char *const fencings[] = { "unfenced", "fenced" };
 
 static void write_findings(FILE *out, const struct scope *scope)
 {

@@ -5,7 +5,7 @@
 
 #include "analyzer/report/model/table.h"
 
-/* Safe between tags and in a quoted attribute. Nothing from a snapshot is written any other way. */
+/* Safe between tags and in a quoted attribute. A snapshot's strings all pass through it. */
 void markup_text(FILE *out, const char *text);
 /* @class may be NULL. Nothing is written if @text is empty. */
 void markup_element(FILE *out, const char *tag, const char *class, const char *text);

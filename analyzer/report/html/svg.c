@@ -37,11 +37,6 @@ struct label time_step_label(const struct time_scale *time, size_t step)
 	return value_format_moment(time->axis.low + time->step_ns * (double)step);
 }
 
-double history_value(const json_t *values, size_t step)
-{
-	return value_number(json_array_get(values, step), "");
-}
-
 void svg_figure(FILE *out, const char *class, const char *title, const char *remark)
 {
 	fprintf(out, "<figure class=\"%s\"><figcaption>", class);
@@ -105,23 +100,14 @@ void svg_x_tick(FILE *out, unsigned int index, double x, const char *text)
 	svg_text(out, index % 2 ? "tick x wide-only" : "tick x", x, 100, text);
 }
 
-/* The unit is chosen first, so that the ticks are round numbers in that unit. */
 void svg_time_axis(FILE *out, const struct time_scale *time)
 {
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = { { "h", 3600e9 }, { "min", 60e9 }, { "s", 1e9 }, { "ms", 1e6 } };
 	const struct axis *axis = &time->axis;
-	size_t u = 0;
-	struct ticks ticks;
+	struct ticks ticks = ticks_in_time(axis->low, axis->high, 8);
 
-	while (u + 1 < ARRAY_SIZE(units) && axis->high < 3 * units[u].ns)
-		u++;
-	ticks = ticks_linear(axis->low / units[u].ns, axis->high / units[u].ns, 8);
 	for (unsigned int i = 0; i < ticks.count; i++)
-		svg_x_tick(out, i, axis_x(axis, ticks.at[i] * units[u].ns),
-			   label_printf("%g %s", ticks.at[i], units[u].name).s);
+		svg_x_tick(out, i, axis_x(axis, ticks.at[i]),
+			   ticks_time_label(axis->low, axis->high, ticks.at[i]).s);
 }
 
 /* A path cannot take percentages, so it is drawn in a square of 100 that is stretched to fit. */

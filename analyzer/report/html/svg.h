@@ -32,8 +32,6 @@ double axis_y(const struct axis *axis, double value);
 struct time_scale time_scale_of(const struct scope *scope);
 double time_step_x(const struct time_scale *time, double step);
 struct label time_step_label(const struct time_scale *time, size_t step);
-/* One value of a history's list, or NAN. */
-double history_value(const json_t *values, size_t step);
 
 /* Opens a figure. The caller may add to the caption, and then calls svg_plot(). */
 void svg_figure(FILE *out, const char *class, const char *title, const char *remark);

@@ -1,4 +1,4 @@
-/* Every table of the reports. The first line of each gives the members of struct table in order. */
+/* Every table of the reports. Each begins: id, title, tab, sort column, rows in text, list. */
 #include "analyzer/report/model/hitch.h"
 #include "analyzer/report/model/table.h"
 
@@ -394,6 +394,7 @@ const struct table table_processes = {
 
 const struct table table_tasks = {
 	"tasks", "Threads", "Threads", "CPU", ROWS_SHORT, "sched.tasks",
+	.omitted = "sched.tasks_omitted",
 	.columns = {
 		{ "TID", "tid", 0, NULL },
 		{ "PID", "pid", 4, NULL },

@@ -5,10 +5,10 @@
 
 #define PATH_MAX_STEPS 32
 
-/* The longest hitches. vgpumon lists no more than 100, but an edited file may. */
+/* The longest hitches. vgpumon lists no more than 132, but an edited file may. */
 #define hitch_foreach(scope, index, hitch)                                                    \
 	for ((index) = 0;                                                                     \
-	     (index) < 100 &&                                                                 \
+	     (index) < 132 &&                                                                 \
 	     ((hitch) = json_array_get(value_at((scope)->snapshot, "hitches.worst"), index)); \
 	     (index)++)
 
@@ -67,7 +67,7 @@ struct hitch_path {
 /* The result points into @hitch. */
 void hitch_path_read(struct hitch_path *path, const json_t *hitch);
 
-words_fn words_stream; /* "virtio0 scanout 0" or "game (201)" */
+words_fn words_stream; /* "display", "display virtio1 scanout 0" or "game (201)" */
 words_fn words_stream_summary; /* of a stream: rate, typical frame, late frames and hitches */
 words_fn words_activity; /* of anything that activity_of() takes: "waiting for the disk" */
 words_fn words_hitch_stream; /* whose stream a hitch froze */

@@ -137,6 +137,45 @@ struct ticks ticks_logarithmic(double low, double high, unsigned int limit)
 	}
 }
 
+static const struct time_unit {
+	const char *name;
+	double ns;
+} time_units[] = { { "h", 3600e9 }, { "min", 60e9 }, { "s", 1e9 }, { "ms", 1e6 } };
+
+/* The largest unit of which @span_ns holds three. */
+static const struct time_unit *time_unit_for(double span_ns)
+{
+	size_t i = 0;
+
+	while (i + 1 < ARRAY_SIZE(time_units) && span_ns < 3 * time_units[i].ns)
+		i++;
+	return &time_units[i];
+}
+
+struct ticks ticks_in_time(double low_ns, double high_ns, unsigned int limit)
+{
+	double unit_ns = time_unit_for(high_ns - low_ns)->ns;
+	struct ticks ticks = ticks_linear(low_ns / unit_ns, high_ns / unit_ns, limit);
+
+	for (unsigned int i = 0; i < ticks.count; i++)
+		ticks.at[i] *= unit_ns;
+	return ticks;
+}
+
+struct label ticks_time_label(double low_ns, double high_ns, double ns)
+{
+	/* A short span late in a run reads "200.2 s", and not "200200 ms". */
+	const struct time_unit *unit =
+		time_unit_for(fmax(high_ns - low_ns, high_ns < 1e9 ? 0 : 3e9));
+
+	return label_printf("%.10g %s", ns / unit->ns, unit->name);
+}
+
+double history_value(const json_t *values, size_t step)
+{
+	return value_number(json_array_get(values, step), "");
+}
+
 size_t history_steps(const json_t *history)
 {
 	if (value_amount(history, "step_ns") < 1)

@@ -40,7 +40,13 @@ struct ticks {
 struct ticks ticks_linear(double low, double high, unsigned int limit);
 struct ticks ticks_logarithmic(double low, double high, unsigned int limit);
 
+/* For an axis of points in time, whose ticks are round hours, minutes, seconds or milliseconds. */
+struct ticks ticks_in_time(double low_ns, double high_ns, unsigned int limit);
+struct label ticks_time_label(double low_ns, double high_ns, double ns);
+
 size_t history_steps(const json_t *history);
+/* One step of a history's series, or NAN. */
+double history_value(const json_t *values, size_t step);
 /* The entry of a history for a view's queue, stream or scanout, or NULL. */
 const json_t *history_queue(const json_t *history, const json_t *queue);
 const json_t *history_stream(const json_t *history, const json_t *stream);

@@ -78,7 +78,7 @@ struct rows rows_gather(const struct scope *scope, const struct table *table)
 	return rows;
 }
 
-struct label rows_shown(const struct rows *rows, size_t shown)
+double rows_total(const struct rows *rows)
 {
 	const struct table *table = rows->table;
 	const json_t *list = table->all_list ? list_at(rows->scope, table->all_list) : NULL, *item;
@@ -87,7 +87,15 @@ struct label rows_shown(const struct rows *rows, size_t shown)
 
 	json_array_foreach(list, i, item)
 		all += value_amount(item, table->all_key);
-	all = fmax(all, (double)rows->count);
+	if (table->omitted)
+		all = (double)rows->count + value_amount(rows->scope->view, table->omitted);
+	return fmax(all, (double)rows->count);
+}
+
+struct label rows_shown(const struct rows *rows, size_t shown)
+{
+	double all = rows_total(rows);
+
 	shown = MIN(shown, rows->count);
 	if (all <= (double)shown)
 		return (struct label){ "" };

@@ -34,6 +34,7 @@ struct table {
 	/* For a list that is cut short: the sum of this key over this list is how many there were.
 	 */
 	const char *all_list, *all_key;
+	const char *omitted; /* or else the path of the number that were left out */
 	const char *needs; /* if set, the table is empty unless the snapshot has this key */
 	const char *hide_zero; /* if set, rows with 0 under this key are left out */
 	bool remarks; /* the last column is too long for a cell, so a terminal shows it under the
@@ -65,6 +66,8 @@ struct rows {
 /* In the snapshot's order. The caller calls rows_free(). */
 struct rows rows_gather(const struct scope *scope, const struct table *table);
 void rows_free(struct rows *rows);
+/* How many there were before the snapshot cut its list short. */
+double rows_total(const struct rows *rows);
 /* "10 of 68" if there were more than the first @shown, or else "". */
 struct label rows_shown(const struct rows *rows, size_t shown);
 /* Keeps the rows with @text in a name or an id, ignoring case. */

@@ -21,6 +21,9 @@ struct split_part {
 #define HOST_PARTS 5
 extern const struct split_part host_parts[HOST_PARTS];
 
+/* The two kinds of command, whose latencies are kept apart. */
+extern const char *const fencings[2];
+
 /* What a report covers: the total or the rolling window of a snapshot, which must outlive this. */
 struct scope {
 	const json_t *snapshot;
@@ -32,8 +35,6 @@ struct scope {
 struct scope scope_of(const json_t *snapshot, bool window);
 /* The point in time at @path, counted from the start. */
 double scope_moment_ns(const struct scope *scope, const json_t *from, const char *path);
-
-bool finding_is_ongoing(const struct scope *scope, const json_t *finding);
 
 /* Each of these describes one value of the snapshot, and can fill a column of a table. */
 typedef struct label words_fn(const struct scope *scope, const json_t *item);
@@ -52,28 +53,10 @@ words_fn words_host_split; /* of a command's time by the host's trace, or "" */
 words_fn words_command; /* "SUBMIT_3D #12 of game" */
 words_fn words_meanwhile; /* the host's other work while a command waited, or "" */
 words_fn words_held_up; /* what held a command up, or "" */
-words_fn words_occurrence; /* of a finding: how often and when */
-words_fn words_dates; /* of a finding: when by the guest's clock, or "" */
-words_fn words_place; /* of a finding: device, command and task, or "" */
-words_fn words_evidence; /* of a finding, or "" */
 words_fn words_percentiles; /* of a DIST */
 
 /* Kernel, origin and time covered. */
 struct label words_source(const struct scope *scope);
-/* "HEALTHY" and so on. */
-const char *words_status(const struct scope *scope);
-/* The verdict's text, without the "Healthy" that would repeat the status. */
-const char *words_verdict(const struct scope *scope);
-/* The separator between the status and the verdict in plain text. */
-const char *words_status_joint(const struct scope *scope);
-/* Whether the verdict's text has this finding's message in it. */
-bool words_verdict_repeats(const struct scope *scope, const json_t *finding);
-/* "guest side", "host side, now over" or "". */
-struct label words_verdict_side(const struct scope *scope);
-/* What to try about the verdict's finding, or else what to record for a better verdict, or "". */
-const char *words_verdict_advice(const struct scope *scope);
-/* Why the verdict blames the side that has the smaller share of the latency, or "". */
-struct label words_blame_caveat(const struct scope *scope);
 /* What the trace lost, or "". */
 struct label words_losses(const struct scope *scope);
 

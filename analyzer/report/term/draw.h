@@ -9,7 +9,7 @@ void draw_heading(struct sheet *sheet, const char *title, const char *remark);
 /* The same after an empty line. */
 void draw_section(struct sheet *sheet, const char *title, const char *remark);
 void draw_meter(struct sheet *sheet, unsigned int tone, double share, unsigned int width);
-/* "host 80% ####= 20% guest" with a bar of @width, from a tally. */
+/* "host 80% ####= guest 20%" with a bar of @width, from a tally. */
 void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width);
 #define DRAW_SPLIT_WORDS 23 /* the columns that it takes besides the bar */
 

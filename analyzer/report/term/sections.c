@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analyzer/report/model/verdict.h"
+
 #define FIELD_INDENT 12
 #define NOTABLE_AGE_NS 100e6
 #define NARROWEST_CPU 26

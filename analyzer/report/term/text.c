@@ -3,6 +3,7 @@
 #include <limits.h>
 
 #include "analyzer/report/model/outline.h"
+#include "analyzer/report/model/verdict.h"
 #include "analyzer/report/term/brief.h"
 #include "analyzer/report/term/hitch.h"
 #include "analyzer/report/term/sections.h"
@@ -11,8 +12,6 @@
 #define PERIODIC_LIST 3
 #define BRIEF_LINES 23 /* and the shell's prompt makes 24 */
 #define WIDEST_REPORT 132
-
-static const char *const fencings[] = { "unfenced", "fenced" };
 
 struct sheet report_sheet(const struct text_style *style)
 {
@@ -167,7 +166,8 @@ static void add_hitches(struct sheet *sheet, const struct scope *scope)
 
 	json_array_foreach(hitches, i, item) {
 		if (!shown[activity_of(item)])
-			add_hitch(sheet, scope, i ? "Worst of another cause" : "Worst hitch", item);
+			add_hitch(sheet, scope, i ? "Worst hitch of another cause" : "Worst hitch",
+				  item);
 		shown[activity_of(item)] = true;
 	}
 	json_array_foreach(scope_streams(scope), i, item)
@@ -240,6 +240,13 @@ static void add_whole(struct sheet *sheet, const struct scope *scope)
 	}
 }
 
+static void add_left_out(struct sheet *sheet, size_t count, const char *what)
+{
+	if (count > PERIODIC_LIST)
+		sheet_wrap(sheet, TONE_DIM,
+			   label_printf("%d of %zu %s are shown", PERIODIC_LIST, count, what).s);
+}
+
 static void add_periodic_lines(struct sheet *sheet, const struct scope *scope)
 {
 	const json_t *streams = scope_streams(scope), *item;
@@ -254,6 +261,7 @@ static void add_periodic_lines(struct sheet *sheet, const struct scope *scope)
 					   value_text(stream_worst_frame(scope, item), UNIT_NS).s,
 					   words_stream(scope, item).s)
 				      .s);
+	add_left_out(sheet, json_array_size(streams), "streams");
 	for (i = 0; i < PERIODIC_LIST && (item = json_array_get(processes, i)); i++)
 		words_append(&busiest, label_printf("%s %s", value_string(item, "name", "-"),
 						    value_label(item, "cpu_share").s)
@@ -273,6 +281,7 @@ static void add_periodic(struct sheet *sheet, const struct scope *scope)
 		     value_amount(finding, "last_ns") >= start_ns) &&
 		    shown++ < PERIODIC_LIST)
 			section_finding_brief(sheet, scope, finding, true);
+	add_left_out(sheet, shown, "findings");
 	section_table(sheet, scope, &table_queues, ROWS_LONG);
 	add_unanswered(sheet, scope);
 	add_splits(sheet, scope);
