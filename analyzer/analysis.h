@@ -13,7 +13,7 @@ struct analysis_listener {
 	void (*command)(void *context, const struct command *command);
 	/* When a finding becomes active, and when a lasting one ends. */
 	void (*finding)(void *context, const struct finding *finding);
-	/* Once for each hitch, when it has ended or the trace has. */
+	/* When a hitch or the trace has ended; again if a freeze that seemed over went on. */
 	void (*hitch)(void *context, const struct hitch *hitch);
 	void *context;
 };

@@ -6,6 +6,7 @@
 #define HITCH_STEPS_MAX 32
 #define HITCH_STREAMS_MAX 16
 #define HITCHES_KEPT 100
+#define HITCHES_OPEN_MAX 32
 
 enum cause {
 	CAUSE_CPU,
@@ -85,11 +86,12 @@ struct hitch {
 	unsigned int step_count;
 
 	uint64_t serial; /* an unended hitch is reported again and again, with the same one */
+	uint64_t reported_ns; /* how long it was when it was last reported as ended; or 0 */
 };
 
-/* The longest hitches since the start, the longest first. */
+/* The longest hitches since the start, and any that has not ended; the longest first. */
 struct hitch_list {
-	struct hitch *items[HITCHES_KEPT];
+	struct hitch *items[HITCHES_KEPT + HITCHES_OPEN_MAX + 1];
 	unsigned int count;
 };
 

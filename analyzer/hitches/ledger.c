@@ -17,44 +17,43 @@ void ledger_exit(struct ledger *ledger)
 		free(ledger->longest.items[i]);
 }
 
+static void unlist(struct hitch_list *list, unsigned int index)
+{
+	free(list->items[index]);
+	for (list->count--; index < list->count; index++)
+		list->items[index] = list->items[index + 1];
+}
+
 static void uncount(struct ledger *ledger, const struct open_hitch *open)
 {
 	struct hitch_list *list = &ledger->longest;
-	unsigned int kept = 0;
 
 	if (!open->counted_ns)
 		return;
 	ledger->counts[open->counted_cause]--;
 	ledger->frozen_ns[open->counted_cause] -= open->counted_ns;
-	for (unsigned int i = 0; i < list->count; i++) {
+	for (unsigned int i = list->count; i--;)
 		if (list->items[i]->serial == open->hitch.serial)
-			free(list->items[i]);
-		else
-			list->items[kept++] = list->items[i];
-	}
-	list->count = kept;
+			unlist(list, i);
 }
 
 static void count(struct ledger *ledger, struct open_hitch *open)
 {
 	const struct hitch *hitch = &open->hitch;
 	struct hitch_list *list = &ledger->longest;
-	unsigned int at = list->count;
+	unsigned int at = list->count++;
 
 	open->counted_cause = hitch->cause;
 	open->counted_ns = hitch->duration_ns;
 	ledger->counts[hitch->cause]++;
 	ledger->frozen_ns[hitch->cause] += hitch->duration_ns;
-	if (at == HITCHES_KEPT && list->items[--at]->duration_ns >= hitch->duration_ns)
-		return;
-	if (at == list->count)
-		list->count++;
-	else
-		free(list->items[at]);
 	for (; at && list->items[at - 1]->duration_ns < hitch->duration_ns; at--)
 		list->items[at] = list->items[at - 1];
 	list->items[at] = memory_zeroed(1, sizeof(*hitch));
 	*list->items[at] = *hitch;
+	for (at = list->count; at-- > HITCHES_KEPT;)
+		if (list->items[at]->ended)
+			unlist(list, at);
 }
 
 static void report(struct ledger *ledger, struct open_hitch *open)
@@ -69,6 +68,8 @@ static void report(struct ledger *ledger, struct open_hitch *open)
 	uncount(ledger, open);
 	count(ledger, open);
 	ledger->listener.hitch(ledger->listener.context, &open->hitch, is_new);
+	if (open->hitch.ended)
+		open->hitch.reported_ns = open->hitch.duration_ns;
 }
 
 static void drop(struct ledger *ledger, unsigned int index)
@@ -182,6 +183,7 @@ static void join(struct hitch *into, const struct hitch *hitch)
 		other = *into;
 		*into = *hitch;
 		into->serial = other.serial;
+		into->reported_ns = other.reported_ns;
 	}
 	for (unsigned int i = 0; i < other.stream_count; i++)
 		add_stream(into, &other.streams[i]);
@@ -190,11 +192,11 @@ static void join(struct hitch *into, const struct hitch *hitch)
 /* Only a hitch that has ended can make room. */
 static bool make_room(struct ledger *ledger)
 {
-	for (unsigned int i = 0; i < ledger->open_count && ledger->open_count == LEDGER_OPEN_MAX;
+	for (unsigned int i = 0; i < ledger->open_count && ledger->open_count == HITCHES_OPEN_MAX;
 	     i++)
 		if (ledger->open[i]->hitch.ended)
 			close_hitch(ledger, i);
-	return ledger->open_count < LEDGER_OPEN_MAX;
+	return ledger->open_count < HITCHES_OPEN_MAX;
 }
 
 bool ledger_offer(struct ledger *ledger, const struct hitch *hitch)

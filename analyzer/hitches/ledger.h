@@ -7,8 +7,6 @@
 #include "analyzer/hitches/facts.h"
 #include "analyzer/hitches/stream.h"
 
-#define LEDGER_OPEN_MAX 32
-
 struct ledger_listener {
 	/* An unended hitch comes again as it grows and when it ends, with @is_new false. */
 	void (*hitch)(void *context, const struct hitch *hitch, bool is_new);
@@ -26,12 +24,13 @@ struct ledger {
 	struct open_hitch {
 		struct hitch hitch;
 		uint64_t offered_ns; /* when a stream last added to it */
-		/* No stream has said that it ended, so one may yet say that it has gone on. */
+		/* No stream offers it any more, so it counts as ended. A later frame may reopen it.
+		 */
 		bool lapsed;
 		bool closed; /* a lapsed one that has been reported as ended */
 		enum cause counted_cause;
 		uint64_t counted_ns; /* how much of it is in the totals; 0 until it is reported */
-	} * open[LEDGER_OPEN_MAX];
+	} * open[HITCHES_OPEN_MAX];
 	unsigned int open_count;
 
 	uint64_t last_serial, counts[CAUSE_COUNT], frozen_ns[CAUSE_COUNT];

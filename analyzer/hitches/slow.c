@@ -25,6 +25,25 @@ static bool a_display_has_moved(const struct hitches *hitches, uint64_t since_ns
 	return false;
 }
 
+/* The facts come after the frames that they are about, so take those of the last second. */
+static void apply_facts(const struct hitches *hitches, struct slow_frames *slow,
+			struct hitch *frame)
+{
+	struct hitch second = *frame;
+	uint64_t cause_ns = slow->cause_ns[frame->cause];
+
+	second.start_ns = excess(hitches->trackers->timeline.now_ns, NS_PER_S);
+	second.duration_ns = NS_PER_S;
+	second.cause_ns = (uint64_t)((double)cause_ns / (double)slow->total_ns * NS_PER_S);
+	hitch_facts_apply(&hitches->ledger.facts, &second);
+	slow->cause_ns[frame->cause] = 0;
+	slow->cause_ns[second.cause] += cause_ns;
+	second.start_ns = frame->start_ns;
+	second.duration_ns = frame->duration_ns;
+	second.cause_ns = frame->cause_ns;
+	*frame = second;
+}
+
 void slow_note_frame(struct hitches *hitches, struct frame_stream *stream, const struct walk *walk,
 		     struct hitch frame)
 {
@@ -32,7 +51,7 @@ void slow_note_frame(struct hitches *hitches, struct frame_stream *stream, const
 	uint64_t busy_ns = frame.duration_ns - cause_ns[CAUSE_IDLE] - cause_ns[CAUSE_UNKNOWN] -
 			   cause_ns[CAUSE_VM_PAUSE];
 	const struct gpu *gpu = &hitches->trackers->gpu;
-	struct slow_frames *slow = &stream->slow;
+	struct slow_frames *slow = &stream->slow, corrected;
 	enum cause main = CAUSE_CPU;
 	int32_t client;
 	bool crawls;
@@ -59,8 +78,7 @@ void slow_note_frame(struct hitches *hitches, struct frame_stream *stream, const
 		return;
 	frame.pace_ns = UNKNOWN;
 	client = gap_explain(walk, main, &frame);
-	/* A client that shows another program's output, as an editor does a build's, keeps its
-	 * pace. */
+	/* A client that waits for another program, as an editor does for a build, is not slow. */
 	if (frame.on_display && main == CAUSE_CPU && client && frame.waiter.process.id != client &&
 	    !frame.software_rendering)
 		return;
@@ -70,5 +88,7 @@ void slow_note_frame(struct hitches *hitches, struct frame_stream *stream, const
 	slow->device_does_3d =
 		gpu->devices[gpu_device_index(gpu, stream->device)]->frames.has_submits;
 	stream->software_rendering |= frame.software_rendering;
-	hitches->slow(hitches->context, slow, &frame);
+	corrected = *slow;
+	apply_facts(hitches, &corrected, &frame);
+	hitches->slow(hitches->context, &corrected, &frame);
 }

@@ -135,7 +135,12 @@ bool suspects_add(struct hitches *hitches, struct frame_stream *stream, const st
 
 uint64_t suspects_earliest_ns(const struct hitches *hitches)
 {
-	return hitches->suspects ? hitches->suspects->hitch.start_ns : UNKNOWN;
+	const struct suspect *suspect;
+	uint64_t earliest_ns = UNKNOWN;
+
+	DL_FOREACH(hitches->suspects, suspect)
+		earliest_ns = MIN(earliest_ns, suspect->hitch.start_ns);
+	return earliest_ns;
 }
 
 void suspects_exit(struct hitches *hitches)

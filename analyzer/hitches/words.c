@@ -3,7 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "analyzer/host/explain.h"
+#include "analyzer/host/describe.h"
 #include "shared/text.h"
 
 static PRINTF_LIKE(1) struct hitch_words words(const char *format, ...)
@@ -172,6 +172,8 @@ static const char *general_advice(const struct hitch *hitch)
 
 	if (hitch->cause == CAUSE_HOST || (hitch->cause == CAUSE_VM_PAUSE && host_work(hitch).s[0]))
 		return host_advice(hitch);
+	if (hitch->cause == CAUSE_UNKNOWN && hitch->state != STEP_UNKNOWN)
+		return "See whether the host is short of CPU, or limits the VM's share of it.";
 	if (is_monitor(&hitch->culprit.thread))
 		return MONITOR_ADVICE;
 	if (hitch->software_rendering && hitch->cause == CAUSE_CPU)

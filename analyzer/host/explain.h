@@ -15,9 +15,6 @@ enum host_part {
 	HOST_PART_COUNT
 };
 
-/* As the snapshot has them: "pickup_ns" and so on. */
-extern const char *const host_part_keys[HOST_PART_COUNT];
-
 /* QEMU's work during some stretch of time, by process and type of command. */
 struct meanwhile {
 	uint64_t work_ns;
@@ -32,23 +29,14 @@ struct host_explanation {
 	struct meanwhile meanwhile; /* the work on other commands while this one was open */
 };
 
-/* For messages. It starts with "; ", or is empty. */
-struct host_clause {
-	char s[256];
-};
-
 void host_split(const struct guest_command *known, uint64_t part_ns[HOST_PART_COUNT]);
 /* Leaves out the work on @except, which may be NULL. */
 struct meanwhile host_meanwhile(struct host_trace *trace, const struct guest_command *except,
 				uint64_t from_ns, uint64_t until_ns);
+/* Did that work take most of @length_ns? */
+bool meanwhile_fills(const struct meanwhile *meanwhile, uint64_t length_ns);
 /* A command that the guest never sees answered is open until @now_ns. */
 bool host_explain(const struct command *command, uint64_t now_ns,
 		  struct host_explanation *explanation);
 /* Replaces the guess at what an answered command waited behind with what the log shows. */
 void host_correct(struct command *command);
-
-/* Where most of the command's time went. */
-struct host_clause host_describe(const struct command *command, uint64_t now_ns);
-/* What QEMU worked on, if it was at work for most of that time. @trace may be NULL. */
-struct host_clause host_describe_time(struct host_trace *trace, uint64_t from_ns,
-				      uint64_t until_ns);

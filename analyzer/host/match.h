@@ -1,8 +1,8 @@
 /* Pairs the commands of a guest's queue with those of a queue in QEMU's log, and aligns clocks. */
 #pragma once
 
+#include "analyzer/host/disk_array.h"
 #include "analyzer/trackers/tasks.h"
-#include "shared/disk_array.h"
 #include "shared/host_command.h"
 
 /* Fewer commands than this could fit any log by chance. */

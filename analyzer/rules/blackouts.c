@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "analyzer/host/explain.h"
+#include "analyzer/host/describe.h"
 #include "analyzer/rules/rule.h"
 
 static void report_pause(const struct rule_run *run, uint64_t length_ns)

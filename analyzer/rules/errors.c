@@ -5,13 +5,18 @@
 
 /* Without the probe, only nearness in time ties a knock-on error to its cause. */
 #define KNOCK_ON_NS NS_PER_S
+/* Errors that are this far apart do not come from one loss of state. */
+#define UNRELATED_NS (60 * NS_PER_S)
 
 /* The state of a device's meter. */
 enum {
 	LAST_ERROR_NS,
 	UNRELEASED,
 	UNKNOWN_IDS, /* errors for an id that the host does not know */
-	VICTIMS /* the processes that got them */
+	VICTIMS, /* the processes that got them */
+	FIRST_UNKNOWN_NS, /* of the run of errors that those two count; a victim's meter has it too
+			   */
+	LAST_UNKNOWN_NS
 };
 
 static bool is_unknown_id(uint32_t reply)
@@ -64,12 +69,20 @@ static uint64_t count_unknown_id(const struct rule_run *run, const struct comman
 	const struct who *owner = &command->owner;
 	struct meter *victim;
 
+	if (!device->state[UNKNOWN_IDS] ||
+	    run->now_ns - device->state[LAST_UNKNOWN_NS] > UNRELATED_NS) {
+		device->state[UNKNOWN_IDS] = device->state[VICTIMS] = 0;
+		device->state[FIRST_UNKNOWN_NS] = run->now_ns;
+	}
+	device->state[LAST_UNKNOWN_NS] = run->now_ns;
 	device->state[UNKNOWN_IDS]++;
 	if (owner->id) {
 		victim = rule_meter(run, (struct subject){ command->device,
 							   { (uint32_t)owner->id, owner->serial },
 							   "" });
-		device->state[VICTIMS] += !victim->state[UNKNOWN_IDS]++;
+		device->state[VICTIMS] +=
+			victim->state[FIRST_UNKNOWN_NS] != device->state[FIRST_UNKNOWN_NS];
+		victim->state[FIRST_UNKNOWN_NS] = device->state[FIRST_UNKNOWN_NS];
 	}
 	return device->state[VICTIMS];
 }
@@ -107,6 +120,7 @@ static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 	if (command->context)
 		occurrence_note(&occurrence, "context", command->context);
 	if (is_unknown_id(command->reply) && count_unknown_id(run, command, last) > 1) {
+		occurrence.victim = occurrence.task;
 		occurrence.task = (struct who){ 0 };
 		occurrence.weight = (double)last->state[UNKNOWN_IDS];
 		occurrence_note(&occurrence, "processes", last->state[VICTIMS]);

@@ -100,6 +100,7 @@ static void check_wait(const struct rule_run *run, const struct fence_wait *wait
 	    !task || (task->state != TASK_ASLEEP && task->state != TASK_UNSEEN) ||
 	    is_pending(run, wait->seqno) || silence_starved_task(run, NULL, waited_ns / 2))
 		return;
+	occurrence.victim = tasks_process(&run->trackers->tasks, task);
 	occurrence_note(&occurrence, "open_ns", waited_ns);
 	occurrence_note(&occurrence, "fence", wait->seqno);
 	rule_report(

@@ -25,6 +25,12 @@ struct finding_key {
 	struct subject subject;
 };
 
+/* Sums up the hitches of a finding that have ended. */
+struct hitch_sum {
+	uint64_t longest_serial, longest_ns;
+	bool many_streams; /* some of them did not freeze the stream that the longest did */
+};
+
 /* One occurrence, as a rule describes it. */
 struct occurrence {
 	struct subject subject;
@@ -32,6 +38,7 @@ struct occurrence {
 	double weight; /* the finding shows its occurrence with the greatest weight */
 	bool continues; /* it is the last one again, which has gone on, and is not counted */
 	uint64_t hitch; /* its serial, or 0 */
+	struct hitch_sum hitches;
 	bool lasts; /* an incident that has not ended */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;

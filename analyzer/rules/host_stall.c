@@ -1,6 +1,6 @@
 #include <stdio.h>
 
-#include "analyzer/host/explain.h"
+#include "analyzer/host/describe.h"
 #include "analyzer/rules/silence.h"
 
 static void report_stall(const struct rule_run *run, const struct command *oldest,

@@ -49,10 +49,11 @@ static bool check_command(const struct rule_run *run, const struct queue *queue,
 		    gpu_command_name(command->type).s, rule_name(&command->owner).s,
 		    text_duration(answered_after_ns).s,
 		    known.notified ? ", and raised the interrupt" : "",
-		    timeline_recorded_since(timeline, NEED_SCHED, since_ns) ?
-			    " The guest kept running, so the interrupt was lost." :
+		    !timeline_recorded_since(timeline, NEED_SCHED, since_ns) ?
 			    " Without scheduler events, a guest that was paused would look the "
-			    "same as a lost interrupt.");
+			    "same as a lost interrupt." :
+		    guest_ran ? " The guest kept running, so the interrupt was lost." :
+				" The guest had no events meanwhile, so it may have been paused.");
 	return true;
 }
 

@@ -47,6 +47,8 @@ void rules_lost(struct rules *rules, const struct event *event);
 bool rules_withdraw_hitch(struct rules *rules, const struct hitch *hitch,
 			  const struct subject *kept);
 
+/* The latest stall of @device, or of any if that is -1. All zeros if there was none. */
+const struct disruption *rules_last_stall(const struct rules *rules, int32_t device);
 /* A finding that the host of @device had stopped answering at or after @since_ns; or NULL. */
 struct finding *rules_host_hang(const struct rules *rules, int32_t device, uint64_t since_ns);
 

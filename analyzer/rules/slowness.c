@@ -151,9 +151,11 @@ static void report_slow_present(const struct rule_run *run, const struct command
 }
 
 /* One period of the guest's own mode, unless it is unknown or the user has said otherwise. */
-static uint64_t frame_period_ns(const struct rule_run *run, const struct device *device)
+static uint64_t frame_period_ns(const struct rule_run *run, const struct gpu_step *flush)
 {
-	uint32_t refresh_mhz = frames_refresh_mhz(&device->frames, device->frames.scanouts);
+	const struct frames *frames = &flush->device->frames;
+	uint32_t refresh_mhz = frames_refresh_mhz(
+		frames, &frames->scanouts[flush->is_frame ? flush->command.scanout : 0]);
 
 	if (!refresh_mhz || rule_setting_given(run, PRESENT_FRAME))
 		return run->setting[PRESENT_FRAME];
@@ -163,12 +165,13 @@ static uint64_t frame_period_ns(const struct rule_run *run, const struct device 
 static void present_replied(const struct rule_run *run, const struct gpu_step *step)
 {
 	const struct command *command = &step->command;
-	uint64_t frame_ns = frame_period_ns(run, step->device);
 	struct meter *meter;
+	uint64_t frame_ns;
 
 	if (command->type != GPU_RESOURCE_FLUSH ||
 	    rule_disrupted(run, command->device, command->queued_ns))
 		return;
+	frame_ns = frame_period_ns(run, step);
 	meter = queue_meter(run, command);
 	meter_add(meter, FLUSHES, 1);
 	if (command->split.host_ns <= frame_ns ||

@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analyzer/hitches/words.h"
-#include "analyzer/host/explain.h"
+#include "analyzer/host/describe.h"
 #include "analyzer/rules/rules.h"
 
 /* One finding for each cause and culprit. A pool of numbered threads is one culprit. */
@@ -62,46 +62,85 @@ static struct finding *finding_of_cause(const struct rule_run *run, const struct
 	return finding && finding->last_ns > hitch->start_ns ? finding : NULL;
 }
 
-static const struct hitch *longest_alike(const struct hitch_list *longest,
-					 const struct hitch *hitch)
+static const struct hitch *find_hitch(const struct hitch_list *list, uint64_t serial)
 {
-	struct subject subject = subject_of(hitch);
+	for (unsigned int i = 0; i < list->count; i++)
+		if (list->items[i]->serial == serial)
+			return list->items[i];
+	return NULL;
+}
 
-	for (unsigned int i = 0; hitch->ended && i < longest->count; i++) {
-		struct subject other = subject_of(longest->items[i]);
+static bool froze_the_stream_of(const struct hitch *hitch, const struct hitch *other)
+{
+	for (unsigned int i = 0; i < hitch->stream_count; i++)
+		if (hitch->streams[i].id == other->streams[0].id)
+			return true;
+	return !strcmp(hitch_subject(hitch).s, hitch_subject(other).s);
+}
 
-		if (!memcmp(&subject, &other, sizeof(subject)))
-			return longest->items[i];
+/* Adds @hitch to @sum. Returns the one to describe: a freeze that goes on, or else the longest. */
+static const struct hitch *add_to_sum(struct hitch_sum *sum, const struct hitch *hitch,
+				      const struct hitch_list *kept)
+{
+	const struct hitch *before = find_hitch(kept, sum->longest_serial);
+
+	if (!hitch->ended)
+		return hitch;
+	if (hitch->duration_ns <= sum->longest_ns) {
+		sum->many_streams |= before && !froze_the_stream_of(hitch, before);
+		return before ? before : hitch;
 	}
+	sum->many_streams |= before && !froze_the_stream_of(before, hitch);
+	sum->longest_serial = hitch->serial;
+	sum->longest_ns = hitch->duration_ns;
 	return hitch;
+}
+
+static struct hitch_words headline_of(const struct hitch *shown, const struct hitch_sum *sum,
+				      uint64_t count)
+{
+	struct hitch_words headline = hitch_sentence(shown, "froze");
+
+	if (count > 1 && shown->ended && sum->many_streams)
+		snprintf(headline.s, sizeof(headline.s),
+			 "%.64s froze for %.16s, the worst of %" PRIu64 " like it: %.180s",
+			 hitch_subject(shown).s, text_duration(sum->longest_ns).s, count,
+			 hitch_why(shown, false).s);
+	else if (count > 1 && shown->ended)
+		snprintf(headline.s, sizeof(headline.s),
+			 "%.64s froze %" PRIu64 " times, for up to %.16s: %.190s",
+			 hitch_subject(shown).s, count, text_duration(sum->longest_ns).s,
+			 hitch_why(shown, false).s);
+	return headline;
 }
 
 static void hitch_found(const struct rule_run *run, const struct hitch *hitch, bool is_new,
 			const struct hitch_list *longest)
 {
-	const struct hitch *shown = longest_alike(longest, hitch);
-	struct hitch_words advice = hitch_advice(shown);
-	struct occurrence occurrence = occurrence_of(shown, &advice);
+	struct finding_key key = { run->id, subject_of(hitch) };
 	struct finding *finding = finding_of_cause(run, hitch);
-	struct hitch_words headline = hitch_sentence(shown, "froze");
-	uint64_t count, frozen_ns = hitch->ended ? hitch->duration_ns : 0;
+	uint64_t frozen_ns = hitch->ended ? excess(hitch->duration_ns, hitch->reported_ns) : 0;
+	struct hitch_sum sum = { 0 };
+	struct occurrence occurrence;
+	const struct hitch *shown;
+	struct hitch_words advice;
 
 	/* A freeze may change its cause as it goes on. */
-	is_new |= rules_withdraw_hitch(run->rules, hitch, finding ? NULL : &occurrence.subject);
+	is_new |= rules_withdraw_hitch(run->rules, hitch, finding ? NULL : &key.subject);
 	if (finding) {
 		finding->folded += is_new;
 		/* A pause has counted its own length. */
 		finding->frozen_ns += hitch->cause == CAUSE_VM_PAUSE ? 0 : frozen_ns;
 		return;
 	}
-	finding = findings_find(run->rules->findings,
-				&(struct finding_key){ run->id, occurrence.subject });
-	count = finding ? finding->count + is_new : 1;
-	if (count > 1 && shown->ended)
-		snprintf(headline.s, sizeof(headline.s),
-			 "%.64s froze %" PRIu64 " times, for up to %.16s: %.190s",
-			 hitch_subject(shown).s, count, text_duration(shown->duration_ns).s,
-			 hitch_why(shown, false).s);
+	finding = findings_find(run->rules->findings, &key);
+	if (finding)
+		sum = finding->worst.occurrence.hitches;
+	shown = add_to_sum(&sum, hitch, longest);
+	advice = hitch_advice(shown);
+	occurrence = occurrence_of(shown, &advice);
+	occurrence.subject = key.subject;
+	occurrence.hitches = sum;
 	occurrence.since_ns = hitch->start_ns;
 	occurrence.until_ns = hitch_end_ns(hitch);
 	occurrence.hitch = hitch->serial;
@@ -110,9 +149,10 @@ static void hitch_found(const struct rule_run *run, const struct hitch *hitch, b
 	occurrence.weight = finding ? finding->worst.occurrence.weight + 1 : 1;
 	occurrence.continues = !is_new;
 	occurrence.minor = hitch->state == STEP_UNKNOWN;
-	occurrence_note(&occurrence, "longest_ns", shown->duration_ns);
+	occurrence_note(&occurrence, "longest_ns", MAX(sum.longest_ns, shown->duration_ns));
 	occurrence_note(&occurrence, "cause_ns", shown->cause_ns);
-	finding = rule_report(run, &occurrence, "%s\n%s", headline.s,
+	finding = rule_report(run, &occurrence, "%s\n%s",
+			      headline_of(shown, &sum, finding ? finding->count + is_new : 1).s,
 			      shown->doubt ? shown->doubt : from_host_log(run, shown).s);
 	finding->frozen_ns += frozen_ns;
 }

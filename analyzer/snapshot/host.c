@@ -6,6 +6,9 @@
 #include "analyzer/host/explain.h"
 #include "analyzer/snapshot/parts.h"
 
+static const char *const host_part_keys[HOST_PART_COUNT] = { "pickup_ns", "queued_ns", "work_ns",
+							     "fence_ns", "delivery_ns" };
+
 static json_t *parts_value(const uint64_t part_ns[HOST_PART_COUNT])
 {
 	json_t *parts = json_object();

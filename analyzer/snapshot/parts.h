@@ -25,7 +25,7 @@ static inline void put(json_t *object, const char *key, json_t *value)
 	json_object_set_new_nocheck(object, key, value);
 }
 
-/* Each returns JSON null for an unknown: UNKNOWN, an id of 0, an empty name, a divisor of 0. */
+/* Each returns JSON null for an unknown: UNKNOWN, an id of 0, an empty name, a share of nothing. */
 json_t *make_count(uint64_t count);
 json_t *make_id(int64_t id);
 json_t *make_text(const char *bytes);

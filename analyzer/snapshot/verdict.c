@@ -214,7 +214,7 @@ static void judge_quiet(struct verdict *verdict, const struct view *view, const 
 			       "Commands are open, and none has been answered yet" :
 			       "Idle: the GPU had no work, so there is nothing to judge";
 	} else if (!checked) {
-		text = "Nothing was checked: every rule is off";
+		text = "Nothing was checked: every rule is off, or lacks the events that it needs";
 	} else {
 		verdict->status = "healthy";
 		if (find_missing(view) & (NEED_SCHED | NEED_WAKERS))

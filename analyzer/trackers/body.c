@@ -1,7 +1,7 @@
 #include "analyzer/trackers/body.h"
 
+#include "analyzer/trackers/virgl_format.h"
 #include "shared/util.h"
-#include "shared/virgl_format.h"
 
 /* Word numbers below are those of struct virtio_gpu_* in the specification, after the header. */
 

@@ -1,4 +1,4 @@
-/* One virtio-gpu command. It holds no pointers, and a figure that is not known is UNKNOWN. */
+/* One virtio-gpu command. It owns no memory, so it can be copied. An unknown figure is UNKNOWN. */
 #pragma once
 
 #include "analyzer/trackers/tasks.h"

@@ -20,6 +20,7 @@ static void remove_at(struct probes *probes, unsigned int at)
 
 void probes_add(struct probes *probes, const struct event *event)
 {
+	/* Drop this thread's unused record or, if the table is full, the oldest. */
 	unsigned int at = find(probes, event->tid) % PROBES_MAX;
 
 	if (at < probes->count) {

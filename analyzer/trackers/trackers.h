@@ -1,4 +1,4 @@
-/* All that is known of a trace so far. Rules and the snapshot read it, and never change it. */
+/* All that is known of a trace so far. The rules and the hitch finder only leave marks in it. */
 #pragma once
 
 #include "analyzer/trackers/coverage.h"

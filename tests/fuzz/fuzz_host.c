@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "analyzer/host/explain.h"
+#include "analyzer/host/describe.h"
 #include "collector/host/log.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

@@ -144,6 +144,24 @@ static void a_low_rate_is_a_finding_unless_it_is_by_choice(void **state)
 	assert_found("");
 }
 
+static void a_quota_on_a_busy_cpu_explains_a_low_rate(void **state)
+{
+	for (int quota = 0; quota <= 1; quota++) {
+		start_drawing(LIVE | SCHED, "-guest-delay");
+		for (int i = 0; i < 60; i++) {
+			timer_runs(APP);
+			run(1, HOG, END_PREEMPTED);
+			pass(MS(70));
+			run(1, APP, END_SLEEPING);
+			flip();
+			if (quota && i % 3 == 2)
+				happen(.kind = EVENT_THROTTLED, .throttled = { MS(210), APP });
+		}
+		assert_has(LOW "message", quota ? "throttled by a CPU quota" : "by hog");
+		assert_has(LOW "detail", quota ? "% throttled" : "% waiting for a CPU");
+	}
+}
+
 static void a_few_very_slow_frames_are_a_low_rate(void **state)
 {
 	scene_start(SCHED);
@@ -238,6 +256,7 @@ int main(void)
 		scene_test(a_late_frame_is_charged_to_what_came_on_top_of_a_usual_one),
 		scene_test(a_frame_is_not_measured_across_a_loss),
 		scene_test(a_low_rate_is_a_finding_unless_it_is_by_choice),
+		scene_test(a_quota_on_a_busy_cpu_explains_a_low_rate),
 		scene_test(a_few_very_slow_frames_are_a_low_rate),
 		scene_test(threads_of_llvmpipe_show_software_rendering),
 		scene_test(waits_for_the_host_are_told_apart),

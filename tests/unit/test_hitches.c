@@ -531,6 +531,7 @@ static void a_freeze_that_seems_to_end_and_goes_on_is_counted_once(void **state)
 	assert_number("findings.0.count", 1);
 	assert_number("hitches.frozen_ns", SECONDS(7) + PACE_NS);
 	assert_number("total.streams.0.frozen_ns", SECONDS(7) + PACE_NS);
+	assert_int_equal(scene.analysis->rules.findings->frozen_ns, SECONDS(7) + PACE_NS);
 }
 
 static void a_program_that_saves_and_exits_is_taken_back(void **state)
@@ -597,9 +598,9 @@ static void many_stopped_programs_are_each_counted_at_most_once(void **state)
 	since_ns = scene.now_ns;
 	for (int i = 0; i < 20; i++) {
 		pass(MS(250));
-		hold_programs(since_ns, LEDGER_OPEN_MAX + 5);
+		hold_programs(since_ns, HITCHES_OPEN_MAX + 5);
 	}
-	assert_number("hitches.count", LEDGER_OPEN_MAX);
+	assert_number("hitches.count", HITCHES_OPEN_MAX);
 }
 
 static void a_long_freeze_of_one_program_hides_no_hitch_of_another(void **state)
@@ -674,10 +675,91 @@ static void the_longest_hitches_are_kept_and_all_are_counted(void **state)
 	assert_number("hitches.worst.99.duration_ns", MS(200 + 20 + 2));
 }
 
+static void a_freeze_is_listed_while_it_lasts_however_many_were_longer(void **state)
+{
+	start_drawing(LIVE | SCHED, "");
+	for (int i = 0; i < HITCHES_KEPT; i++) {
+		timer_runs(APP);
+		pass(SECONDS(2));
+		flip();
+		draw(40);
+	}
+	timer_runs(APP);
+	pass(MS(1500));
+	assert_length("hitches.worst", HITCHES_KEPT + 1);
+	assert_is("hitches.worst.100.ended", "false");
+	flip();
+	draw(40);
+	assert_number("hitches.count", HITCHES_KEPT + 1);
+	assert_length("hitches.worst", HITCHES_KEPT);
+}
+
+static void wait_for_the_host(uint64_t length_ns)
+{
+	struct order order;
+
+	pass(PACE_NS - MS(2));
+	timer_runs(APP);
+	order = send(GPU_SUBMIT_3D, APP);
+	run(1, IDLE, END_SLEEPING);
+	pass(length_ns);
+	worker_answers(order, APP);
+	run(1, APP, END_RUNNABLE);
+	flip();
+	draw(400);
+}
+
+static void a_finding_leaves_out_the_hitches_that_a_stall_explains(void **state)
+{
+	start_drawing(LIVE | SCHED, "");
+	wait_for_the_host(SECONDS(5));
+	wait_for_the_host(GAP_NS);
+	assert_found("host-stall hitch");
+	assert_has("findings.rule=hitch.message", "froze for 420 ms");
+}
+
+static void a_finding_does_not_charge_one_stream_with_the_hitches_of_another(void **state)
+{
+	start_drawing(LIVE | SCHED, "");
+	timer_runs(APP);
+	hand_over(HELPER);
+	pass(MS(200));
+	hand_over(APP);
+	flip();
+	draw(40);
+	client_draws(50);
+	timer_runs(OTHER);
+	hand_over(HELPER);
+	pass(GAP_NS);
+	hand_over(OTHER);
+	client_submits(OTHER);
+	client_draws(40);
+	assert_found("hitch");
+	assert_has("findings.0.message", "other froze for 402 ms, the worst of 2 like it");
+}
+
+static void a_pause_can_be_shorter_than_a_tick(void **state)
+{
+	for (uint64_t phase_ms = 0; phase_ms < 100; phase_ms += 20) {
+		start_drawing(LIVE | SCHED, "vm-pause.min=30ms");
+		draw((int)phase_ms / 20);
+		freeze(MS(10));
+		happen(.kind = EVENT_LATE, .span.until_ns = scene.now_ns + MS(40));
+		freeze(MS(40));
+		timer_runs(APP);
+		flip();
+		assert_found("vm-pause");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scene_test(a_program_that_computes),
+		scene_test(a_freeze_is_listed_while_it_lasts_however_many_were_longer),
+		scene_test(a_finding_leaves_out_the_hitches_that_a_stall_explains),
+		scene_test(a_finding_does_not_charge_one_stream_with_the_hitches_of_another),
+		scene_test(a_pause_can_be_shorter_than_a_tick),
 		scene_test(a_chain_of_waits_leads_to_its_end_and_the_path_covers_the_gap),
 		scene_test(a_waker_answers_only_for_the_time_that_it_was_waited_for),
 		scene_test(a_thread_that_reads_in_many_small_pieces),

@@ -69,6 +69,16 @@ static void a_host_that_lost_its_state_is_one_finding(void **state)
 	assert_is(FIRST "task", "null");
 }
 
+static void errors_that_are_far_apart_are_no_loss_of_state(void **state)
+{
+	scene_start(PROBE);
+	refuse(GPU_ERR_INVALID_RESOURCE_ID, GPU_SET_SCANOUT, APP, .resource = 5);
+	pass(SECONDS(120));
+	refuse(GPU_ERR_INVALID_RESOURCE_ID, GPU_SET_SCANOUT, OTHER, .resource = 6);
+	assert_number(FIRST "count", 2);
+	assert_has(FIRST "message", "The host refused SET_SCANOUT");
+}
+
 static void set_scanout(uint32_t scanout, uint32_t resource)
 {
 	trip(MS(1), GPU_SET_SCANOUT, .resource = resource, .word = { 0, 0, 64, 64, scanout });
@@ -422,6 +432,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scene_test(knock_on_errors_are_folded_into_the_refusal),
 		scene_test(an_unrelated_error_is_its_own_finding),
+		scene_test(errors_that_are_far_apart_are_no_loss_of_state),
 		scene_test(a_host_that_lost_its_state_is_one_finding),
 		scene_test(a_display_that_is_off_is_reported_only_if_it_is_drawn_to),
 		scene_test(replies_with_data_and_cursor_replies_are_no_errors),

@@ -1,4 +1,4 @@
-#include "shared/disk_array.h"
+#include "analyzer/host/disk_array.h"
 
 #include <errno.h>
 #include <stdbool.h>

@@ -1,4 +1,4 @@
-#include "shared/virgl_format.h"
+#include "analyzer/trackers/virgl_format.h"
 
 #include "shared/util.h"
 
