@@ -13,7 +13,7 @@
 #define TOP_MAX 1000
 #define PERIOD_MIN_NS (50 * NS_PER_MS)
 #define BUFFER_MIN_KIB 64
-#define BUFFER_MAX_KIB (MIB)
+#define BUFFER_MAX_KIB (KIB * KIB) /* 1 GiB */
 #define TOLERANCE_MAX 10000
 
 #define LIVE (1U << MODE_LIVE)

@@ -45,7 +45,9 @@ static json_t *take_snapshot(struct replay *replay, const char *damage, bool com
 
 	if (!complete)
 		source.unread = "Only part of the file was read.";
-	else if (replay->stopped_early && replay->options->duration_ns)
+	else if (replay->stopped_early &&
+		 replay->options->to_ns ==
+			 replay->options->analysis.from_ns + replay->options->duration_ns)
 		source.unread = "The file goes on; leave out --duration to judge the rest.";
 	if (info->unread_lines)
 		snprintf(replay->bad_lines_note, sizeof(replay->bad_lines_note),
@@ -127,7 +129,7 @@ static size_t read_events(void *context, struct event *events, size_t room)
 
 static void feed_all(struct replay *replay)
 {
-	/* A pipe may block, and damage after --to must not be found. */
+	/* A pipe may block, and reading on past --to would find damage that does not matter. */
 	bool threaded = trace_file_info(replay->file)->bytes && replay->options->to_ns == UNKNOWN;
 	struct readahead *ahead = readahead_start(read_events, replay, threaded);
 	struct event *events;

@@ -10,17 +10,6 @@
 #include "cli/say.h"
 #include "shared/clock.h"
 
-static struct live *unclosed;
-
-/* Removes the tracefs instance after any failure. Only the main thread may touch it. */
-static void close_at_exit(void)
-{
-	struct problem unused;
-
-	if (unclosed && gettid() == getpid())
-		live_close(unclosed, &unused);
-}
-
 static void on_notice(void *context, const char *text)
 {
 	say("%s", text);
@@ -96,8 +85,6 @@ static int prepare(struct monitor *monitor, struct problem *problem)
 				      problem);
 	if (!error)
 		error = live_open(&monitor->live, &config, problem);
-	unclosed = monitor->live;
-	atexit(close_at_exit);
 	if (!error && options->paths[PATH_FLIGHT])
 		error = flight_prepare(options->paths[PATH_FLIGHT], problem);
 	if (!error && options->paths[PATH_RECORD])
@@ -145,6 +132,5 @@ enum exit_status run_live(const struct options *options)
 	}
 	start(&monitor, screen);
 	loop_run(&monitor);
-	unclosed = NULL;
 	return finish_run(&monitor);
 }

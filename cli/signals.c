@@ -13,6 +13,9 @@ static void block(int number)
 	sigaddset(&blocked, number);
 	sigprocmask(SIG_BLOCK, &blocked, NULL);
 	fd = signalfd(fd, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+	/* With no way to read a signal, it must keep its usual effect. */
+	if (fd < 0)
+		sigprocmask(SIG_SETMASK, &inherited, NULL);
 }
 
 void signals_early(void)

@@ -51,6 +51,17 @@ void kept_pages_copy(struct kept_pages *into, const struct kept_pages *from)
 		append(into, kept, kept->data);
 }
 
+uint64_t kept_page_last_ns(const struct kept_page *kept, const struct page_layout *layout)
+{
+	struct page_record record = { 0 };
+	struct page_walk walk;
+
+	if (!page_walk_init(&walk, layout, kept->data))
+		while (page_walk_next(&walk, &record) > 0)
+			continue;
+	return record.time_ns;
+}
+
 void kept_page_expand(const struct kept_page *kept, const struct page_layout *layout, void *page)
 {
 	memcpy(page, kept->data, kept->size);

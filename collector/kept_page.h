@@ -23,5 +23,7 @@ void kept_pages_clear(struct kept_pages *pages);
 /* Adds a copy of each of @from. */
 void kept_pages_copy(struct kept_pages *into, const struct kept_pages *from);
 
+/* The time of its last record, or 0. */
+uint64_t kept_page_last_ns(const struct kept_page *kept, const struct page_layout *layout);
 /* Fills the whole of @page. */
 void kept_page_expand(const struct kept_page *kept, const struct page_layout *layout, void *page);

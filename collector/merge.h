@@ -27,7 +27,7 @@ extern const char merge_unreadable[];
 struct merge_counters {
 	uint64_t pages;
 	uint64_t bad_pages; /* abandoned where they stopped making sense; each is an EVENT_LOSS */
-	uint64_t bad_records; /* too short for their format, and skipped */
+	uint64_t bad_records; /* too short for their format or with an impossible value; skipped */
 	uint64_t late_events; /* older than one already given, and given at that one's time */
 	unsigned int first_bad_stream;
 	uint64_t first_bad_ns;

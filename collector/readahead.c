@@ -18,7 +18,7 @@ struct readahead {
 
 	pthread_mutex_t lock;
 	pthread_cond_t changed;
-	/* Counts of batches. The caller holds the one from released up to taken. */
+	/* Running totals of batches: filled, handed to the caller, and given back by it. */
 	size_t filled, taken, released;
 	bool ended;
 	size_t counts[BATCHES];

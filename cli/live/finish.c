@@ -1,5 +1,5 @@
 /*
- * Tracefs is restored before anything is written, since any output may be stuck. We wait for a slow
+ * Tracefs is restored before we wait for any output, since one may be stuck. We wait for a slow
  * output without limit, until a signal asks us to stop; from then on the wait has a timeout.
  */
 #include "cli/live/finish.h"

@@ -59,13 +59,15 @@ void flight_exit(struct flight *flight)
 
 void flight_add(struct flight *flight, unsigned int stream, const void *page)
 {
+	const struct page_layout *layout = catalog_layout(flight->catalog);
 	struct kept_pages *pages = &flight->pages;
 	uint64_t now_ns = clock_now_ns();
 
-	kept_pages_add(pages, catalog_layout(flight->catalog), stream, page)->kept_ns = now_ns;
+	kept_pages_add(pages, layout, stream, page)->kept_ns = now_ns;
 	while (pages->bytes > KEEP_MAX_BYTES || now_ns - pages->first->kept_ns > KEEP_NS) {
-		/* Every event in the dropped page is older than the time at which we read it. */
-		flight->whole_from_ns = pages->first->kept_ns + 1;
+		uint64_t dropped_ns = kept_page_last_ns(pages->first, layout);
+
+		flight->whole_from_ns = MAX(flight->whole_from_ns, dropped_ns + !!dropped_ns);
 		kept_pages_drop_first(pages);
 		/* Under heavy load, save early, before the trigger's own pages are dropped. */
 		if (flight->save_ns &&

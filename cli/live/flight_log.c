@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <jansson.h>
+#include <poll.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,6 +15,8 @@
 #include "shared/memory.h"
 
 #define LOG_NAME ".vgpumon-flight.json"
+#define LOCK_TRIES 100
+#define LOCK_RETRY_MS 20
 
 static json_t *entry_for(int directory_fd, const char *name)
 {
@@ -92,8 +95,9 @@ void flight_log_add(const char *directory, const char *path)
 
 	if (directory_fd < 0)
 		return;
-	/* Runs that share a directory take turns. */
-	flock(directory_fd, LOCK_EX);
+	/* Runs that share a directory take turns. Anyone can hold the lock, so give up in time. */
+	for (int tries = 0; tries < LOCK_TRIES && flock(directory_fd, LOCK_EX | LOCK_NB); tries++)
+		poll(NULL, 0, LOCK_RETRY_MS);
 	entries = load(directory_fd);
 	json_array_insert_new(entries, 0, entry_for(directory_fd, strrchr(path, '/') + 1));
 	prune(directory_fd, entries);

@@ -193,7 +193,7 @@ int recorder_free(struct recorder *recorder)
 
 	io_worker_free(recorder->io_worker);
 	error = recorder->dropped_batches ? -ENOBUFS : recorder->error;
-	if (error)
+	if (error && recorder->dropped + recorder->unwritten)
 		say("%s lacks %" PRIu64 " events", recorder->file.path,
 		    recorder->dropped + recorder->unwritten);
 	output_close(&recorder->file);

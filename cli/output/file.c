@@ -196,14 +196,15 @@ int output_publish(struct output_file *file, struct problem *problem)
 	return 0;
 }
 
-void output_close(struct output_file *file)
+int output_close(struct output_file *file)
 {
+	int error = file->fd >= 0 && close(file->fd) ? -errno : 0;
+
 	if (file->temporary)
 		unlink(file->temporary);
-	if (file->fd >= 0)
-		close(file->fd);
 	free(file->temporary);
 	*file = (struct output_file){ .fd = -1 };
+	return error;
 }
 
 int output_save(const char *path, enum output_access access, const void *data, size_t size,

@@ -1,7 +1,8 @@
 /*
  * Files that root writes, perhaps in a directory that others can write too. Each is made under a
  * fresh name and renamed into place: no reader sees half of one, a failure leaves the last good
- * one, and a link at the path is replaced, never followed. Every call may block.
+ * one, and a link at the path is replaced, never followed. Only a file that grows during the run,
+ * such as a recording, is put in place at its start. Every call may block.
  */
 #pragma once
 
@@ -37,8 +38,8 @@ int output_write(struct output_file *file, const void *data, size_t size, struct
 int output_sync(const struct output_file *file);
 /* Puts it in place, and leaves it open. */
 int output_publish(struct output_file *file, struct problem *problem);
-/* Removes it, unless it was published. */
-void output_close(struct output_file *file);
+/* Removes it, unless it was published. 0 or -errno. */
+int output_close(struct output_file *file);
 
 /* All of the above, for a file that is already in memory. */
 int output_save(const char *path, enum output_access access, const void *data, size_t size,

@@ -90,9 +90,21 @@ struct sink stream_sink(struct stream *stream)
 	return (struct sink){ append, stream };
 }
 
+/* A network file system may report a failed write only now. */
+static void close_stream(struct stream *stream)
+{
+	int error = output_close(&stream->file);
+	struct problem problem;
+
+	if (!error || stream->error)
+		return;
+	stream->error = output_problem(stream->path, error, &problem);
+	say("%s", problem.text);
+}
+
 static void close_file(struct job *job)
 {
-	output_close(&((struct stream_chunk *)job)->stream->file);
+	close_stream(((struct stream_chunk *)job)->stream);
 }
 
 void stream_end(struct stream *stream)
@@ -115,7 +127,7 @@ int stream_finish(struct stream *stream, bool keep)
 		stream_flush(stream);
 	free(stream->chunk);
 	io_worker_free(stream->io_worker);
-	output_close(&stream->file);
+	close_stream(stream);
 	if (stream->dropped_chunks)
 		return -ENOBUFS;
 	return stream->error == -EPIPE ? 0 : stream->error;

@@ -191,7 +191,7 @@ static void recognise_gpu(struct host_log *log, struct virtqueue *queue)
 		element->command.index = queue->pops++;
 }
 
-/* One that a later element overtook is gone, and any events that it was given were not its own. */
+/* QEMU answered a later element first, so it dropped this one, whose events were a later one's. */
 static void drop_unfinished(struct host_log *log, struct virtqueue *queue)
 {
 	struct element *dropped = queue->unfinished;

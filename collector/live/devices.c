@@ -19,9 +19,8 @@
 #define CLIENTS_TEXT_SIZE (256 * KIB)
 #define NODE_PATH "/dev/dri/"
 
-#define FEATURE_VIRGL (UINT64_C(1) << 0)
 #define FEATURE_CONTEXT_INIT (UINT64_C(1) << 4)
-#define VIRGL_CAPSETS (UINT64_C(1) << 1 | UINT64_C(1) << 2)
+#define VIRGL_CAPSETS (UINT64_C(1) << GPU_CAPSET_VIRGL | UINT64_C(1) << GPU_CAPSET_VIRGL2)
 
 /* From the kernel's virtgpu_drm.h, which only libdrm installs. */
 struct getparam {
@@ -199,7 +198,7 @@ static void poll_device(struct bound_device *device, bool is_new, struct facts *
 	sysfile_read(clients, sizeof(clients), DEBUGFS_PATH "/dri/%d/clients", device->card);
 	/* The last close of a device restores the console's mode, so never be its only client. */
 	if (!device->asked_capsets && strchr(clients, '\n') != strrchr(clients, '\n') &&
-	    features->bits & (FEATURE_VIRGL | FEATURE_CONTEXT_INIT)) {
+	    features->bits & (GPU_FEATURE_VIRGL | FEATURE_CONTEXT_INIT)) {
 		device->asked_capsets = true;
 		features->capsets = read_capsets(device);
 		is_new |= features->capsets != 0;

@@ -104,7 +104,7 @@ void display_note(struct display *display, struct devices *devices, const struct
 	if (event->kind == EVENT_GPU_RESPONSE)
 		device->answered_ns = event->time_ns;
 	else if (!display->probed && event->time_ns > device->modes_read_ns + UNPROBED_EVERY_NS &&
-		 (event->gpu.type == GPU_SET_SCANOUT || event->gpu.type == GPU_SET_SCANOUT_BLOB))
+		 gpu_sets_scanout(event->gpu.type))
 		device->modes_read_ns = 0;
 }
 

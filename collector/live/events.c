@@ -65,6 +65,14 @@ static int enable(struct events *events, struct event_slot *slot, struct problem
 	slot->fd = instance_open(instance, O_RDWR, "events/%s/%s/enable", system, name);
 	if (slot->fd >= 0)
 		text = tracefs_event_file_read(instance->handle, system, name, "format", NULL);
+	id = slot->fd < 0 ? slot->fd : -errno;
+	if (!text && (id == -EMFILE || id == -ENFILE || id == -ENOMEM)) {
+		disable(slot);
+		return problem_set(problem, id,
+				   "cannot open the event %s: %s; check the limit on open files, "
+				   "and the memory",
+				   name, strerror(-id));
+	}
 	id = text ? learn(events, system, name, text, problem) :
 		    problem_set(
 			    problem, -ENOENT,

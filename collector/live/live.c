@@ -1,7 +1,11 @@
 #include "collector/live/live.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "collector/live/display.h"
 #include "collector/live/held.h"
@@ -9,6 +13,7 @@
 #include "collector/live/proc.h"
 #include "collector/live/reader.h"
 #include "collector/live/steal.h"
+#include "collector/live/sysfile.h"
 #include "collector/live/threads.h"
 #include "shared/memory.h"
 #include "shared/metatrace.h"
@@ -67,13 +72,53 @@ static const void *next_page(void *context, unsigned int stream)
 	return page;
 }
 
+static struct live *unclosed;
+
+static void close_at_exit(void)
+{
+	struct problem unused;
+
+	if (!unclosed)
+		return;
+	if (gettid() == getpid())
+		live_close(unclosed, &unused);
+	else /* The main thread is still using it. The next run removes it. */
+		instance_set_tracing(&unclosed->instance, false);
+}
+
+/* The kernel stamps its events by its own clock, which must be the one that we read. */
+static bool clock_is_shifted(void)
+{
+	char text[128];
+
+	sysfile_read(text, sizeof(text), "/proc/self/timens_offsets");
+	return strcspn(text, "123456789") < strcspn(text, "\n");
+}
+
+static void allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
 int live_open(struct live **opened, const struct live_config *config, struct problem *problem)
 {
-	struct live *live = memory_zeroed(1, sizeof(*live));
 	bool had_driver = devices_have_driver();
 	struct problem unused;
+	struct live *live;
 	int error;
 
+	if (clock_is_shifted())
+		return problem_set(
+			problem, -EINVAL,
+			"this time namespace shifts the monotonic clock, so the kernel's "
+			"events cannot be timed; run vgpumon outside it");
+	allow_many_files();
+	live = memory_zeroed(1, sizeof(*live));
 	live->config = *config;
 	error = instance_create(&live->instance, config->buffer_bytes, problem);
 	if (!error)
@@ -86,6 +131,8 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 		live_free(live);
 		return error;
 	}
+	unclosed = live;
+	atexit(close_at_exit);
 	/* Report no devices if their events cannot be traced, or they would look idle. */
 	live->gpu_untraceable = had_driver && !events_enabled(&live->events, GROUP_GPU);
 	facts_init(&live->facts, live->events.catalog);
@@ -98,6 +145,7 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 
 int live_close(struct live *live, struct problem *problem)
 {
+	unclosed = NULL;
 	lateness_stop(&live->lateness);
 	display_stop(&live->display);
 	reader_close(&live->reader);
@@ -260,7 +308,7 @@ static void add_heartbeat(struct live *live, const struct live_wake *wake)
 		heartbeat.heartbeat.lost = reader_count_lost(&live->reader);
 	/* The analysis forgets pending commands after a loss, so only /proc can show a hang. */
 	live->wants_rescan |= heartbeat.heartbeat.lost > 0;
-	/* Without num_free, only a task asleep on the cursor ring shows that it is full. */
+	/* Before Linux 6.3 a full cursor ring shows only as a task that sleeps in the driver. */
 	live->wants_rescan |= wake->stalled;
 	if (live->wants_rescan && live->sees_threads &&
 	    live->watermark_ns >= live->scanned_ns + RESCAN_EVERY_NS) {

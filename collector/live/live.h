@@ -42,7 +42,10 @@ struct live_buffer {
 int live_open(struct live **live, const struct live_config *config, struct problem *problem);
 /* Starts two helper threads, which inherit the signal mask. Returns the time of the start. */
 uint64_t live_start(struct live *live);
-/* Leaves tracefs as it was. The figures and the catalog stay valid until live_free(). */
+/*
+ * Leaves tracefs as it was, and runs at exit() if it has not been called. The figures and the
+ * catalog stay valid until live_free().
+ */
 int live_close(struct live *live, struct problem *problem);
 void live_free(struct live *live);
 

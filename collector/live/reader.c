@@ -4,7 +4,6 @@
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "collector/live/sysfile.h"
@@ -15,16 +14,6 @@
 #define BATCH_MIN_PAGES 4
 /* One read for a page, and one to learn that there are no more. */
 #define SWEEP_MIN_PAGES 2
-
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
 
 /* Every possible CPU has a directory, even one that is absent and may be plugged in later. */
 static int open_cpus(struct reader *reader)
@@ -58,7 +47,6 @@ int reader_init(struct reader *reader, struct events *events, bool want_ring,
 	int error;
 
 	*reader = (struct reader){ .events = events };
-	allow_many_files();
 	error = open_cpus(reader);
 	if (error == -E2BIG)
 		return problem_set(
@@ -67,9 +55,9 @@ int reader_init(struct reader *reader, struct events *events, bool want_ring,
 			CPUS_MAX - 1);
 	if (error)
 		return problem_set(problem, error,
-				   "cannot open CPU %u's trace buffer: %s; check the limit on open "
+				   "cannot open the trace buffers: %s; check the limit on open "
 				   "files, and the memory",
-				   reader->cpu_count, strerror(-error));
+				   strerror(-error));
 	reader->batch_pages = (unsigned int)MAX(
 		MIN(BATCHES_MAX_BYTES / page_size / reader->cpu_count, SWEEP_PAGES_MAX),
 		BATCH_MIN_PAGES);

@@ -1,11 +1,11 @@
-/* The small text files of tracefs, sysfs and /proc. Each returns the length read, or -errno. */
+/* The small text files of tracefs, sysfs and /proc. */
 #pragma once
 
 #include <sys/types.h>
 
 #include "shared/util.h"
 
-/* From its start, as far as fits. @text is always terminated, and is empty on failure. */
+/* Both read as much as fits, and return its length or -errno. @text is always terminated. */
 ssize_t sysfile_reread(int fd, char *text, size_t room);
 ssize_t sysfile_read(char *text, size_t room, const char *path_format, ...) PRINTF_LIKE(3);
 

@@ -55,6 +55,11 @@ def test_a_pid_namespace_is_named_and_counts_stay_right(job):
     assert run.queue("cursor")["queued"] == cursor_commands(10)
 
 
+def test_a_time_namespace_is_refused(job):
+    run = Run(job, "shifted")
+    assert run.status == 1 and "time namespace" in run.text("err")
+
+
 def test_a_frozen_monitor_is_no_paused_vm(job):
     assert Run(job, "cold").snapshot["health"]["self"]["lag_max_ns"] > 0.9e9
     assert not Run(job, "cold").problems()

@@ -225,7 +225,8 @@ static size_t put_v7_instance(struct made_dat *dat, const struct made_instance *
 	put_number(dat, 8, data);
 	put_string(dat, instance->name);
 	put_string(dat, instance->clock);
-	put_number(dat, 4, dat->kernel->page_size);
+	put_number(dat, 4,
+		   count || !dat->empty_page_size ? dat->kernel->page_size : dat->empty_page_size);
 	put_number(dat, 4, count);
 	for (size_t cpu = 0; cpu < MADE_CPUS; cpu++) {
 		if (!sizes[cpu])

@@ -17,6 +17,7 @@ struct made_dat {
 	int version;
 	const char *compression;
 	const char *statistics[4]; /* the texts of CPUSTAT options, up to a NULL */
+	uint32_t empty_page_size; /* if set, what a buffer with no data gives as its page size */
 	size_t instance_count;
 	struct made_instance instances[3]; /* the top level first */
 

@@ -287,6 +287,21 @@ static void warns_of_losses_that_only_the_statistics_show(void **state)
 	reading_free(&reading);
 }
 
+static void a_buffer_with_losses_alone_may_claim_any_page_size(void **state)
+{
+	for (uint32_t size = 1; size <= 32; size++) {
+		struct made_dat dat = new_dat(made_kernels, 2);
+		struct reading reading = { 0 };
+
+		dat.statistics[0] = "CPU: 0\ndropped events: 4\n";
+		dat.empty_page_size = size;
+		build_and_read(&dat, &reading);
+		assert_int_equal(reading.error, 0);
+		assert_int_equal(reading.info.counters.lost_events, 4);
+		reading_free(&reading);
+	}
+}
+
 static void a_buffer_that_stopped_is_a_loss_to_the_end(void **state)
 {
 	struct reading reading = { 0 };
@@ -430,6 +445,7 @@ int main(void)
 		cmocka_unit_test(a_table_that_leaves_data_out_is_damage),
 		cmocka_unit_test(instances_are_merged_and_nothing_counts_twice),
 		cmocka_unit_test(warns_of_losses_that_only_the_statistics_show),
+		cmocka_unit_test(a_buffer_with_losses_alone_may_claim_any_page_size),
 		cmocka_unit_test(a_buffer_that_stopped_is_a_loss_to_the_end),
 		cmocka_unit_test(the_statistics_show_how_long_a_last_silence_was),
 		cmocka_unit_test(refuses_by_name_what_it_cannot_read),

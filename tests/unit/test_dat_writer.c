@@ -15,6 +15,7 @@
 
 #include <cmocka.h>
 
+#include "cli/live/flight.h"
 #include "cli/live/flight_save.h"
 #include "collector/file/dat/writer.h"
 #include "tests/unit/trace_maker.h"
@@ -330,6 +331,29 @@ static void a_flight_recording_has_the_losses_of_its_own_time(void **state)
 	reading_free(&reading);
 }
 
+static void a_backlog_that_overflows_the_flight_recorder_keeps_its_end(void **state)
+{
+	struct catalog *catalog = made_catalog(made_kernels);
+	uint8_t page[4096], record[64];
+	struct page_builder builder;
+	struct page_walk oldest;
+	struct flight flight;
+	uint64_t time_ns = 1;
+
+	flight_init(&flight, "unused", catalog, STREAMS, "6.12.1");
+	while (!flight.whole_from_ns) {
+		page_builder_init(&builder, catalog_layout(catalog), page);
+		while (page_builder_add(&builder, time_ns, record,
+					made_switch(made_kernels, record, 1, 0)))
+			time_ns++;
+		flight_add(&flight, 0, page);
+	}
+	page_walk_init(&oldest, catalog_layout(catalog), flight.pages.first->data);
+	assert_int_equal(flight.whole_from_ns, oldest.time_ns);
+	flight_exit(&flight);
+	catalog_free(catalog);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -338,6 +362,7 @@ int main(void)
 		cmocka_unit_test(the_file_can_be_read_after_every_write),
 		cmocka_unit_test(events_learnt_later_are_in_the_file),
 		cmocka_unit_test(a_full_disk_leaves_a_gap_of_known_size),
+		cmocka_unit_test(a_backlog_that_overflows_the_flight_recorder_keeps_its_end),
 		cmocka_unit_test(a_flight_recording_has_the_losses_of_its_own_time),
 	};
 

@@ -126,7 +126,7 @@ static int by_buffer_and_cpu(const void *left, const void *right)
 	return a->cpu != b->cpu ? (int)a->cpu - (int)b->cpu : !b->lost_after - !a->lost_after;
 }
 
-/* No byte is read twice, whatever the table says: that bounds the work by the file's size. */
+/* No byte is read twice, whatever the table says. */
 static void separate_extents(struct dat_index *index)
 {
 	uint64_t limit = index->input->size;
@@ -137,7 +137,8 @@ static void separate_extents(struct dat_index *index)
 	for (unsigned int i = index->extent_count; i--;) {
 		struct dat_extent *extent = &index->extents[i];
 		uint64_t room = excess(limit, extent->offset);
-		/* The chunk count, which was added to the size, may have been in it already. */
+		/* Only some writers include the chunk count in the size, and v7.c adds it for all.
+		 */
 		bool counted = index->buffers[extent->buffer].compressed && !index->ours;
 		char what[32];
 

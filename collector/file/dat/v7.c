@@ -82,6 +82,8 @@ static void read_buffer(struct dat_index *index, struct dat_cursor *option)
 		dat_input_broken(index->input, "its event data", data.body.at, data.body.overran);
 		return;
 	}
+	/* A buffer with no data still needs a page, for the losses that its statistics show. */
+	buffer.page_size = MAX(buffer.page_size, PAGE_SIZE_MIN);
 	if (!dat_index_check_limit(index, buffer.page_size, PAGE_SIZE_MAX, "bytes in a page") ||
 	    !dat_index_add_buffer(index, &buffer))
 		return;

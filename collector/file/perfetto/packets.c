@@ -246,7 +246,7 @@ static int read_all(struct pass *pass)
 	return 0;
 }
 
-/* Its first byte is also a line end. But text seldom has control bytes, and is no sound packet. */
+/* The first byte, 0x0a, is also a newline. So require a control byte, and a packet that parses. */
 bool perfetto_sniff(const struct input *input)
 {
 	const uint8_t *head = (const uint8_t *)input->head;

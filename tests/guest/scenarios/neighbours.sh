@@ -42,6 +42,7 @@ gpu_settle
 monitor_stop two
 capture contained unshare --pid --fork --mount-proc \
 	vgpumon --live --quiet --json contained.json -- load flip 10
+capture shifted unshare --time --monotonic=100 --fork vgpumon --live --quiet --duration 1
 
 # A frozen or stopped monitor in a quiet guest sees what a frozen VM would, but for its own extra sleep.
 mkdir /sys/fs/cgroup/cold
