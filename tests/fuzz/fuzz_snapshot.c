@@ -11,6 +11,7 @@
 #include "analyzer/report/metrics/prometheus.h"
 #include "analyzer/snapshot/file.h"
 #include "cli/tui/keys.h"
+#include "cli/tui/terminal.h"
 #include "cli/tui/listing.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
