@@ -11,8 +11,8 @@
 #include "analyzer/report/metrics/prometheus.h"
 #include "analyzer/snapshot/file.h"
 #include "cli/tui/keys.h"
-#include "cli/tui/terminal.h"
 #include "cli/tui/listing.h"
+#include "cli/tui/terminal.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -54,8 +54,9 @@ static void draw_pages(const json_t *snapshot, size_t variant)
 {
 	struct scene scene = { .snapshot = snapshot, .window = variant & 2 };
 
-	for (scene.page = 0; scene.page < PAGE_COUNT; scene.page++) {
-		for (unsigned int i = 0; i < MAX(listing_count(scene.page), 1); i++) {
+	for (enum page page = 0; page < PAGE_COUNT; page++) {
+		for (unsigned int i = 0; i < MAX(listing_count(page), 1); i++) {
+			scene.page = page;
 			keys_press(&scene, "jsGr"[variant % 4], 24);
 			draw_scene(&scene, variant);
 			keys_press(&scene, PRESS_ENTER, 24);
