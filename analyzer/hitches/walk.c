@@ -180,6 +180,32 @@ static enum step_state sleep_state(const struct walk *walk, const struct task *t
 	return STEP_BLOCKED;
 }
 
+/*
+ * An interrupt may come at any point of a task's work. So if the wake-up came in the last hundredth
+ * of that work, it was the task's own doing.
+ */
+static bool woke_as_it_finished(struct walk *walk, const struct span *sleep)
+{
+	const struct task *task = tasks_find(&walk->trackers->tasks, (int32_t)sleep->waker);
+	const struct span *span = task ? &task->span : NULL;
+	bool has_slept = task && task->state != TASK_RUNNING && task->end_state > END_PREEMPTED;
+	uint64_t left_ns = has_slept ? task->left_ns : TIME_MAX_NS, after_ns = 0;
+
+	for (; span && walk->work++ < WORK_MAX;
+	     span = spans_before(&walk->trackers->sched.spans, span)) {
+		bool begins_work = span->end_state > END_PREEMPTED;
+
+		after_ns += excess(left_ns, MAX(span->arrived_ns, sleep->woken_ns));
+		left_ns = span->left_ns;
+		if (begins_work && span->arrived_ns > sleep->woken_ns)
+			after_ns = 0;
+		else if (begins_work || span->arrived_ns <= sleep->left_ns)
+			return after_ns <
+			       excess(sleep->woken_ns, MAX(span->woken_ns, sleep->left_ns)) / 100;
+	}
+	return false;
+}
+
 static void walk_sleep(struct walk *walk, const struct task *task, const struct span *span,
 		       struct leg leg)
 {
@@ -195,6 +221,8 @@ static void walk_sleep(struct walk *walk, const struct task *task, const struct 
 			walk_thread(walk, waker.thread.id, leg);
 	}
 	leg.since_ns = MAX(leg.since_ns, span->left_ns);
+	if (waker_kind == WAKER_MAYBE)
+		waker_kind = woke_as_it_finished(walk, span) ? WAKER_TASK : WAKER_UNSEEN;
 	if (waker_kind == WAKER_REPLY)
 		reply = awaited_reply(walk, span->waker, task_process_id(task));
 	if (reply) {
@@ -225,9 +253,10 @@ static void walk_run(struct walk *walk, const struct task *task, const struct sp
 	charge_wait(walk, leg, start_ns + slept_ns, task->tid, HOLDER_SEVERAL);
 	if (span->waker_kind == WAKER_TASK)
 		charge_thread(walk, leg, start_ns, (int32_t)span->waker, STEP_RUNNING);
+	else if (span->waker_kind == WAKER_UNSEEN || span->waker_kind == WAKER_MAYBE)
+		charge_thread(walk, leg, start_ns, task->tid, STEP_UNKNOWN);
 	else
-		charge_thread(walk, leg, start_ns, task->tid,
-			      span->waker_kind == WAKER_UNSEEN ? STEP_UNKNOWN : state);
+		charge_thread(walk, leg, start_ns, task->tid, state);
 }
 
 static void walk_spans(struct walk *walk, const struct task *task, struct leg leg)

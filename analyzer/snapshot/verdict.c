@@ -220,8 +220,8 @@ static void judge_quiet(struct verdict *verdict, const struct view *view, const 
 		if (find_missing(view) & (NEED_SCHED | NEED_WAKERS))
 			verdict->advice =
 				"Stutters that arise in the guest were not looked for. That needs "
-				"every "
-				"sched_switch and sched_waking event, with its interrupt flags.";
+				"every sched_switch and sched_waking event, with its interrupt "
+				"flags.";
 		snprintf(verdict->text, sizeof(verdict->text),
 			 "Healthy as far as the guest can see: %" PRIu64
 			 " replies, checked by %zu rules",

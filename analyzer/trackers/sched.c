@@ -373,7 +373,7 @@ static enum waker find_waker(struct sched *sched, const struct event *event, str
 		return WAKER_TASK;
 	/* Without the event's flags, the running task may be one that an interrupt merely hit. */
 	if (event->irq == IRQ_UNKNOWN)
-		return WAKER_UNSEEN;
+		return WAKER_MAYBE;
 	waker->wakee = task->tid;
 	return WAKER_TASK;
 }

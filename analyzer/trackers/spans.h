@@ -16,6 +16,7 @@ enum waker {
 	WAKER_UNSEEN, /* the trace does not say */
 	WAKER_NOBODY, /* it is still asleep */
 	WAKER_TASK, /* span.waker is its tid */
+	WAKER_MAYBE, /* either that task, or an interrupt that came while it was running */
 	WAKER_REPLY, /* the reply worker; span.waker is task.reply, as the worker had it then */
 	WAKER_WORKER, /* a kernel worker that was doing no GPU work, as for a terminal's input */
 	WAKER_INTERRUPT,

@@ -752,10 +752,31 @@ static void a_pause_can_be_shorter_than_a_tick(void **state)
 	}
 }
 
+static void wake_with_no_flags(int32_t tid)
+{
+	happen(.kind = EVENT_WAKING, .cpu = 1, .tid = scene.running[1], .irq = IRQ_UNKNOWN,
+	       .task.tid = tid);
+}
+
+static void with_no_flags_a_waker_is_believed_only_as_it_finishes(void **state)
+{
+	for (int goes_on = 0; goes_on <= 1; goes_on++) {
+		begin_frame();
+		hand_over(LOADER);
+		pass(GAP_NS);
+		wake_with_no_flags(APP);
+		pass(goes_on ? MS(20) : US(50));
+		run(1, APP, END_SLEEPING);
+		flip();
+		assert_hitch(goes_on ? "unknown" : "cpu", goes_on ? 0 : LOADER);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scene_test(a_program_that_computes),
+		scene_test(with_no_flags_a_waker_is_believed_only_as_it_finishes),
 		scene_test(a_freeze_is_listed_while_it_lasts_however_many_were_longer),
 		scene_test(a_finding_leaves_out_the_hitches_that_a_stall_explains),
 		scene_test(a_finding_does_not_charge_one_stream_with_the_hitches_of_another),
