@@ -171,7 +171,9 @@ static void advance(struct analysis *analysis, const struct event *event)
 	}
 	run_stops(analysis, until_ns);
 	/* So that every silence that is long enough for a pause comes through here. */
-	analysis->next_stop_ns = MIN(analysis->next_stop_ns, until_ns + limits.min_ns);
+	analysis->next_stop_ns = MIN(
+		analysis->next_stop_ns,
+		(event_from_guest(event) ? until_ns : timeline->sign_of_life_ns) + limits.min_ns);
 	timeline->now_ns = until_ns;
 	if (pause_ns)
 		rules_paused(&analysis->rules, pause_ns);

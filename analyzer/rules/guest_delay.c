@@ -63,7 +63,7 @@ static void check_batch(const struct rule_run *run, const struct queue *queue,
 	    rule_disrupted(run, command->device, since_ns))
 		return;
 	/* One long wait for a CPU is its holder's. */
-	wait = sched_last_wait(&run->trackers->sched, worker, worker->woken_ns);
+	wait = sched_longest_wait(&run->trackers->sched, worker, worker->woken_ns);
 	if (wait.holder.id && wait.since_ns + wait.length_ns > since_ns &&
 	    wait.length_ns >= run->setting[DELAY_LONG])
 		return;

@@ -35,7 +35,7 @@ void blame_note_reply(struct blame *blame, const struct sched *sched, const stru
 		blame->batch.wait_from_ns = worker->woken_ns;
 		blame->batch.wait_until_ns = worker->wait_end_ns;
 		blame->batch.waited_ns = worker->waited_since_woken_ns;
-		blame->batch.holder = sched_last_wait(sched, worker, worker->woken_ns).holder;
+		blame->batch.holder = sched_longest_wait(sched, worker, worker->woken_ns).holder;
 	}
 	blame->batch.last_ns = sched->timeline->now_ns;
 	blame->batch.moved_on = false;
@@ -162,7 +162,7 @@ static void charge_late_kick(const struct sched *sched, struct command *command,
 	    2 * (done_ns - command->queued_ns - length_ns) > length_ns)
 		return;
 	if (length_ns > command->split.worker_ns)
-		command->cpu_holder = sched_last_wait(sched, task, since_ns).holder;
+		command->cpu_holder = sched_longest_wait(sched, task, since_ns).holder;
 	command->split.worker_ns += length_ns;
 }
 

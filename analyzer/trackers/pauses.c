@@ -62,6 +62,10 @@ static bool is_pause(const struct pauses *pauses, const struct gpu *gpu,
 
 	if (length_ns < limits->min_ns || !timeline_recorded_since(timeline, 0, since_ns))
 		return false;
+	/* The timer thread takes a pause that began as it woke for a wait for its CPU. */
+	if (timeline->has_heartbeat && timeline_recorded_since(timeline, NEED_SCHED, since_ns) &&
+	    sched_idle_cpu_is_stuck(sched, excess(since_ns, RECENT_NS)))
+		return true;
 	if (timeline->has_heartbeat)
 		return (timeline_overdue_silence_ns(timeline, event->time_ns) >= limits->late_ns ||
 			timer_had_no_cpu(pauses, gpu, limits->min_ns, event)) &&

@@ -243,8 +243,8 @@ static struct cpu_wait wait_behind(const struct sched *sched, const struct task 
 				  holder ? task_who(holder) : (struct who){ 0 } };
 }
 
-struct cpu_wait sched_last_wait(const struct sched *sched, const struct task *task,
-				uint64_t since_ns)
+struct cpu_wait sched_longest_wait(const struct sched *sched, const struct task *task,
+				   uint64_t since_ns)
 {
 	const struct span *span = spans_long_wait(&sched->spans, &task->span, since_ns);
 
@@ -272,7 +272,7 @@ bool sched_claim_wait(struct sched *sched, int32_t tid, struct cpu_wait *wait)
 
 	if (!task || sched_does_gpu_work(task, task->woken_ns))
 		return false;
-	*wait = sched_last_wait(sched, task, task->woken_ns);
+	*wait = sched_longest_wait(sched, task, task->woken_ns);
 	return wait->length_ns;
 }
 
@@ -403,6 +403,8 @@ void sched_waking(struct sched *sched, const struct event *event)
 	task->since_ns = task->woken_ns = sched->last_woken_ns = event->time_ns;
 	task->waited_since_woken_ns = 0;
 	task->waker_kind = (uint8_t)find_waker(sched, event, task);
+	if (unlikely(!task->prio) && !event->tid && task->cpu == event->cpu)
+		sched->urgent_tid = task->tid;
 }
 
 static int32_t tid_ahead(const struct event *events, size_t count, size_t ahead)
@@ -519,6 +521,15 @@ bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns)
 		    timeline_whole_since(sched->timeline, task->since_ns))
 			return true;
 	return false;
+}
+
+bool sched_idle_cpu_is_stuck(const struct sched *sched, uint64_t since_ns)
+{
+	const struct task *task = tasks_find(sched->tasks, sched->urgent_tid);
+
+	return task && task->state == TASK_WAITING && task->since_ns >= since_ns &&
+	       task->waker_kind == WAKER_INTERRUPT && task->cpu < sched->cpu_count &&
+	       sched->cpus[task->cpu].known && !sched->cpus[task->cpu].tid;
 }
 
 bool sched_all_real_time(const struct sched *sched)

@@ -35,6 +35,7 @@ struct sched {
 	unsigned int cpu_count;
 	bool traced; /* switches are in this trace */
 	uint64_t first_switch_ns, last_woken_ns, blind_until_ns;
+	int32_t urgent_tid; /* the last thread of top priority that its own idle CPU woke */
 	struct spans spans;
 	struct tasks *tasks;
 	const struct timeline *timeline;
@@ -62,9 +63,10 @@ uint64_t sched_task_open_ns(const struct sched *sched, const struct task *task, 
 uint64_t sched_waiting_ns(const struct sched *sched, const struct task *task);
 /* Is a task that was woken at or after @since_ns still waiting for a CPU? */
 bool sched_wakeup_pending(const struct sched *sched, uint64_t since_ns);
-/* @task's last long wait for a CPU, if that began at @since_ns or later; else a length of 0. */
-struct cpu_wait sched_last_wait(const struct sched *sched, const struct task *task,
-				uint64_t since_ns);
+/* @task's longest wait for a CPU that began at @since_ns or later; a length of 0 if it was brief.
+ */
+struct cpu_wait sched_longest_wait(const struct sched *sched, const struct task *task,
+				   uint64_t since_ns);
 /* The wait for a CPU that @task is in now, as far back as @length_ns. */
 struct cpu_wait sched_open_wait(const struct sched *sched, const struct task *task,
 				uint64_t length_ns);
@@ -72,5 +74,7 @@ struct cpu_wait sched_open_wait(const struct sched *sched, const struct task *ta
 struct span sched_open_span(const struct sched *sched, const struct task *task);
 /* Has @task queued, owned or handled a GPU command shortly before @time_ns, or since? */
 bool sched_does_gpu_work(const struct task *task, uint64_t time_ns);
+/* Has an idle CPU woken a thread of top priority, at or after @since_ns, and not run it? */
+bool sched_idle_cpu_is_stuck(const struct sched *sched, uint64_t since_ns);
 /* Is a real-time task running on every CPU? Nothing need then switch for a long time. */
 bool sched_all_real_time(const struct sched *sched);

@@ -31,12 +31,12 @@ const struct span *spans_before(const struct spans *spans, const struct span *sp
 const struct span *spans_long_wait(const struct spans *spans, const struct span *newest,
 				   uint64_t since_ns)
 {
-	const struct span *span = newest;
+	const struct span *span = newest, *longest = NULL;
 
 	for (int i = 0; span && span->woken_ns >= since_ns && i < SEARCH_SPANS; i++) {
-		if (span_wait_ns(span) >= LONG_WAIT_NS)
-			return span;
+		if (span_wait_ns(span) >= (longest ? span_wait_ns(longest) : LONG_WAIT_NS))
+			longest = span;
 		span = spans_before(spans, span);
 	}
-	return NULL;
+	return longest;
 }

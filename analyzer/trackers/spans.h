@@ -74,7 +74,7 @@ static inline void spans_add(struct spans *spans, struct span *newest, const str
 
 /* The same thread's span before @span; NULL if there is none, or the ring has lost it. */
 const struct span *spans_before(const struct spans *spans, const struct span *span);
-/* The thread's last wait of at least LONG_WAIT_NS, if that began at @since_ns or later. */
+/* The thread's longest recent wait that began at @since_ns or later, if it took LONG_WAIT_NS. */
 const struct span *spans_long_wait(const struct spans *spans, const struct span *newest,
 				   uint64_t since_ns);
 

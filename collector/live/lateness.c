@@ -30,22 +30,30 @@ static void *serve(void *context)
 {
 	struct lateness *lateness = context;
 	int fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
-	struct usage usage = read_usage(fd);
-	uint64_t period_ns;
+	struct usage earlier = read_usage(fd);
+	uint64_t period_ns, woke_ns = clock_now_ns();
 
+	/* Each lap starts at the clock reading that ended the last, so no pause falls between two.
+	 */
 	while ((period_ns = lateness->period_ns)) {
-		uint64_t due_ns = clock_now_ns() + period_ns, woke_ns, late_ns;
+		uint64_t due_ns = woke_ns + period_ns, late_ns;
 		struct timespec due = clock_timespec(due_ns);
-		struct usage before = usage;
+		struct usage before = earlier, usage;
 		unsigned int at = lateness->added;
+		bool sleeps;
 
 		lateness->due_ns = due_ns;
-		sem_clockwait(&lateness->wake, CLOCK_MONOTONIC, &due);
+		sleeps = clock_now_ns() < due_ns;
+		if (sleeps)
+			sem_clockwait(&lateness->wake, CLOCK_MONOTONIC, &due);
+		/* A wait for a CPU around that reading may belong to either lap, so both leave it
+		 * out. */
+		earlier = read_usage(fd);
 		woke_ns = clock_now_ns();
 		usage = read_usage(fd);
 		late_ns = excess(woke_ns, due_ns + (usage.waited_ns - before.waited_ns));
-		/* A second sleep means a stop signal, a frozen cgroup or a page fault. */
-		if (late_ns < LATENESS_MIN_NS || usage.sleeps - before.sleeps > 1 ||
+		/* Any other sleep means a stop signal, a frozen cgroup or a page fault. */
+		if (late_ns < LATENESS_MIN_NS || usage.sleeps - before.sleeps > sleeps ||
 		    (fd < 0 && !lateness->sched) || at - lateness->taken == LATENESS_QUEUE)
 			continue;
 		lateness->queue[at % LATENESS_QUEUE].due_ns = due_ns;

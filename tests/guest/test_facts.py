@@ -135,8 +135,9 @@ def test_throttling_adds_up_to_the_cgroups_own_count(job, monitor):
 def test_a_pause_of_100_ms_is_seen(job):
     """The host begins the pause some time after it is asked to."""
     [pause], stop_ns = faults(job, "pause"), marks_ns(job)["stop"]
-    assert any(pause.start_ns < event.until_ns < stop_ns
-               for event in events(job, "full", "vgpumon_late"))
+    [found] = (finding for finding in Run(job, "full").snapshot["findings"]
+               if finding["rule"] == "vm-pause")
+    assert found["time_ns"] < stop_ns and found["last_ns"] > pause.start_ns
 
 
 @both_monitors

@@ -772,10 +772,60 @@ static void with_no_flags_a_waker_is_believed_only_as_it_finishes(void **state)
 	}
 }
 
+static void a_pause_is_seen_wherever_the_timers_fact_cuts_it(void **state)
+{
+	for (int frames = 0; frames < 5; frames++) {
+		start_drawing(LIVE | SCHED, "");
+		draw(frames);
+		freeze(MS(48));
+		happen(.kind = EVENT_LATE, .span.until_ns = scene.now_ns + MS(66));
+		freeze(MS(64));
+		timer_runs(APP);
+		flip();
+		assert_hitch("vm-pause", 0);
+	}
+}
+
+static void a_pause_may_begin_as_the_timer_wakes(void **state)
+{
+	for (int prio = 0; prio <= 120; prio += 120) {
+		start_drawing(LIVE | SCHED, "");
+		happen(.kind = EVENT_SWITCH,
+		       .sw = { "swapper/0", "timer", IDLE, HELPER, 120, prio });
+		happen(.kind = EVENT_SWITCH,
+		       .sw = { "timer", "swapper/0", HELPER, IDLE, prio, 120, END_SLEEPING });
+		happen(.kind = EVENT_WAKING, .irq = IRQ_HARD, .task.tid = HELPER);
+		freeze(MS(110));
+		timer_runs(APP);
+		assert_found(prio ? "" : "vm-pause");
+	}
+}
+
+static void the_holder_is_that_of_the_workers_longest_wait(void **state)
+{
+	struct order order;
+
+	begin_frame();
+	order = send(GPU_SUBMIT_3D, APP);
+	run(1, IDLE, END_SLEEPING);
+	run(0, HOG, END_RUNNABLE);
+	wake(REPLIER);
+	pass(GAP_NS);
+	run(0, REPLIER, END_SLEEPING);
+	run(0, OTHER, END_PREEMPTED);
+	pass(MS(4));
+	run(0, REPLIER, END_SLEEPING);
+	answer(order);
+	assert_is("total.slowest.0.cpu_holder.name", "hog");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scene_test(a_program_that_computes),
+		scene_test(a_pause_is_seen_wherever_the_timers_fact_cuts_it),
+		scene_test(a_pause_may_begin_as_the_timer_wakes),
+		scene_test(the_holder_is_that_of_the_workers_longest_wait),
 		scene_test(with_no_flags_a_waker_is_believed_only_as_it_finishes),
 		scene_test(a_freeze_is_listed_while_it_lasts_however_many_were_longer),
 		scene_test(a_finding_leaves_out_the_hitches_that_a_stall_explains),

@@ -33,6 +33,7 @@ static struct helper hog = { .name = "hog" };
 /* Causes the faults that come from outside the program, which nobody waits for. */
 static struct helper outsider = { .name = "injector" };
 
+static unsigned int outsiders_faults;
 static pthread_barrier_t hogs_ready;
 static uint64_t hogs_end_ns;
 
@@ -83,7 +84,7 @@ static void *serve(void *argument)
 			fault_cause(&fault);
 		if (self->is_thread)
 			pthread_mutex_unlock(&self->lock);
-		else if (self != &outsider)
+		else
 			send_bytes(self->answers[1], "", 1);
 	}
 	return NULL;
@@ -186,13 +187,24 @@ void helpers_start(const char *names)
 
 void helpers_cause(const struct fault *fault)
 {
+	bool from_outside = fault->kind == FAULT_STOP || fault->kind == FAULT_HOST ||
+			    fault->kind == FAULT_PAUSE;
+
+	outsiders_faults += from_outside;
 	if (fault->kind == FAULT_HOG)
 		order(&hog, fault);
-	else if (fault->kind == FAULT_STOP || fault->kind == FAULT_HOST ||
-		 fault->kind == FAULT_PAUSE)
+	else if (from_outside)
 		order(&outsider, fault);
 	else if (fault->route == ROUTE_SELF)
 		fault_cause(fault);
 	else
 		order_and_wait(fault->route == ROUTE_PROCESS ? &server : &loader, fault);
+}
+
+void helpers_finish(void)
+{
+	char answer;
+
+	for (; outsiders_faults; outsiders_faults--)
+		receive_bytes(outsider.answers[0], &answer, 1);
 }

@@ -11,3 +11,5 @@ void helpers_start(const char *names);
 
 /* Has @fault caused by whoever should. Waits for it only where that wait is the fault. */
 void helpers_cause(const struct fault *fault);
+/* Waits until the faults from outside the program are over and logged. */
+void helpers_finish(void);

@@ -124,8 +124,10 @@ static void before_frame(void)
 	}
 	if (planned && ++frames >= every) {
 		/* The program's own clean-up is not written to run in the middle of a frame. */
-		if (done == planned)
+		if (done == planned) {
+			helpers_finish();
 			_exit(0);
+		}
 		frames = 0;
 		helpers_cause(&plan[done++]);
 	}
