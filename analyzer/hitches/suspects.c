@@ -23,6 +23,19 @@ struct suspect {
 	struct suspect *prev, *next;
 };
 
+/* Has a program that was born just before @since_ns been talking to the compositor @pid? */
+static bool has_new_client(const struct tasks *tasks, int32_t pid, uint64_t since_ns)
+{
+	/* From the youngest back. */
+	for (const struct task *task = tasks->living ? tasks->living->prev : NULL;
+	     task && task != tasks->living && (!task->born_ns || task->born_ns + OPENING_NS > since_ns);
+	     task = task->prev)
+		if (task->born_ns && task->born_ns <= since_ns && task->tid == task->pid &&
+		    task->pid != pid && actor_of(tasks, task->wakee).process.id == pid)
+			return true;
+	return false;
+}
+
 /*
  * A compositor serves whoever comes. If its frames came through other clients after the gap than
  * before it, then one animation has ended and something unrelated has begun.
@@ -32,7 +45,10 @@ static bool has_same_clients(const struct hitches *hitches, const struct frame_s
 {
 	struct client_set after = gap_clients(hitches, stream, suspect->frames);
 	bool was_client = client_set_has(&suspect->before, suspect->client);
-	bool some_stayed = false, one_is_new = false;
+	bool some_stayed = false;
+	/* The frames of an opening window's animation do not come through its client. */
+	bool one_is_new = has_new_client(&hitches->trackers->tasks, stream->own.process.id,
+					 suspect->hitch.start_ns);
 
 	for (unsigned int i = 0; i < after.count; i++) {
 		const struct task *task =

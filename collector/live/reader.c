@@ -200,22 +200,28 @@ uint64_t reader_count_lost(struct reader *reader)
 	return more;
 }
 
-/* Clearing resets every CPU's counters, so the CPU that has had the most pages can tell for all. */
-bool reader_was_cleared(struct reader *reader)
+static uint64_t count_read_events(const struct reader_cpu *cpu)
 {
-	struct reader_cpu *busiest = reader->cpus, *end = reader->cpus + reader->cpu_count;
-	uint64_t before;
 	char stats[512];
 
-	for (struct reader_cpu *cpu = reader->cpus; cpu < end; cpu++)
+	sysfile_reread(cpu->stats_fd, stats, sizeof(stats));
+	return sysfile_number(stats, "read events:");
+}
+
+/* Clearing resets every CPU's counters, so one CPU can tell for all: that with the most pages. */
+bool reader_was_cleared(struct reader *reader)
+{
+	struct reader_cpu *watched = &reader->cpus[reader->watched_cpu], *busiest = watched;
+	uint64_t count = count_read_events(watched);
+	bool cleared = count < reader->watched_events;
+
+	for (struct reader_cpu *cpu = reader->cpus; cpu < reader->cpus + reader->cpu_count; cpu++) {
 		if (cpu->pages > busiest->pages)
 			busiest = cpu;
-	before = busiest->read_events;
-	sysfile_reread(busiest->stats_fd, stats, sizeof(stats));
-	busiest->read_events = sysfile_number(stats, "read events:");
-	if (busiest->read_events >= before)
-		return false;
-	for (struct reader_cpu *cpu = reader->cpus; cpu < end; cpu++)
-		cpu->lost = cpu->read_events = 0;
-	return true;
+		if (cleared)
+			cpu->lost = 0;
+	}
+	reader->watched_cpu = (unsigned int)(busiest - reader->cpus);
+	reader->watched_events = busiest == watched ? count : count_read_events(busiest);
+	return cleared;
 }

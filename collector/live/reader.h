@@ -17,7 +17,7 @@ struct reader_cpu {
 	bool in_use; /* the merge still holds a page of the batch */
 	bool empty; /* its buffer has been seen empty in this round */
 	uint64_t pages, round_pages, most_round_pages;
-	uint64_t lost, read_events; /* the kernel's counters, when last read */
+	uint64_t lost; /* the kernel's count, when last read */
 };
 
 struct reader {
@@ -25,6 +25,8 @@ struct reader {
 	unsigned int cpu_count, batch_pages;
 	struct sweeper sweeper;
 	struct events *events;
+	unsigned int watched_cpu;
+	uint64_t watched_events; /* its count of read events, at the last reader_was_cleared() */
 	bool saw_loss; /* in a page's header, since reader_count_lost() */
 };
 

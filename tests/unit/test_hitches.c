@@ -367,6 +367,19 @@ static void a_program_that_is_starting_is_no_hitch(void **state)
 		assert_number("hitches.count", frames > 2);
 	}
 
+	/* The same if the compositor animates the window, and the program has yet to draw. */
+	for (int frames = 2; frames < 200; frames += 100) {
+		start_drawing(LIVE | SCHED, "");
+		happen(.kind = EVENT_TASK_NEW, .tid = OTHER, .task = { "editor", HELPER });
+		draw_for(HELPER, 1);
+		draw(frames);
+		timer_runs(APP);
+		pass(GAP_NS);
+		flip();
+		draw(40);
+		assert_number("hitches.count", frames > 2);
+	}
+
 	scene_start(LIVE | SCHED);
 	pass(SECONDS(1));
 	draw(10);
