@@ -28,7 +28,8 @@ static bool has_new_client(const struct tasks *tasks, int32_t pid, uint64_t sinc
 {
 	/* From the youngest back. */
 	for (const struct task *task = tasks->living ? tasks->living->prev : NULL;
-	     task && task != tasks->living && (!task->born_ns || task->born_ns + OPENING_NS > since_ns);
+	     task && task != tasks->living &&
+	     (!task->born_ns || task->born_ns + OPENING_NS > since_ns);
 	     task = task->prev)
 		if (task->born_ns && task->born_ns <= since_ns && task->tid == task->pid &&
 		    task->pid != pid && actor_of(tasks, task->wakee).process.id == pid)
