@@ -138,7 +138,8 @@ def test_the_first_screen_counts_the_findings_that_it_has_no_room_for(
     snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
     snapshot["findings"] = [{"severity": "warning", "rule": "some-rule", "message": "m" * 99}] * 9
     screen = browse(save(snapshot, tmp_path / "many.json"))
-    assert screen.count("some-rule") + int(re.search(r"(\d) more findings on page 5", screen)[1]) == 9
+    left_out = int(re.search(r"(\d) more findings on page 5", screen)[1])
+    assert screen.count("some-rule") + left_out == 9
 
 
 def test_keys_reach_every_page(browse, terminal):
