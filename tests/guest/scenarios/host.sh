@@ -16,8 +16,12 @@ monitor_stop masked
 
 monitor_start upload --quiet --record upload.dat
 sleep 1
-load --name uploader burst 8 4096
-sleep 1
+# An upload holds QEMU's lock, which soon stops the guest. So a burst overlaps only a flush or two,
+# and now and then none.
+for _ in 1 2 3 4; do
+	load --name uploader burst 8 4096
+	sleep 0.25
+done
 monitor_stop upload
 
 kill "$flipper"
