@@ -9,8 +9,6 @@
 #define GPU_RECENT_NS (2 * NS_PER_S)
 /* The stopper thread is brief, unless its CPU has gone offline. */
 #define OFFLINE_NS (100 * NS_PER_MS)
-/* A wake-up that follows a disk's completion this closely may be its work. */
-#define DISK_WAKE_NS NS_PER_MS
 /* A new program that sleeps this long has finished starting. */
 #define STARTED_NS (250 * NS_PER_MS)
 #define FIRST_NORMAL_PRIO 100
@@ -338,44 +336,12 @@ bool sched_switch(struct sched *sched, const struct event *event, struct cpu_wai
 	return sw->next_tid && arrive(sched, event, wait);
 }
 
-/*
- * A timer can fire just after a disk's completion. So the disk gets the credit only if its
- * completions are rare enough to make that a coincidence of under one in a hundred.
- */
-static bool follows_disk(const struct sched *sched, const struct event *event)
+/* The disk completions that @event's CPU has handled since its last switch, or NULL. */
+static const struct disk_burst *recent_disk(const struct sched *sched, const struct event *event)
 {
 	const struct cpu *cpu = event->cpu < sched->cpu_count ? &sched->cpus[event->cpu] : NULL;
 
-	return cpu && cpu->disk_from_ns > cpu->since_ns &&
-	       event->time_ns - cpu->disk_from_ns < MIN(cpu->disk_lull_ns / 100, DISK_WAKE_NS);
-}
-
-static enum waker find_waker(struct sched *sched, const struct event *event, struct task *task)
-{
-	struct task *waker;
-
-	if (event->kind == EVENT_WAKEUP)
-		return WAKER_UNSEEN;
-	task->waker = 0;
-	if (event->irq >= IRQ_SOFT || !event->tid)
-		return follows_disk(sched, event) ? WAKER_DISK : WAKER_INTERRUPT;
-	waker = tasks_find(sched->tasks, event->tid);
-	if (!waker)
-		return WAKER_UNSEEN;
-	if (unlikely(waker->reply)) {
-		task->waker = waker->reply;
-		return WAKER_REPLY;
-	}
-	task->waker = (uint32_t)event->tid;
-	if (unlikely(task_is_worker(waker)))
-		return waker->gpu_ns > waker->slept_ns ? WAKER_TASK : WAKER_WORKER;
-	if (unlikely(task_is_worker(task)))
-		return WAKER_TASK;
-	/* Without the event's flags, the running task may be one that an interrupt merely hit. */
-	if (event->irq == IRQ_UNKNOWN)
-		return WAKER_MAYBE;
-	waker->wakee = task->tid;
-	return WAKER_TASK;
+	return cpu && cpu->disk.from_ns > cpu->since_ns ? &cpu->disk : NULL;
 }
 
 void sched_waking(struct sched *sched, const struct event *event)
@@ -402,7 +368,8 @@ void sched_waking(struct sched *sched, const struct event *event)
 	task->state = TASK_WAITING;
 	task->since_ns = task->woken_ns = sched->last_woken_ns = event->time_ns;
 	task->waited_since_woken_ns = 0;
-	task->waker_kind = (uint8_t)find_waker(sched, event, task);
+	task->waker_kind =
+		(uint8_t)waker_find(sched->tasks, event, task, recent_disk(sched, event));
 	if (unlikely(!task->prio) && !event->tid && task->cpu == event->cpu)
 		sched->urgent_tid = task->tid;
 }
@@ -434,15 +401,6 @@ void sched_prefetch(const struct sched *sched, const struct event *events, size_
 		__builtin_prefetch((const char *)slot + at);
 }
 
-static void note_disk(struct cpu *cpu, uint64_t now_ns)
-{
-	if (now_ns - cpu->disk_until_ns > DISK_WAKE_NS) {
-		cpu->disk_lull_ns = now_ns - cpu->disk_until_ns;
-		cpu->disk_from_ns = now_ns;
-	}
-	cpu->disk_until_ns = now_ns;
-}
-
 void sched_note(struct sched *sched, const struct event *event)
 {
 	struct cpu_figures *figures;
@@ -460,10 +418,8 @@ void sched_note(struct sched *sched, const struct event *event)
 		break;
 	case EVENT_IRQ:
 	case EVENT_DISK_DONE:
-		/* The queues of virtio's disks and shared folders are called req.N or request. */
-		if (event->cpu < sched->cpu_count &&
-		    (event->kind == EVENT_DISK_DONE || strstr(event->interrupt.name, "-req")))
-			note_disk(&sched->cpus[event->cpu], event->time_ns);
+		if (event->cpu < sched->cpu_count)
+			waker_note_disk(&sched->cpus[event->cpu].disk, event);
 		break;
 	case EVENT_START:
 		sched->traced |= event->start.sched;

@@ -4,6 +4,7 @@
 #include "analyzer/trackers/slices.h"
 #include "analyzer/trackers/tasks.h"
 #include "analyzer/trackers/timeline.h"
+#include "analyzer/trackers/waker.h"
 
 struct cpu_figures {
 	uint64_t switches, observed_ns, busy_ns, steal_ns;
@@ -17,8 +18,7 @@ struct cpu {
 	int32_t tid;
 	uint64_t since_ns;
 	uint64_t charged_ns; /* the figures are complete up to here */
-	/* The first and last events of its latest run of disk completions, and the lull before. */
-	uint64_t disk_from_ns, disk_until_ns, disk_lull_ns;
+	struct disk_burst disk;
 	struct rolling figures;
 	struct slices slices;
 };
