@@ -16,8 +16,8 @@ monitor_stop masked
 
 monitor_start upload --quiet --record upload.dat
 sleep 1
-# An upload holds QEMU's lock, which soon stops the guest. So a burst overlaps only a flush or two,
-# and now and then none.
+# The test needs one of flipper's flushes to be open during an upload. QEMU uploads under its big
+# lock, which soon stops the virtual CPUs too, so a single burst may overlap no flush.
 for _ in 1 2 3 4; do
 	load --name uploader burst 8 4096
 	sleep 0.25
