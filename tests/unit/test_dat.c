@@ -411,6 +411,42 @@ static void refuses_options_that_a_small_file_only_seems_to_hold(void **state)
 	expect_refusal(&reading, -E2BIG, "bytes of options");
 }
 
+/* 100 pages of 1 MiB, which zstd shrinks to almost nothing. Each has a switch and @others. */
+static void read_shrunken(struct reading *reading, size_t others)
+{
+	static const struct made_kernel large_pages = { MIB, 8, false };
+	struct page_layout layout = { MIB, 0, 8, 8, 16, false };
+	struct made_dat dat = new_dat(&large_pages, 2);
+	struct made_stream *stream = &dat.instances[0].cpus[0];
+	uint8_t record[64], unknown[96] = { 0 };
+
+	bytes_store(unknown, 2, false, MADE_UNKNOWN_ID);
+	for (int32_t n = 0; n < 100; n++) {
+		made_stream_turn(stream, &layout);
+		made_stream_add(stream, &layout, START_NS, record,
+				made_switch(&large_pages, record, n, 1));
+		for (size_t i = 0; i < others; i++)
+			made_stream_add(stream, &layout, START_NS, unknown, sizeof(unknown));
+	}
+	build_and_read(&dat, reading);
+}
+
+static void the_limit_on_unpacking_counts_events_and_not_empty_space(void **state)
+{
+	struct reading reading = { 0 };
+
+	/* 10,000 records of 100 bytes, header included, pass 64 MiB with the 68th page. */
+	read_shrunken(&reading, 10000);
+	assert_int_equal(reading.error, -EBADMSG);
+	assert_non_null(strstr(reading.problem.text, "200 times their size"));
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 68);
+
+	read_shrunken(&reading, 0);
+	assert_int_equal(reading.error, 0);
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 100);
+	reading_free(&reading);
+}
+
 static void reads_from_a_pipe(void **state)
 {
 	struct made_dat dat = new_dat(made_kernels, 1);
@@ -450,6 +486,7 @@ int main(void)
 		cmocka_unit_test(the_statistics_show_how_long_a_last_silence_was),
 		cmocka_unit_test(refuses_by_name_what_it_cannot_read),
 		cmocka_unit_test(refuses_options_that_a_small_file_only_seems_to_hold),
+		cmocka_unit_test(the_limit_on_unpacking_counts_events_and_not_empty_space),
 		cmocka_unit_test(reads_from_a_pipe),
 	};
 

@@ -6,6 +6,7 @@
 
 #include "collector/file/reader.h"
 #include "shared/memory.h"
+#include "shared/unpack.h"
 
 /* How much of a plain file is read at a time: for one CPU, and for all. */
 #define PLAIN_READ_MAX (64 * KIB)
@@ -68,6 +69,20 @@ static bool load_plain(struct dat_pages *pages, struct dat_stream *stream)
 	return true;
 }
 
+/* Padding does not count: an idle guest's pages are nearly empty, and shrink far more. */
+static bool is_within_ratio(struct dat_pages *pages)
+{
+	uint64_t packed = MIN(pages->bytes_read, pages->index->input->size);
+
+	if (pages->event_bytes <= MAX(UNPACK_ALWAYS_ALLOWED, UNPACK_RATIO_MAX * packed))
+		return true;
+	dat_input_damage(pages->index->input,
+			 "the file's events unpack past the limit of %d times their size (if you "
+			 "trust it, use 'trace-cmd convert --compression none' first)",
+			 UNPACK_RATIO_MAX);
+	return false;
+}
+
 /* A chunk that will not unpack is stepped over; one with an impossible length ends the stream. */
 static bool load_chunk(struct dat_pages *pages, struct dat_stream *stream)
 {
@@ -77,7 +92,7 @@ static bool load_chunk(struct dat_pages *pages, struct dat_stream *stream)
 
 	stream->chunks_left--;
 	if (packed.failed || !packed_size || !size || size % stream->layout.size ||
-	    !make_room(pages, stream, size)) {
+	    !is_within_ratio(pages) || !make_room(pages, stream, size)) {
 		stream->cursor.failed = true;
 		return false;
 	}
@@ -129,12 +144,8 @@ static bool runs_ahead(const struct dat_stream *stream, struct page_walk walk)
 }
 
 /* Pages have no checksum, but one that is blank or out of step with its neighbours is damaged. */
-static bool is_in_step(struct dat_stream *stream, const uint8_t *page)
+static bool is_in_step(struct dat_stream *stream, struct page_walk walk)
 {
-	struct page_walk walk;
-
-	if (page_walk_init(&walk, &stream->layout, page))
-		return false;
 	if (walk.at == walk.end)
 		return walk.time_ns || walk.after_loss;
 	if (excess(stream->last_ns, walk.time_ns) > TRACE_BACKWARD_MAX_NS ||
@@ -170,6 +181,7 @@ static const void *next_page(void *context, unsigned int number)
 {
 	struct dat_pages *pages = context;
 	struct dat_stream *stream = &pages->streams[number];
+	struct page_walk walk;
 	const uint8_t *page;
 
 	if (stream->used == stream->size) {
@@ -188,8 +200,11 @@ static const void *next_page(void *context, unsigned int number)
 	}
 	page = stream->memory + stream->used;
 	stream->used += stream->layout.size;
-	if (is_in_step(stream, page))
-		return page;
+	if (!page_walk_init(&walk, &stream->layout, page)) {
+		pages->event_bytes += (size_t)(walk.end - walk.at);
+		if (is_in_step(stream, walk))
+			return page;
+	}
 	note_damage(stream,
 		    stream->memory_offset +
 			    (stream->compressed ? 0 : (size_t)(page - stream->memory)),

@@ -11,6 +11,7 @@ struct dat_pages {
 	unsigned int count;
 	size_t held; /* bytes allocated for all streams */
 	uint64_t bytes_read, bytes;
+	uint64_t event_bytes; /* in the pages given so far, once unpacked */
 };
 
 /* @kinds has, for each buffer, a bit for each kind of event to give; 0 leaves the buffer out. */
