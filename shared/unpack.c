@@ -12,6 +12,8 @@
 
 #include "shared/memory.h"
 
+/* Data that unpacks to no more than this is read however well it was compressed. */
+#define ALWAYS_ALLOWED (64 * MIB)
 /* What a decoder may allocate. It is libzstd's default, and twice what xz -9 needs. */
 #define WINDOW_MAX (128 * MIB)
 /* Makes inflate() accept either a gzip or a zlib header. */
@@ -25,6 +27,11 @@ struct unpack {
 	lzma_stream xz;
 	ZSTD_DCtx *zstd;
 };
+
+uint64_t unpack_allowance(uint64_t packed)
+{
+	return MAX(ALWAYS_ALLOWED, UNPACK_RATIO_MAX * packed);
+}
 
 enum unpack_format unpack_format(const void *head, size_t size)
 {
@@ -151,8 +158,7 @@ int unpack_step(struct unpack *unpack, struct unpack_buffers *buffers, struct pr
 				   "the %s data needs more than the limit of %zu MiB of memory to "
 				   "unpack; unpack it with %s first",
 				   tool, WINDOW_MAX / MIB, tool);
-	if (unpack->unpacked >
-	    MIN(UNPACK_MAX, MAX(UNPACK_ALWAYS_ALLOWED, UNPACK_RATIO_MAX * unpack->packed)))
+	if (unpack->unpacked > MIN(UNPACK_MAX, unpack_allowance(unpack->packed)))
 		return problem_set(problem, -EFBIG,
 				   "the %s data unpacks past the limit, which is %d times its size "
 				   "and at most %" PRIu64 " GiB; if you trust it, unpack it with "

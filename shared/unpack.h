@@ -7,7 +7,6 @@
 
 /* Traces shrink 10 to 50 times. Far more than that is a file made to exhaust its reader. */
 #define UNPACK_RATIO_MAX 200
-#define UNPACK_ALWAYS_ALLOWED (64 * MIB)
 #define UNPACK_MAX ((uint64_t)16 * KIB * MIB)
 
 enum unpack_format {
@@ -27,6 +26,8 @@ struct unpack_buffers {
 
 struct unpack;
 
+/* How many bytes @packed bytes of compressed data may unpack to. */
+uint64_t unpack_allowance(uint64_t packed);
 /* The format of a file that starts with these bytes. */
 enum unpack_format unpack_format(const void *head, size_t size);
 struct unpack *unpack_new(enum unpack_format format);

@@ -69,12 +69,16 @@ static bool load_plain(struct dat_pages *pages, struct dat_stream *stream)
 	return true;
 }
 
-/* Padding does not count: an idle guest's pages are nearly empty, and shrink far more. */
+/*
+ * Refuses a file that is compressed too well to be a real trace. Only the events in a page count,
+ * since an idle guest's pages are mostly padding, which compresses to almost nothing.
+ */
 static bool is_within_ratio(struct dat_pages *pages)
 {
+	/* A crafted file can point many CPUs at the same chunks. */
 	uint64_t packed = MIN(pages->bytes_read, pages->index->input->size);
 
-	if (pages->event_bytes <= MAX(UNPACK_ALWAYS_ALLOWED, UNPACK_RATIO_MAX * packed))
+	if (pages->event_bytes <= unpack_allowance(packed))
 		return true;
 	dat_input_damage(pages->index->input,
 			 "the file's events unpack past the limit of %d times their size (if you "
