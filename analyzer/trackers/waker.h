@@ -9,8 +9,11 @@ struct disk_burst {
 	uint64_t from_ns, until_ns, lull_ns;
 };
 
-/* Takes IRQ and DISK_DONE. */
+/* Adds an EVENT_DISK_DONE, or an EVENT_IRQ that comes from a disk, to the burst. */
 void waker_note_disk(struct disk_burst *disk, const struct event *event);
-/* What woke @task in @event; also sets @task->waker. @disk is NULL if no disk can have. */
+/*
+ * Returns what woke @task in @event, and sets @task->waker. @disk is the burst on the event's CPU,
+ * or NULL if none has begun since that CPU last switched tasks.
+ */
 enum waker waker_find(struct tasks *tasks, const struct event *event, struct task *task,
 		      const struct disk_burst *disk);
