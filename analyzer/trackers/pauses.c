@@ -24,15 +24,16 @@ static bool timer_had_no_cpu(const struct pauses *pauses, const struct gpu *gpu,
 			     const struct event *event)
 {
 	const struct timeline *timeline = gpu->sched->timeline;
-	uint64_t since_ns = timeline->sign_of_life_ns, overdue_ns = 0;
+	uint64_t since_ns = timeline->sign_of_life_ns, margin_ns = min_ns / 2, overdue_ns = 0;
 
 	/*
 	 * A timer that stays overdue while another CPU has events shows only that its own was held.
+	 * But a VMM stops and resumes its CPUs one by one, so either end is allowed a margin.
 	 * Recordings from before there was a timer thread show a short pause only as a late
 	 * heartbeat.
 	 */
-	if (timeline->late_from_ns >= since_ns &&
-	    timeline->late_until_ns < event->time_ns + min_ns / 2)
+	if (timeline->late_until_ns > since_ns && timeline->late_from_ns + margin_ns >= since_ns &&
+	    timeline->late_until_ns < event->time_ns + margin_ns)
 		overdue_ns = timeline_overdue_silence_ns(timeline, event->time_ns);
 	else if (event->kind == EVENT_HEARTBEAT && pauses->heartbeat_ns &&
 		 pauses->heartbeat_ns + HEARTBEAT_NS >= since_ns &&

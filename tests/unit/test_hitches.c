@@ -799,6 +799,27 @@ static void a_pause_is_seen_wherever_the_timers_fact_cuts_it(void **state)
 	}
 }
 
+/* The timer falls due on a CPU that has stopped, while the program's CPU runs on for a while. */
+static void a_pause_may_stop_the_timers_cpu_first(void **state)
+{
+	static const struct {
+		uint64_t runs_on_ns;
+		bool is_pause;
+	} cases[] = { { US(10), true }, { MS(2), true }, { MS(30), true }, { MS(90), false } };
+
+	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
+		start_drawing(LIVE | SCHED, "");
+		happen(.kind = EVENT_LATE,
+		       .span.until_ns = scene.now_ns + cases[i].runs_on_ns + MS(140));
+		freeze(cases[i].runs_on_ns);
+		timer_runs(APP);
+		freeze(MS(140));
+		flip();
+		draw(40);
+		assert_found(cases[i].is_pause ? "vm-pause" : "hitch");
+	}
+}
+
 static void a_pause_may_begin_as_the_timer_wakes(void **state)
 {
 	for (int prio = 0; prio <= 120; prio += 120) {
@@ -838,6 +859,7 @@ int main(void)
 		scene_test(a_program_that_computes),
 		scene_test(a_pause_is_seen_wherever_the_timers_fact_cuts_it),
 		scene_test(a_pause_may_begin_as_the_timer_wakes),
+		scene_test(a_pause_may_stop_the_timers_cpu_first),
 		scene_test(the_holder_is_that_of_the_workers_longest_wait),
 		scene_test(with_no_flags_a_waker_is_believed_only_as_it_finishes),
 		scene_test(a_freeze_is_listed_while_it_lasts_however_many_were_longer),
