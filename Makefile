@@ -13,7 +13,7 @@ ifeq ($(origin CC),default)
 CC := $(CROSS_COMPILE)gcc
 endif
 
-LIBRARIES := libtracefs libtraceevent liburing jansson libzstd zlib liblzma ncursesw
+LIBRARIES := libtracefs libtraceevent liburing jansson libzstd zlib liblzma ncursesw libdw
 WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wundef -Wstrict-prototypes -Wmissing-prototypes \
 	    -Wvla -Wno-unused-parameter $(if $(WERROR),-Werror)
 INSTRUMENT := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all -fno-omit-frame-pointer)
@@ -22,7 +22,9 @@ system_includes = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags-only-
 ALL_CPPFLAGS := -I. -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DVGPUMON_VERSION='"$(VERSION)"' \
 		$(call system_includes,$(LIBRARIES)) $(CPPFLAGS)
 ALL_CFLAGS := -std=gnu11 -pthread $(WARNINGS) $(INSTRUMENT) $(CFLAGS)
-LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) -lm
+# libiberty has no pkg-config file.
+OTHER_LIBS := -liberty -lm
+LIBS = $(shell $(PKG_CONFIG) --libs $(LIBRARIES)) $(OTHER_LIBS)
 
 SOURCES := $(sort $(shell find shared collector analyzer cli -name '*.c'))
 OBJECTS := $(SOURCES:%.c=$(BUILD)/%.o)

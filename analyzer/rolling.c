@@ -23,6 +23,13 @@ void rolling_release(const struct rolling_shape *shape, void *figures)
 	memset(figures, 0, shape->size);
 }
 
+void *rolling_older(struct rolling *rolling, const struct rolling_shape *shape)
+{
+	if (!rolling->older)
+		rolling->older = memory_zeroed(1, shape->size);
+	return rolling->older;
+}
+
 void *rolling_open(struct rolling *rolling, const struct rolling_shape *shape, uint64_t number)
 {
 	struct rolling_slot *newest = rolling->newest, *slot = newest ? newest->next : NULL;
@@ -32,9 +39,7 @@ void *rolling_open(struct rolling *rolling, const struct rolling_shape *shape, u
 	if (slot && slot->number == ROLLING_UNCOUNTED) {
 		rolling_release(shape, slot->figures);
 	} else if (slot && slot->number + ROLLING_SLOTS <= number) {
-		if (!rolling->older)
-			rolling->older = memory_zeroed(1, shape->size);
-		add(shape, rolling->older, slot->figures, true);
+		add(shape, rolling_older(rolling, shape), slot->figures, true);
 		rolling_release(shape, slot->figures);
 	} else {
 		struct rolling_slot *oldest = slot;
@@ -54,10 +59,10 @@ static void gather(const struct rolling *rolling, const struct rolling_shape *sh
 {
 	const struct rolling_slot *slot = rolling->newest;
 
-	if (!slot || slot->number < first_slot || slot->number == ROLLING_UNCOUNTED)
-		return;
 	if (first_slot == ROLLING_ALL && rolling->older)
 		add(shape, figures, rolling->older, histograms);
+	if (!slot || slot->number < first_slot || slot->number == ROLLING_UNCOUNTED)
+		return;
 	do {
 		slot = slot->next;
 		if (slot->number >= first_slot)

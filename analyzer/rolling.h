@@ -49,6 +49,9 @@ static inline void *rolling_at(struct rolling *rolling, const struct rolling_sha
 	return rolling->newest->figures;
 }
 
+/* Likewise, the figures of all that has left the window. */
+void *rolling_older(struct rolling *rolling, const struct rolling_shape *shape);
+
 /* Adds the counters, from @first_slot on, to those in @figures. */
 void rolling_count(const struct rolling *rolling, const struct rolling_shape *shape,
 		   uint64_t first_slot, void *figures);

@@ -7,18 +7,18 @@
 #include "collector/file/trace_file.h"
 #include "collector/host/log.h"
 
-static void on_step(void *trace, const struct gpu_step *step)
+static void on_update(void *trace, const struct gpu_update *update)
 {
 	/* A reply to no known command has no type. */
-	if (step->command.type)
-		host_trace_add_recorded(trace, &step->command);
+	if (update->command.type)
+		host_trace_add_recorded(trace, &update->command);
 }
 
 /* The analysis pairs each command with its reply, and finds its owner. */
 static int read_recording(struct host_trace *trace, const struct options *options,
 			  struct input *recording, struct problem *problem)
 {
-	const struct analysis_listener listener = { .step = on_step, .context = trace };
+	const struct analysis_listener listener = { .update = on_update, .context = trace };
 	struct event events[SESSION_BATCH];
 	struct analysis *analysis;
 	struct trace_file *file;
@@ -54,6 +54,8 @@ int host_trace_load(struct host_trace **trace, const struct options *options,
 		return error;
 	}
 	error = input_open(&log, options->host_trace, &problem);
+	if (!error)
+		error = trace_file_check_wrapping(&log, "RECORDING --host-trace -", &problem);
 	if (!error)
 		error = host_log_read(&log, host_trace_add_logged, *trace, &problem);
 	if (!error)

@@ -3,7 +3,7 @@
 
 #include "analyzer/host/trace.h"
 #include "cli/options.h"
-#include "shared/input.h"
+#include "shared/io/input.h"
 
 /*
  * It leaves @recording to be read again from its start, and says what is wrong if it fails. The

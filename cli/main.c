@@ -6,6 +6,7 @@
 #include "cli/run.h"
 #include "cli/say.h"
 #include "cli/signals.h"
+#include "collector/stacks/unwind/unwind.h"
 
 static void *allocate(size_t size)
 {
@@ -28,6 +29,7 @@ int main(int argc, char **argv)
 	struct options options;
 	struct problem problem;
 
+	unwind_if_helper(argc, argv);
 	fill_standard_descriptors();
 	signals_early();
 	setlocale(LC_CTYPE, "");

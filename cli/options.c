@@ -27,40 +27,42 @@
  * Id, name, whether it takes a value, and the modes that accept it. The outputs come first, in the
  * order of enum output_path.
  */
-#define OPTIONS(X)                                            \
-	X(JSON, "json", 1, LIVE | ON_FILE)                    \
-	X(HTML, "html", 1, LIVE | ON_FILE)                    \
-	X(PROMETHEUS, "prometheus", 1, LIVE | ON_FILE)        \
-	X(PERFETTO, "perfetto", 1, LIVE | ON_FILE)            \
-	X(COMMANDS, "commands", 1, LIVE | ON_FILE)            \
-	X(RECORD, "record", 1, LIVE)                          \
-	X(SNAPSHOT, "snapshot", 1, LIVE | ON_FILE)            \
-	X(FLIGHT, "flight", 1, LIVE)                          \
-	X(LIVE, "live", 0, LIVE)                              \
-	X(COMPARE, "compare", 0, COMPARE)                     \
-	X(LIST_RULES, "list-rules", 0, ANY)                   \
-	X(HELP, "help", 0, ANY)                               \
-	X(VERSION, "version", 0, ANY)                         \
-	X(INTERVAL, "interval", 1, LIVE | ON_FILE)            \
-	X(WINDOW, "window", 1, LIVE | ON_FILE | ANALYSIS)     \
-	X(DURATION, "duration", 1, LIVE | ON_FILE | ANALYSIS) \
-	X(FROM, "from", 1, ON_FILE | ANALYSIS)                \
-	X(TO, "to", 1, ON_FILE | ANALYSIS)                    \
-	X(PROCESS, "process", 1, LIVE | ON_FILE | ANALYSIS)   \
-	X(HOST_TRACE, "host-trace", 1, ON_FILE)               \
-	X(BRIEF, "brief", 0, LIVE | ON_FILE)                  \
-	X(FULL, "full", 0, LIVE | ON_FILE)                    \
-	X(PLAIN, "plain", 0, ANY)                             \
-	X(QUIET, "quiet", 0, ANY)                             \
-	X(BROWSE, "browse", 0, ON_FILE)                       \
-	X(RULES, "rules", 1, LIVE | ON_FILE | ANALYSIS)       \
-	X(FAIL_ON, "fail-on", 1, LIVE | ON_FILE)              \
-	X(TOP, "top", 1, LIVE | ON_FILE | ANALYSIS)           \
-	X(NO_PROBE, "no-probe", 0, LIVE | ON_FILE | ANALYSIS) \
-	X(NO_SCHED, "no-sched", 0, LIVE | ON_FILE | ANALYSIS) \
-	X(NO_URING, "no-uring", 0, LIVE)                      \
-	X(BUFFER, "buffer", 1, LIVE)                          \
-	X(TOLERANCE, "tolerance", 1, COMPARE)                 \
+#define OPTIONS(X)                                              \
+	X(JSON, "json", 1, LIVE | ON_FILE)                      \
+	X(HTML, "html", 1, LIVE | ON_FILE)                      \
+	X(PROMETHEUS, "prometheus", 1, LIVE | ON_FILE)          \
+	X(PERFETTO, "perfetto", 1, LIVE | ON_FILE)              \
+	X(COMMANDS, "commands", 1, LIVE | ON_FILE)              \
+	X(RECORD, "record", 1, LIVE)                            \
+	X(SNAPSHOT, "snapshot", 1, LIVE | ON_FILE)              \
+	X(FLIGHT, "flight", 1, LIVE)                            \
+	X(LIVE, "live", 0, LIVE)                                \
+	X(COMPARE, "compare", 0, COMPARE)                       \
+	X(LIST_RULES, "list-rules", 0, ANY)                     \
+	X(HELP, "help", 0, ANY)                                 \
+	X(VERSION, "version", 0, ANY)                           \
+	X(INTERVAL, "interval", 1, LIVE | ON_FILE)              \
+	X(WINDOW, "window", 1, LIVE | ON_FILE | ANALYSIS)       \
+	X(DURATION, "duration", 1, LIVE | ON_FILE | ANALYSIS)   \
+	X(FROM, "from", 1, ON_FILE | ANALYSIS)                  \
+	X(TO, "to", 1, ON_FILE | ANALYSIS)                      \
+	X(PROCESS, "process", 1, LIVE | ON_FILE | ANALYSIS)     \
+	X(HOST_TRACE, "host-trace", 1, ON_FILE)                 \
+	X(BRIEF, "brief", 0, LIVE | ON_FILE)                    \
+	X(FULL, "full", 0, LIVE | ON_FILE)                      \
+	X(PLAIN, "plain", 0, ANY)                               \
+	X(QUIET, "quiet", 0, ANY)                               \
+	X(BROWSE, "browse", 0, ON_FILE)                         \
+	X(RULES, "rules", 1, LIVE | ON_FILE | ANALYSIS)         \
+	X(FAIL_ON, "fail-on", 1, LIVE | ON_FILE)                \
+	X(TOP, "top", 1, LIVE | ON_FILE | ANALYSIS)             \
+	X(NO_PROBE, "no-probe", 0, LIVE | ON_FILE | ANALYSIS)   \
+	X(NO_SCHED, "no-sched", 0, LIVE | ON_FILE | ANALYSIS)   \
+	X(NO_STACKS, "no-stacks", 0, LIVE | ON_FILE | ANALYSIS) \
+	X(NO_INPUT, "no-input", 0, LIVE | ON_FILE | ANALYSIS)   \
+	X(NO_URING, "no-uring", 0, LIVE)                        \
+	X(BUFFER, "buffer", 1, LIVE)                            \
+	X(TOLERANCE, "tolerance", 1, COMPARE)                   \
 	X(METATRACE, "metatrace", 1, LIVE | ON_FILE | ANALYSIS)
 
 #define AS_ID(id, name, value, modes) OPTION_##id,
@@ -281,6 +283,8 @@ static int choose_mode(struct options *options, const bool *given, struct proble
 	options->browse = given[OPTION_BROWSE];
 	options->no_probe = given[OPTION_NO_PROBE];
 	options->no_sched = given[OPTION_NO_SCHED];
+	options->no_stacks = given[OPTION_NO_STACKS];
+	options->no_input = given[OPTION_NO_INPUT];
 	options->no_uring = given[OPTION_NO_URING];
 	return 0;
 }

@@ -53,7 +53,7 @@ struct options {
 	enum severity fail_on;
 	double tolerance_percent;
 	enum report_length length;
-	bool plain, quiet, browse, no_probe, no_sched, no_uring;
+	bool plain, quiet, browse, no_probe, no_sched, no_stacks, no_input, no_uring;
 
 	const char *paths[PATH_COUNT];
 	bool stdout_taken; /* one of the paths is "-" */

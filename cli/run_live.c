@@ -5,7 +5,7 @@
 
 #include "cli/live/finish.h"
 #include "cli/live/loop.h"
-#include "cli/output/reports.h"
+#include "cli/output/paths.h"
 #include "cli/run.h"
 #include "cli/say.h"
 #include "shared/clock.h"
@@ -33,7 +33,6 @@ static void on_learnt(void *context)
 		recorder_set_catalog(monitor->recorder, live_catalog(monitor->live));
 }
 
-/* Printed now, not with the next report: if the guest is hanging, there may be no next report. */
 static void on_finding(void *context, const struct finding *finding)
 {
 	struct monitor *monitor = context;
@@ -42,11 +41,21 @@ static void on_finding(void *context, const struct finding *finding)
 	if (finding->key.rule == RULE_HOST_STALL)
 		monitor->stalls += finding->active ? 1 : -1;
 	if (!monitor->screen || !isatty(STDERR_FILENO))
-		say("%s: %s: %s", finding->active ? severity_name(finding->severity) : "ended",
-		    rule_table[finding->key.rule]->name, finding->latest.message);
+		announcer_take(&monitor->announcer, &monitor->session.analysis->rules, finding,
+			       profiler_is_worth_waiting(&monitor->profiler, clock_now_ns()));
 	if (monitor->options->paths[PATH_FLIGHT] && finding->active &&
 	    finding->severity > SEVERITY_ADVICE)
 		flight_trigger(&monitor->flight, clock_now_ns(), false);
+}
+
+static void on_stacks_wanted(void *context, const struct hitch *hitch)
+{
+	profiler_want_stacks(&((struct monitor *)context)->profiler, hitch);
+}
+
+static void on_sleeper(void *context, int32_t tid)
+{
+	profiler_ask_about_sleeper(&((struct monitor *)context)->profiler, tid);
 }
 
 /* A COMMAND needs the terminal for itself, and a job in the background must not take it. */
@@ -66,6 +75,7 @@ static int prepare(struct monitor *monitor, struct problem *problem)
 	struct live_config config = {
 		.sched = !options->no_sched,
 		.probe = !options->no_probe,
+		.input = !options->no_input,
 		.uring = !options->no_uring,
 		.buffer_bytes = (size_t)options->buffer_bytes,
 		.notice = on_notice,
@@ -80,6 +90,7 @@ static int prepare(struct monitor *monitor, struct problem *problem)
 				   "--record needs a file that it can seek in, and %s is not one; "
 				   "give a plain path",
 				   options->paths[PATH_RECORD]);
+	profiler_prepare(&monitor->profiler, !options->no_stacks);
 	if (options->command)
 		error = child_prepare(&monitor->child, options->command, options->stdout_taken,
 				      problem);
@@ -104,12 +115,15 @@ static void start(struct monitor *monitor, bool screen)
 	console_init(&monitor->console, monitor->screen);
 	session_init(&monitor->session, options, monitor->system.release);
 	monitor->session.finding = on_finding;
+	monitor->session.stacks_wanted = on_stacks_wanted;
+	monitor->session.sleeper = on_sleeper;
 	monitor->session.context = monitor;
 	if (options->paths[PATH_FLIGHT])
 		flight_init(&monitor->flight, options->paths[PATH_FLIGHT],
-			    live_catalog(monitor->live), live_cpu_count(monitor->live) + 1,
-			    monitor->system.release);
+			    live_catalog(monitor->live), monitor->session.analysis,
+			    live_cpu_count(monitor->live) + 1, monitor->system.release);
 	monitor->start_ns = live_start(monitor->live);
+	profiler_start(&monitor->profiler, monitor->live, monitor->session.analysis);
 	self_start(&monitor->self);
 	if (options->command)
 		child_release(&monitor->child);
@@ -123,10 +137,11 @@ enum exit_status run_live(const struct options *options)
 
 	signals_block(screen);
 	uname(&monitor.system);
-	if (reports_check(options))
+	if (paths_check(options))
 		return STATUS_FAILED;
 	if (prepare(&monitor, &problem)) {
 		child_dismiss(&monitor.child);
+		profiler_exit(&monitor.profiler);
 		say("%s", problem.text);
 		return STATUS_FAILED;
 	}

@@ -1,12 +1,10 @@
 #include "cli/session.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "analyzer/export/perfetto.h"
-#include "analyzer/report/model/value.h"
+#include "collector/file/perfetto/writer.h"
 #include "shared/metatrace.h"
-#include "shared/text.h"
 
 static bool is_past_from(const struct session *session)
 {
@@ -16,17 +14,32 @@ static bool is_past_from(const struct session *session)
 static void on_event(void *context, const struct event *event)
 {
 	struct session *session = context;
+	const struct trackers *trackers = &session->analysis->trackers;
 
-	if (is_past_from(session))
-		perfetto_event(session->perfetto, event);
+	if (!is_past_from(session)) {
+		perfetto_writer_carry(session->events, event, trackers->timeline.from_ns);
+		session->skipped_events = true;
+		return;
+	}
+	/* The events that told which process a thread belongs to were among those skipped. */
+	for (const struct task *task = trackers->tasks.living; session->skipped_events && task;
+	     task = task->next) {
+		struct event thread = task_as_event(task, event->time_ns);
+
+		perfetto_writer_add(session->events, &thread);
+	}
+	session->skipped_events = false;
+	perfetto_writer_add(session->events, event);
+	if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP)
+		perfetto_loss(session->perfetto, event);
 }
 
-static void on_step(void *context, const struct gpu_step *step)
+static void on_update(void *context, const struct gpu_update *update)
 {
 	struct session *session = context;
 
 	if (is_past_from(session))
-		perfetto_step(session->perfetto, step);
+		perfetto_update(session->perfetto, update);
 }
 
 static void on_hitch(void *context, const struct hitch *hitch)
@@ -34,11 +47,16 @@ static void on_hitch(void *context, const struct hitch *hitch)
 	perfetto_hitch(((struct session *)context)->perfetto, hitch);
 }
 
+static void on_press(void *context, uint64_t time_ns, uint64_t lag_ns)
+{
+	perfetto_press(((struct session *)context)->perfetto, time_ns, lag_ns);
+}
+
 static void write_line(struct session *session, const struct command *command)
 {
 	json_t *row = snapshot_command(command, &session->analysis->trackers.timeline);
 	char *line = memory_check(json_dumps(row, JSON_COMPACT | JSON_REAL_PRECISION(9)));
-	struct sink sink = stream_sink(&session->commands);
+	struct sink sink = growing_sink(&session->commands);
 	size_t length = strlen(line);
 
 	line[length] = '\n';
@@ -71,26 +89,44 @@ static void on_finding(void *context, const struct finding *finding)
 		session->finding(session->context, finding);
 }
 
+static void on_stacks_wanted(void *context, const struct hitch *hitch)
+{
+	struct session *session = context;
+
+	if (session->stacks_wanted)
+		session->stacks_wanted(session->context, hitch);
+}
+
+static void on_sleeper(void *context, int32_t tid)
+{
+	struct session *session = context;
+
+	if (session->sleeper)
+		session->sleeper(session->context, tid);
+}
+
 void session_init(struct session *session, const struct options *options, const char *kernel)
 {
 	struct analysis_listener listener = {
 		.event = options->paths[PATH_PERFETTO] ? on_event : NULL,
-		.step = options->paths[PATH_PERFETTO] ? on_step : NULL,
+		.update = options->paths[PATH_PERFETTO] ? on_update : NULL,
 		.hitch = options->paths[PATH_PERFETTO] ? on_hitch : NULL,
+		.press = options->paths[PATH_PERFETTO] ? on_press : NULL,
 		.command = on_command,
 		.finding = on_finding,
+		.stacks_wanted = on_stacks_wanted,
+		.sleeper = on_sleeper,
 		.context = session
 	};
 
 	*session = (struct session){ .analysis = analysis_new(&options->analysis, &listener),
 				     .live = options->mode == MODE_LIVE };
 	if (options->paths[PATH_COMMANDS])
-		stream_init(&session->commands, options->paths[PATH_COMMANDS], session->live);
+		growing_init(&session->commands, options->paths[PATH_COMMANDS], session->live);
 	if (options->paths[PATH_PERFETTO]) {
-		stream_init(&session->perfetto_stream, options->paths[PATH_PERFETTO],
-			    session->live);
-		session->perfetto = perfetto_new(stream_sink(&session->perfetto_stream),
-						 &session->analysis->trackers, kernel);
+		growing_init(&session->trace, options->paths[PATH_PERFETTO], session->live);
+		session->events = perfetto_writer_new(growing_sink(&session->trace), kernel);
+		session->perfetto = perfetto_new(growing_sink(&session->trace), session->analysis);
 	}
 }
 
@@ -118,9 +154,9 @@ void session_feed(struct session *session, const struct event *events, size_t co
 void session_flush(struct session *session)
 {
 	if (session->perfetto)
-		perfetto_flush(session->perfetto);
-	stream_flush(&session->perfetto_stream);
-	stream_flush(&session->commands);
+		perfetto_writer_flush(session->events);
+	growing_flush(&session->trace);
+	growing_flush(&session->commands);
 }
 
 void session_end(struct session *session)
@@ -128,58 +164,19 @@ void session_end(struct session *session)
 	analysis_finish(session->analysis);
 	if (session->perfetto) {
 		export_metatrace(session);
+		perfetto_writer_finish(session->events);
 		perfetto_finish(session->perfetto);
 		session->perfetto = NULL;
 	}
-	stream_end(&session->perfetto_stream);
-	stream_end(&session->commands);
+	growing_end(&session->trace);
+	growing_end(&session->commands);
 }
 
 int session_exit(struct session *session, bool keep)
 {
-	int commands = stream_finish(&session->commands, keep);
-	int perfetto = stream_finish(&session->perfetto_stream, keep);
+	int commands = growing_finish(&session->commands, keep);
+	int perfetto = growing_finish(&session->trace, keep);
 
 	analysis_free(session->analysis);
 	return commands ? commands : perfetto;
-}
-
-int session_check_selection(const struct session *session, const json_t *snapshot,
-			    struct problem *problem)
-{
-	const struct trackers *trackers = &session->analysis->trackers;
-	const json_t *queue;
-	size_t i;
-
-	if (!is_past_from(session))
-		return problem_set(problem, -ERANGE,
-				   "it ends after %s, before --from; give an earlier time",
-				   text_duration(timeline_elapsed_ns(&trackers->timeline)).s);
-	if (!focus_is_set(&trackers->tasks.focus) ||
-	    value_length(snapshot, "total.sched.processes"))
-		return 0;
-	json_array_foreach(value_at(snapshot, "total.queues"), i, queue)
-		if (value_length(queue, "processes"))
-			return 0;
-	return problem_set(problem, -ESRCH,
-			   "no process that ran matches --process; the report without it lists "
-			   "their names and PIDs");
-}
-
-enum exit_status session_status(const struct options *options, const json_t *snapshot, bool failed)
-{
-	const json_t *finding;
-	size_t index;
-
-	if (failed)
-		return STATUS_FAILED;
-	json_array_foreach(json_object_get(snapshot, "findings"), index, finding) {
-		const char *name = json_string_value(json_object_get(finding, "severity"));
-
-		for (int severity = options->fail_on;
-		     options->fails_on && name && severity <= SEVERITY_ERROR; severity++)
-			if (!strcmp(name, severity_name(severity)))
-				return STATUS_FOUND;
-	}
-	return STATUS_DONE;
 }

@@ -5,6 +5,8 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "shared/util.h"
+
 static sigset_t blocked, inherited;
 static int fd = -1;
 
@@ -33,7 +35,7 @@ void signals_block(bool screen)
 	struct sigaction hangup;
 
 	signal(SIGCHLD, SIG_DFL);
-	for (size_t i = 0; i < sizeof(numbers) / sizeof(numbers[0]); i++)
+	for (size_t i = 0; i < ARRAY_SIZE(numbers); i++)
 		block(numbers[i]);
 	sigaction(SIGHUP, NULL, &hangup);
 	if (hangup.sa_handler != SIG_IGN) /* nohup */

@@ -21,14 +21,13 @@ static inline bool name_is_worker(const char name[TASK_NAME_SIZE])
 	return !memcmp(name, "kworker/", strlen("kworker/"));
 }
 
-/* The kernel's thread that moves tasks off a CPU, and is the last to run on one that goes offline.
- */
+/* The kernel's thread that moves tasks off a CPU, and runs last on one that goes offline. */
 static inline bool name_is_stopper(const char name[TASK_NAME_SIZE])
 {
 	return !memcmp(name, "migration/", strlen("migration/"));
 }
 
-/* The kernel's events come first, and then our facts. collector/schema.c says how each kind is
+/* The kernel's events come first, and then our facts. collector/events/schema.c says how each is
  * read. */
 enum event_kind {
 	EVENT_OTHER, /* of no interest, but a sign that its CPU was running */
@@ -49,6 +48,11 @@ enum event_kind {
 	EVENT_FENCE_SIGNAL, /* dma_fence_signaled */
 	EVENT_FENCE_WAIT, /* dma_fence_wait_start */
 	EVENT_FENCE_WAIT_END, /* dma_fence_wait_end */
+	EVENT_MEMORY_BEGIN, /* the running task begins to reclaim, compact or swap in memory */
+	EVENT_MEMORY_END,
+	EVENT_INPUT, /* input, our probe: a key or a button was pressed */
+	EVENT_WORK_QUEUED, /* workqueue_queue_work */
+	EVENT_WORK_BEGIN, /* workqueue_execute_start */
 	EVENT_LOSS, /* a CPU's buffer overran */
 
 	/* Facts: what a live run learns outside the trace. A recording keeps them as events. */
@@ -67,6 +71,13 @@ enum event_kind {
 	EVENT_FEATURES,
 	EVENT_HELD,
 	EVENT_THROTTLED,
+	EVENT_BLOCKED, /* as HELD, for a thread whose process does not have the device open */
+	EVENT_LOCK_WAIT,
+	EVENT_INPUT_PROBE, /* as PROBE, for the probe of presses */
+	EVENT_STACK_PROBE, /* as PROBE, for the sampling of stacks */
+	EVENT_STACKS,
+	EVENT_STACK_TEXT,
+	EVENT_STACK_FRAME,
 	EVENT_KINDS
 };
 
@@ -152,6 +163,17 @@ struct event_vblank {
 struct event_fence {
 	uint32_t context, seqno;
 	char driver[16], timeline[16];
+};
+
+/* What the input layer was told. A press is type 1 (EV_KEY), value 1. Its code is never read. */
+struct event_input {
+	uint32_t type;
+	int32_t value;
+};
+
+/* An item of work for a kernel worker. The id only serves to match its events with each other. */
+struct event_work {
+	uint64_t id;
 };
 
 /* Something that lasts from the event's own time to until_ns. */
@@ -243,12 +265,65 @@ struct event_throttled {
 	int32_t pid;
 };
 
+/*
+ * A thread sleeps on a user-space mutex that another thread holds. It is repeated at each heartbeat
+ * for as long as that lasts.
+ */
+struct event_lock_wait {
+	int32_t tid, pid, owner_tid;
+};
+
+/* Why a thread's stacks are missing, or have fewer names than they might. */
+enum stack_failure {
+	STACK_COMPLETE,
+	STACK_UNSAMPLED, /* the rings have no sample of it */
+	STACK_UNMAPPED, /* what its process had mapped is not known */
+	STACK_BAD_FILE, /* a file could not be opened, or is not valid ELF */
+	STACK_NO_HELPER, /* the helper did not start or did not finish */
+	STACK_BUSY, /* too many were waiting to be unwound */
+	STACK_FAILURES
+};
+
+/*
+ * Begins one thread's stacks, which follow at the same time as a tree in depth-first order: for
+ * each frame, any STACK_TEXT that differs from the last frame's, and then a STACK_FRAME.
+ */
+struct event_stacks {
+	uint64_t gap_ns; /* the start of the gap that they were taken for */
+	uint64_t from_ns, until_ns;
+	int32_t tid;
+	int32_t waiter_tid; /* the thread whose wait for a mutex led to this one; or tid */
+	char name[TASK_NAME_SIZE];
+	uint8_t waiting; /* 1 for the stack of a sleeping thread, and 0 for samples */
+	uint8_t failure; /* enum stack_failure */
+};
+
+enum stack_text {
+	STACK_FUNCTION,
+	STACK_FILE,
+	STACK_BUILD_ID,
+	STACK_TEXTS
+};
+
+/* Replaces one of the frame's texts from the byte @at on, so a long text takes several facts. */
+struct event_stack_text {
+	char text[FACT_TEXT_SIZE];
+	uint8_t which; /* enum stack_text */
+	uint8_t at;
+};
+
+struct event_stack_frame {
+	uint64_t offset;
+	uint32_t samples; /* in which it was the innermost frame */
+	uint32_t depth; /* 0 for the outermost */
+};
+
 struct event {
 	uint64_t time_ns;
 	int32_t tid; /* the running task */
 	uint16_t cpu; /* below CPUS_MAX; meaningless for facts */
 	uint8_t kind; /* enum event_kind */
-	uint8_t irq : 2; /* enum irq_context */
+	uint8_t irq : 7; /* enum irq_context; it fills the byte, which is then written unread */
 	bool derived : 1; /* made by the collector, not a record of the input: never counted */
 	union {
 		struct event_switch sw;
@@ -258,6 +333,8 @@ struct event {
 		struct event_interrupt interrupt; /* IRQ */
 		struct event_vblank vblank;
 		struct event_fence fence;
+		struct event_input input;
+		struct event_work work;
 		struct event_span span; /* LOSS, LATE, GAP */
 		struct event_start start;
 		struct event_heartbeat heartbeat;
@@ -265,11 +342,15 @@ struct event {
 		struct event_device device;
 		struct event_master master;
 		struct event_stuck stuck;
-		struct event_probe probe;
+		struct event_probe probe; /* PROBE, INPUT_PROBE, STACK_PROBE */
 		struct event_display display;
 		struct event_features features;
-		struct event_held held;
+		struct event_held held; /* HELD, BLOCKED */
 		struct event_throttled throttled;
+		struct event_lock_wait lock_wait;
+		struct event_stacks stacks;
+		struct event_stack_text stack_text;
+		struct event_stack_frame stack_frame;
 	};
 };
 

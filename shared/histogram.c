@@ -20,7 +20,7 @@ static const uint16_t *listed(const struct histogram *histogram)
 	return histogram->count <= HISTOGRAM_FEW ? histogram->few : histogram->list;
 }
 
-static void append(struct histogram *histogram, uint32_t bucket)
+static inline void append(struct histogram *histogram, uint32_t bucket)
 {
 	uint64_t count = histogram->count++;
 
@@ -62,7 +62,7 @@ static void widen(struct histogram *histogram)
 	histogram_clear(&old);
 }
 
-void histogram_put(struct histogram *histogram, uint32_t bucket, uint64_t times)
+static void put(struct histogram *histogram, uint32_t bucket, uint64_t times)
 {
 	if (histogram->count + times <= HISTOGRAM_LISTED) {
 		while (times--)
@@ -75,6 +75,17 @@ void histogram_put(struct histogram *histogram, uint32_t bucket, uint64_t times)
 	histogram->count += times;
 }
 
+void histogram_add_any(struct histogram *histogram, uint64_t value)
+{
+	histogram->sum += value;
+	histogram->max = MAX(histogram->max, value);
+	histogram->min = histogram->count ? MIN(histogram->min, value) : value;
+	if (histogram->count < HISTOGRAM_LISTED)
+		append(histogram, histogram_bucket(value));
+	else
+		put(histogram, histogram_bucket(value), 1);
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *from)
 {
 	if (!from->count)
@@ -84,12 +95,12 @@ void histogram_merge(struct histogram *into, const struct histogram *from)
 	into->min = into->count ? MIN(into->min, from->min) : from->min;
 	if (from->count <= HISTOGRAM_LISTED) {
 		for (uint64_t i = 0; i < from->count; i++)
-			histogram_put(into, listed(from)[i], 1);
+			put(into, listed(from)[i], 1);
 		return;
 	}
 	for (uint32_t i = 0; i < from->length; i++)
 		if (from->counts[i])
-			histogram_put(into, from->first + i, from->counts[i]);
+			put(into, from->first + i, from->counts[i]);
 }
 
 void histogram_clear(struct histogram *histogram)

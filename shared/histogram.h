@@ -42,21 +42,20 @@ static inline uint32_t histogram_bucket(uint64_t value)
 
 /* The least value in @bucket; one past the last bucket gives UINT64_MAX. */
 uint64_t histogram_bucket_low(uint32_t bucket);
-void histogram_put(struct histogram *histogram, uint32_t bucket, uint64_t times);
+/* The rare path of histogram_add(). */
+void histogram_add_any(struct histogram *histogram, uint64_t value);
 
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
-	uint32_t bucket = histogram_bucket(value);
-
-	histogram->sum += value;
-	histogram->max = MAX(histogram->max, value);
-	histogram->min = histogram->count ? MIN(histogram->min, value) : value;
-	if (histogram->count > HISTOGRAM_LISTED && bucket - histogram->first < histogram->length) {
-		histogram->counts[bucket - histogram->first]++;
-		histogram->count++;
-	} else {
-		histogram_put(histogram, bucket, 1);
+	/* The counts cover min to max. */
+	if (histogram->count <= HISTOGRAM_LISTED || value < histogram->min ||
+	    value > histogram->max) {
+		histogram_add_any(histogram, value);
+		return;
 	}
+	histogram->count++;
+	histogram->sum += value;
+	histogram->counts[histogram_bucket(value) - histogram->first]++;
 }
 
 void histogram_merge(struct histogram *into, const struct histogram *from);

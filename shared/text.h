@@ -19,6 +19,9 @@ char *text_escape(char *out, size_t room, const char *bytes);
 /* The same for a task's name. */
 struct text text_name(const char *name);
 
+/* For a command that may be pasted: @name, or "FILE" if a shell would act on any of it. */
+const char *text_for_shell(const char *name);
+
 /* Three significant figures, in ASCII: "1.25 ms", "3.20 s", "4.00 MiB", "12.3k". */
 struct text text_duration(uint64_t ns);
 struct text text_bytes(uint64_t bytes);

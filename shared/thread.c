@@ -17,8 +17,8 @@ pthread_t thread_start(const char *name, void *(*serve)(void *context), void *co
 	if (error) {
 		/* Printed directly, because other messages may go through a thread. */
 		fprintf(stderr,
-			"vgpumon: cannot start a thread: %s; allow more tasks (pids.max, ulimit "
-			"-u) or memory\n",
+			"vgpumon: cannot start a thread: %s; "
+			"allow more tasks (pids.max, ulimit -u) or memory\n",
 			strerror(error));
 		exit(1);
 	}

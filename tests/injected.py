@@ -11,10 +11,17 @@ VERDICTS = {
     "stop": ("stopped", "guest"),
     "host": ("host", "host"),
     "pause": ("vm-pause", "host"),
+    "poll": ("cpu", "guest"),
+    "swap": ("memory", "guest"),
+    "nap": ("blocked", "guest"),
+    "deadlock": ("blocked", "guest"),
+    "freeze": ("stopped", "guest"),
 }
 FAULTS = [*(kind + route for kind in ("cpu", "io")
             for route in ("", "@thread", "@process", "@chain")),
           "hog", "throttle", "stop", "host", "pause"]
+SOFTWARE_FAULTS = ["cpu", "cpu@thread", "io@process", "poll", "swap", "stop", "freeze",
+                   "nap@thread"]
 CALM_SCENES = ["idle", "cursor", "typing", "compiler", "video", "start-and-end"]
 
 
@@ -58,6 +65,10 @@ def assert_blames(hitch, fault):
     if kind == "hog":
         # It has a thread on each CPU, and the log names only one.
         assert hitch["task"] == {**fault["task"], "tid": hitch["task"]["tid"]}, hitch
+    elif kind == "nap":
+        # The task is the one that was blocked, and the sentence says on whose lock.
+        assert hitch["task"]["pid"] == fault["victim"], hitch
+        assert fault["task"]["name"] in hitch["text"], hitch
     elif fault["task"]:
         assert hitch["task"] == fault["task"], hitch
 

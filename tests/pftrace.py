@@ -7,6 +7,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 BEGIN, END, INSTANT, COUNTER = 1, 2, 3, 4
+GENERIC = 327
 FTRACE = {
     4: ("switch", "prev_comm prev_pid prev_prio prev_state next_comm next_pid next_prio"),
     20: ("waking", "comm pid prio success target_cpu"),
@@ -61,12 +62,14 @@ class Slice:
     length_ns: int | None  # None for an instant
     arguments: dict
     lane: int
+    callers: tuple  # the names of the slices that it is nested in, the outermost first
 
 
 class Trace:
     def __init__(self, data: bytes):
         self.release = self.version = None
         self.ftrace = defaultdict(list)
+        self.generic = []
         self.lossy_cpus = set()
         self.tgids = {}
         self.slices = defaultdict(list)
@@ -100,6 +103,9 @@ class Trace:
                 self.lossy_cpus.add(cpu)
             for event in bundle.messages(2):
                 field, = set(event) - {1, 2, 5}
+                if field == GENERIC:
+                    self.generic.append(event.messages(field)[0])
+                    continue
                 (kind, names), (body,) = FTRACE[field], event.messages(field)
                 values = {name: body.one(i) for i, name in enumerate(names.split(), 1)}
                 self.ftrace[kind].append(
@@ -107,22 +113,45 @@ class Trace:
 
     def read_track_events(self, events):
         """As Perfetto does: by time, and else in the file's order."""
-        open_slices = {}
+        open_slices = defaultdict(list)
         for time_ns, event in sorted(events, key=lambda pair: pair[0]):
             kind, uuid = event.one(9), event.one(11)
-            track = self.tracks[uuid]
+            track, around = self.tracks[uuid], open_slices[uuid]
             assert (kind == COUNTER) == (8 in track)
             if kind == COUNTER:
                 self.counters[track.one(2)].append((time_ns, event.one(30)))
             elif kind == END:
-                ended = open_slices.pop(uuid)
+                ended = around.pop()
                 ended.length_ns = time_ns - ended.begin_ns
             else:
-                assert uuid not in open_slices, f"slices overlap on a track of {track.one(2)}"
+                assert not around or track.one(2) == "Hitch stacks", \
+                    f"slices overlap on a track of {track.one(2)}"
                 arguments = {note.one(10): note.one(*set(note) - {10})
                              for note in event.messages(4)}
-                self.slices[track.one(2)].append(
-                    Slice(event.one(23), time_ns, None, arguments, uuid))
+                self.slices[track.one(2)].append(Slice(event.one(23), time_ns, None, arguments,
+                                                       uuid, tuple(it.name for it in around)))
                 if kind != INSTANT:
-                    open_slices[uuid] = self.slices[track.one(2)][-1]
-        assert not open_slices
+                    around.append(self.slices[track.one(2)][-1])
+        assert not any(open_slices.values())
+
+
+def encode(message):
+    """The inverse of Message, for one that holds no float."""
+    def number(value):
+        return bytes([value]) if value < 128 else bytes([value & 127 | 128]) + number(value >> 7)
+    return b"".join(number(field << 3) + number(value) if isinstance(value, int) else
+                    number(field << 3 | 2) + number(len(value)) + value
+                    for field, values in message.items() for value in values)
+
+
+def as_perfetto_records(export):
+    """An export with only what Perfetto's own recorder has: no facts, bodies or flags."""
+    packets = []
+    for packet in Message(export).messages(1):
+        for bundle in packet.messages(1):
+            bundle[2] = [encode({field: values for field, values in event.items() if field != 5})
+                         for event in bundle.messages(2) if GENERIC not in event]
+            packet[1] = [encode(bundle)]
+        if 11 not in packet:
+            packets.append(encode({**packet, 10: [2]}))
+    return encode({1: packets})

@@ -15,13 +15,42 @@ $(UNITS): %: %.o $(BUILD)/tests/unit/support.a $(ARCHIVE)
 HELPERS := $(patsubst tests/load/%.c,$(BUILD)/tests/%,$(wildcard tests/load/*.c))
 TEST_CPPFLAGS = $(call system_includes,libdrm)
 
-helpers: $(HELPERS) $(BUILD)/tests/inject.so
+helpers: $(HELPERS) $(BUILD)/tests/inject.so \
+	$(addprefix $(BUILD)/tests/,inject-stripped.so stage.so subject sampling-cost) \
+	$(if $(CROSS_COMPILE),,$(BUILD)/tests/physics)
 
 # Preloaded into programs that have no sanitizer, so it has none either.
 $(BUILD)/tests/inject.so: $(wildcard tests/load/inject/*)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CPPFLAGS) $(TEST_CPPFLAGS) $(filter-out $(INSTRUMENT),$(ALL_CFLAGS)) $(LDFLAGS) \
 		-shared -fPIC -Wl,-Bsymbolic -o $@ $(filter %.c,$^)
+
+# The programs whose stacks are tested are built as distributions build theirs: with no sanitizer
+# and no frame pointers.
+PLAIN_FLAGS := -I. -D_GNU_SOURCE -O2 -g -pthread $(filter-out -W%-prototypes,$(WARNINGS))
+
+$(BUILD)/tests/stage.so: tests/stacks/stage.c
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_FLAGS) $(TEST_CPPFLAGS) -shared -fPIC -o $@ $< -lz
+
+$(BUILD)/tests/inject-stripped.so: $(BUILD)/tests/inject.so
+	$(CROSS_COMPILE)strip -o $@ $<
+
+$(BUILD)/tests/libgrind.so: tests/stacks/grind.c
+	@mkdir -p $(@D)
+	$(CC) $(PLAIN_FLAGS) -shared -fPIC -Wl,--build-id -o $@.full $<
+	$(CROSS_COMPILE)strip -o $@ $@.full
+
+$(BUILD)/tests/subject: tests/stacks/subject.c $(BUILD)/tests/libgrind.so
+	$(CC) $(PLAIN_FLAGS) -o $@ $< -L$(@D) -lgrind -Wl,-rpath,'$$ORIGIN'
+
+# A build for another architecture leaves it out, and so needs no C++ compiler.
+$(BUILD)/tests/physics: tests/stacks/physics.cc
+	@mkdir -p $(@D)
+	$(CXX) $(PLAIN_FLAGS) -static-libstdc++ -static-libgcc -o $@ $<
+
+$(BUILD)/tests/sampling-cost: $(BUILD)/tests/stacks/sampling-cost.o $(ARCHIVE)
+	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -o $@ $^ $(LIBS)
 
 # Not among the helpers, since only a guest with Venus can run it.
 $(BUILD)/tests/vulkan: $(BUILD)/helpers/vulkan/vulkan.o

@@ -85,10 +85,10 @@ static void write_frame(struct device_tracks *device, const struct frame *frame)
 		     frame->time_ns - known_or_zero(frame->interval_ns), frame->interval_ns);
 }
 
-void device_tracks_step(struct device_tracks *device, const struct gpu_step *step)
+void device_tracks_update(struct device_tracks *device, const struct gpu_update *update)
 {
-	const struct pairing *pairing = &step->queue->pairing;
-	const struct command *command = &step->command;
+	const struct pairing *pairing = &update->queue->pairing;
+	const struct command *command = &update->command;
 	struct queue_tracks *queue = &device->queues[command->queue];
 	uint64_t now_ns = device->timeline->now_ns;
 
@@ -96,12 +96,12 @@ void device_tracks_step(struct device_tracks *device, const struct gpu_step *ste
 		tracks_count(device->tracks, &queue->free, now_ns, pairing->free);
 	if (pairing->mode != PAIRING_NONE)
 		tracks_count(device->tracks, &queue->in_flight, now_ns, pairing->in_flight);
-	if (step->paired)
+	if (update->paired)
 		tracks_count(device->tracks,
 			     command_is_fenced(command) ? &queue->fenced_latency : &queue->latency,
 			     now_ns, command->latency_ns);
-	if (step->is_frame)
-		write_frame(device, &step->frame);
+	if (update->is_frame)
+		write_frame(device, &update->frame);
 }
 
 static void add_request(struct tracks *tracks, const struct command *command)

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "analyzer/export/tracks.h"
-#include "analyzer/trackers/steps.h"
+#include "analyzer/trackers/gpu/updates.h"
 
 struct device_tracks;
 
@@ -14,5 +14,5 @@ struct device_tracks *device_tracks_new(struct tracks *tracks, const struct time
 					int32_t number);
 void device_tracks_free(struct device_tracks *device);
 
-void device_tracks_step(struct device_tracks *device, const struct gpu_step *step);
+void device_tracks_update(struct device_tracks *device, const struct gpu_update *update);
 void device_tracks_command(struct device_tracks *device, const struct command *command);

@@ -5,32 +5,29 @@
 
 #include "analyzer/export/device.h"
 #include "analyzer/export/hitch.h"
-#include "analyzer/export/kernel.h"
 #include "analyzer/rules/rule.h"
 #include "shared/metatrace.h"
 
 struct perfetto {
 	const struct trackers *trackers;
-	struct kernel_packets kernel;
 	struct tracks tracks;
 	struct device_tracks *devices[GPU_DEVICES_MAX]; /* as in trackers->gpu.devices */
 	struct hitch_tracks hitches;
-	struct slice_row findings, losses;
-	bool begun; /* an event has been written */
+	struct slice_row findings, losses, presses;
 	struct track self;
 	struct slice_row points[META_IDS]; /* a counter uses only its row's track */
 };
 
-struct perfetto *perfetto_new(struct sink sink, const struct trackers *trackers, const char *kernel)
+struct perfetto *perfetto_new(struct sink sink, const struct analysis *analysis)
 {
 	struct perfetto *perfetto = memory_zeroed(1, sizeof(*perfetto));
 
-	perfetto->trackers = trackers;
+	perfetto->trackers = &analysis->trackers;
 	perfetto->tracks.sink = sink;
-	kernel_packets_init(&perfetto->kernel, sink, kernel);
 	hitch_tracks_init(&perfetto->hitches);
 	track_init(&perfetto->findings.track, NULL, 0, "Findings");
 	track_init(&perfetto->losses.track, NULL, 0, "Lost events");
+	track_init(&perfetto->presses.track, NULL, 0, "Presses");
 	track_init(&perfetto->self, NULL, 0, "vgpumon");
 	for (int id = 0; id < META_IDS; id++)
 		track_init(&perfetto->points[id].track, &perfetto->self,
@@ -39,27 +36,22 @@ struct perfetto *perfetto_new(struct sink sink, const struct trackers *trackers,
 	return perfetto;
 }
 
-void perfetto_flush(struct perfetto *perfetto)
-{
-	kernel_packets_flush(&perfetto->kernel);
-}
-
 void perfetto_finish(struct perfetto *perfetto)
 {
-	perfetto_flush(perfetto);
 	for (unsigned int i = 0; i < GPU_DEVICES_MAX; i++)
 		device_tracks_free(perfetto->devices[i]);
 	for (int id = 0; id < META_IDS; id++)
 		slice_row_exit(&perfetto->points[id]);
+	hitch_tracks_release(&perfetto->hitches, &perfetto->tracks, UNKNOWN);
 	hitch_tracks_exit(&perfetto->hitches);
 	slice_row_exit(&perfetto->findings);
 	slice_row_exit(&perfetto->losses);
+	slice_row_exit(&perfetto->presses);
 	tracks_exit(&perfetto->tracks);
-	kernel_packets_exit(&perfetto->kernel);
 	free(perfetto);
 }
 
-static void write_loss(struct perfetto *perfetto, const struct event *event)
+void perfetto_loss(struct perfetto *perfetto, const struct event *event)
 {
 	uint64_t length_ns = excess(event->span.until_ns, event->time_ns);
 	struct tracks *tracks = &perfetto->tracks;
@@ -79,30 +71,6 @@ static void write_loss(struct perfetto *perfetto, const struct event *event)
 		     event->time_ns, length_ns ? length_ns : UNKNOWN);
 }
 
-/* With --from, the events that told which process a thread belongs to came before the export. */
-static void write_threads(struct perfetto *perfetto)
-{
-	const struct trackers *trackers = perfetto->trackers;
-
-	for (const struct task *task = trackers->tasks.living; task; task = task->next) {
-		struct event event = task_as_event(task, trackers->timeline.now_ns);
-
-		kernel_packets_add(&perfetto->kernel, &event);
-	}
-}
-
-void perfetto_event(struct perfetto *perfetto, const struct event *event)
-{
-	const struct timeline *timeline = &perfetto->trackers->timeline;
-
-	if (!perfetto->begun && timeline->from_ns > timeline->start_ns)
-		write_threads(perfetto);
-	perfetto->begun = true;
-	kernel_packets_add(&perfetto->kernel, event);
-	if (event->kind == EVENT_LOSS || event->kind == EVENT_GAP)
-		write_loss(perfetto, event);
-}
-
 /* Every command comes from a device that the tracker has. */
 static struct device_tracks *device_of(struct perfetto *perfetto, const struct command *command)
 {
@@ -115,9 +83,11 @@ static struct device_tracks *device_of(struct perfetto *perfetto, const struct c
 	return perfetto->devices[i];
 }
 
-void perfetto_step(struct perfetto *perfetto, const struct gpu_step *step)
+void perfetto_update(struct perfetto *perfetto, const struct gpu_update *update)
 {
-	device_tracks_step(device_of(perfetto, &step->command), step);
+	device_tracks_update(device_of(perfetto, &update->command), update);
+	hitch_tracks_release(&perfetto->hitches, &perfetto->tracks,
+			     perfetto->trackers->timeline.now_ns);
 }
 
 void perfetto_command(struct perfetto *perfetto, const struct command *command)
@@ -128,6 +98,12 @@ void perfetto_command(struct perfetto *perfetto, const struct command *command)
 void perfetto_hitch(struct perfetto *perfetto, const struct hitch *hitch)
 {
 	hitch_tracks_add(&perfetto->hitches, &perfetto->tracks, hitch);
+}
+
+void perfetto_press(struct perfetto *perfetto, uint64_t time_ns, uint64_t lag_ns)
+{
+	tracks_slice(&perfetto->tracks, &perfetto->presses,
+		     lag_ns == UNKNOWN ? "unanswered press" : "press", time_ns, lag_ns);
 }
 
 void perfetto_finding(struct perfetto *perfetto, const struct finding *finding)

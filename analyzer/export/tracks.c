@@ -141,8 +141,7 @@ static void end_event(struct protobuf *out, struct open_event open)
 	protobuf_end(out, open.packet);
 }
 
-/* In one write, so that a sink that falls behind never keeps half of a slice. */
-static void write_out(struct tracks *tracks)
+void tracks_write(struct tracks *tracks)
 {
 	tracks->sink.write(tracks->sink.context, tracks->out.data, tracks->out.size);
 	tracks->out.size = 0;
@@ -163,8 +162,8 @@ static size_t lanes_free_at(const struct slice_row *row, uint64_t time_ns)
 	return low;
 }
 
-/* Takes the free lane that ended last, leaving the others for earlier slices. 0 if all are busy. */
-static uint64_t take_lane(struct tracks *tracks, struct slice_row *row, uint64_t begin_ns,
+/* Takes the free lane that ended last, leaving the others for earlier slices. */
+uint64_t tracks_take_lane(struct tracks *tracks, struct slice_row *row, uint64_t begin_ns,
 			  uint64_t end_ns)
 {
 	size_t from = lanes_free_at(row, begin_ns), to = lanes_free_at(row, end_ns);
@@ -181,7 +180,28 @@ static uint64_t take_lane(struct tracks *tracks, struct slice_row *row, uint64_t
 			(row->lane_count++ - to) * sizeof(lane));
 		row->lanes[to] = lane;
 	}
-	return lane.uuid;
+	/* With every lane taken it gets a track of its own, which need not be remembered. */
+	return lane.uuid ? lane.uuid : describe(tracks, &row->track);
+}
+
+static void put_named(struct tracks *tracks, enum track_event_type type, uint64_t lane,
+		      const char *name, uint64_t time_ns)
+{
+	struct open_event open = begin_event(&tracks->out, type, lane, time_ns);
+
+	protobuf_string(&tracks->out, TRACK_EVENT_NAME, name);
+	protobuf_move(&tracks->out, &tracks->arguments);
+	end_event(&tracks->out, open);
+}
+
+void tracks_begin(struct tracks *tracks, uint64_t lane, const char *name, uint64_t time_ns)
+{
+	put_named(tracks, TYPE_BEGIN, lane, name, time_ns);
+}
+
+void tracks_end(struct tracks *tracks, uint64_t lane, uint64_t time_ns)
+{
+	end_event(&tracks->out, begin_event(&tracks->out, TYPE_END, lane, time_ns));
 }
 
 void tracks_slice(struct tracks *tracks, struct slice_row *row, const char *name, uint64_t begin_ns,
@@ -189,20 +209,12 @@ void tracks_slice(struct tracks *tracks, struct slice_row *row, const char *name
 {
 	bool instant = length_ns == UNKNOWN;
 	uint64_t end_ns = begin_ns + (instant ? 0 : length_ns);
-	uint64_t uuid = take_lane(tracks, row, begin_ns, end_ns);
-	struct protobuf *out = &tracks->out;
-	struct open_event open;
+	uint64_t lane = tracks_take_lane(tracks, row, begin_ns, end_ns);
 
-	/* With every lane taken it gets a track of its own, which need not be remembered. */
-	if (!uuid)
-		uuid = describe(tracks, &row->track);
-	open = begin_event(out, instant ? TYPE_INSTANT : TYPE_BEGIN, uuid, begin_ns);
-	protobuf_string(out, TRACK_EVENT_NAME, name);
-	protobuf_move(out, &tracks->arguments);
-	end_event(out, open);
+	put_named(tracks, instant ? TYPE_INSTANT : TYPE_BEGIN, lane, name, begin_ns);
 	if (!instant)
-		end_event(out, begin_event(out, TYPE_END, uuid, end_ns));
-	write_out(tracks);
+		tracks_end(tracks, lane, end_ns);
+	tracks_write(tracks);
 }
 
 void tracks_count(struct tracks *tracks, struct track *counter, uint64_t time_ns, uint64_t value)
@@ -214,5 +226,5 @@ void tracks_count(struct tracks *tracks, struct track *counter, uint64_t time_ns
 	open = begin_event(&tracks->out, TYPE_COUNTER, counter->uuid, time_ns);
 	protobuf_uint(&tracks->out, TRACK_EVENT_COUNTER_VALUE, value);
 	end_event(&tracks->out, open);
-	write_out(tracks);
+	tracks_write(tracks);
 }

@@ -1,10 +1,10 @@
 /* Perfetto's track events: slices with arguments, instants and counters, on named tracks. */
 #pragma once
 
-#include "analyzer/export/protobuf.h"
-#include "analyzer/trackers/tasks.h"
-#include "shared/perfetto_fields.h"
-#include "shared/sink.h"
+#include "analyzer/trackers/sched/tasks.h"
+#include "shared/io/perfetto_fields.h"
+#include "shared/io/protobuf.h"
+#include "shared/io/sink.h"
 #include "shared/util.h"
 
 /* To start, zero it and set the sink. */
@@ -48,3 +48,11 @@ void tracks_add_real(struct tracks *tracks, const char *name, double value);
 void tracks_slice(struct tracks *tracks, struct slice_row *row, const char *name, uint64_t begin_ns,
 		  uint64_t length_ns);
 void tracks_count(struct tracks *tracks, struct track *counter, uint64_t time_ns, uint64_t value);
+
+/* For slices that nest: they go on one lane of a row, which is taken for their whole time. */
+uint64_t tracks_take_lane(struct tracks *tracks, struct slice_row *row, uint64_t begin_ns,
+			  uint64_t end_ns);
+void tracks_begin(struct tracks *tracks, uint64_t lane, const char *name, uint64_t time_ns);
+void tracks_end(struct tracks *tracks, uint64_t lane, uint64_t time_ns);
+/* Call it once all have ended, so that a sink that falls behind never keeps half of a slice. */
+void tracks_write(struct tracks *tracks);

@@ -5,7 +5,7 @@
 
 /* Names in these are escaped. */
 struct hitch_words {
-	char s[320];
+	char s[512];
 };
 /* Whose stream it is: "game" or "The display". */
 struct hitch_words hitch_subject(const struct hitch *hitch);
@@ -14,3 +14,5 @@ struct hitch_words hitch_why(const struct hitch *hitch, bool present_tense);
 /* The whole sentence, for this hitch alone. @verb is such as "froze". */
 struct hitch_words hitch_sentence(const struct hitch *hitch, const char *verb);
 struct hitch_words hitch_advice(const struct hitch *hitch);
+/* How @own's program would refer to @other: "its thread loader", or "thumbnailer (123)". */
+struct hitch_words hitch_name_of(const struct actor *other, const struct actor *own);

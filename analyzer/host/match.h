@@ -1,9 +1,9 @@
 /* Pairs the commands of a guest's queue with those of a queue in QEMU's log, and aligns clocks. */
 #pragma once
 
-#include "analyzer/host/disk_array.h"
-#include "analyzer/trackers/tasks.h"
+#include "analyzer/trackers/sched/tasks.h"
 #include "shared/host_command.h"
+#include "shared/io/disk_array.h"
 
 /* Fewer commands than this could fit any log by chance. */
 #define MATCH_COMMANDS_MIN 24

@@ -5,6 +5,8 @@
 
 #include "shared/memory.h"
 
+_Static_assert(sizeof(struct guest_command) <= DISK_ARRAY_ITEM_MAX, "the larger item must fit");
+
 struct host_trace *host_trace_new(const char *path)
 {
 	struct host_trace *trace = memory_zeroed(1, sizeof(*trace));
@@ -122,8 +124,7 @@ bool host_trace_find(const struct command *command, struct guest_command *found)
 	return found->matched;
 }
 
-/* A cursor may move too seldom to align the clocks, so it starts from the control queue's offset.
- */
+/* A cursor may move too seldom to align the clocks, so this takes the control queue's offset. */
 static void match_cursor(struct host_trace *trace, struct traced_device *device, uint64_t vdev)
 {
 	struct disk_array *control = &device->queues[GPU_CONTROL];

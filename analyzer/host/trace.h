@@ -6,7 +6,7 @@
 #pragma once
 
 #include "analyzer/host/match.h"
-#include "analyzer/trackers/command.h"
+#include "analyzer/trackers/gpu/command.h"
 
 #define HOST_DEVICES_MAX 16
 

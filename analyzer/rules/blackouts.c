@@ -32,7 +32,7 @@ const struct rule rule_vm_pause = {
 	.name = "vm-pause",
 	.severity = SEVERITY_WARNING,
 	.summary = "No CPU of the guest runs, though there is work for one.",
-	.advice = "The host stopped the VM. Look there for swapping, a snapshot or migration, or a "
+	.advice = "The host stopped the VM. Look there for swapping, a shortage of CPU, or a "
 		  "VMM thread that blocked on the display or the renderer while holding the VMM's "
 		  "main lock.",
 	.settings = { [PAUSE_AFTER] = { "after", SETTING_NS, NS_PER_S },

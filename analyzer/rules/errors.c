@@ -37,9 +37,8 @@ static const char *advice_for(const struct command *command)
 		       "renderer's log.";
 	if (is_unknown_id(command->reply))
 		return "A resume, reset or migration can make the host lose its state: restart the "
-		       "graphical session, or reboot the guest. If one program alone is hit, the "
-		       "host "
-		       "may have refused its buffer before monitoring began.";
+		       "graphical session, or reboot the guest. If one program alone is hit, "
+		       "the host may have refused its buffer before monitoring began.";
 	return NULL;
 }
 
@@ -87,9 +86,9 @@ static uint64_t count_unknown_id(const struct rule_run *run, const struct comman
 	return device->state[VICTIMS];
 }
 
-static void check_reply(const struct rule_run *run, const struct gpu_step *step)
+static void check_reply(const struct rule_run *run, const struct gpu_update *update)
 {
-	const struct command *command = &step->command;
+	const struct command *command = &update->command;
 	struct occurrence occurrence;
 	struct finding *finding;
 	struct meter *last;
@@ -97,8 +96,8 @@ static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 
 	if (!gpu_is_error(command->reply))
 		return;
-	name = step->paired ? gpu_command_name(command->type) :
-			      (struct text){ "an unseen command" };
+	name = update->paired ? gpu_command_name(command->type) :
+				(struct text){ "an unseen command" };
 	last = rule_meter(run, (struct subject){ .device = command->device });
 	if (is_knock_on(run, command, last) && rule_fold(run, &last->finding)) {
 		last->state[LAST_ERROR_NS] = run->now_ns;
@@ -130,11 +129,11 @@ static void check_reply(const struct rule_run *run, const struct gpu_step *step)
 				    " commands from %" PRIu64 " processes\n"
 				    "The last was %s from %s, with %s.",
 				    last->state[UNKNOWN_IDS], last->state[VICTIMS], name.s,
-				    rule_name(&command->owner).s, gpu_reply_name(command->reply).s);
+				    who_name(&command->owner).s, gpu_reply_name(command->reply).s);
 	} else {
 		finding =
 			rule_report(run, &occurrence, "The host refused %s from %s with %s", name.s,
-				    rule_name(&command->owner).s, gpu_reply_name(command->reply).s);
+				    who_name(&command->owner).s, gpu_reply_name(command->reply).s);
 	}
 	if (gpu_creates_resource(command->type) || command->type == GPU_CTX_CREATE ||
 	    command->type == GPU_RESOURCE_MAP_BLOB) {
@@ -156,15 +155,15 @@ const struct rule rule_error_response = {
 	.replied = check_reply,
 };
 
-static void check_lifetime(const struct rule_run *run, const struct gpu_step *step)
+static void check_lifetime(const struct rule_run *run, const struct gpu_update *update)
 {
 	static const char *const what[][2] = {
 		[LIFETIME_CREATED_TWICE] = { "creates", "created, and is still alive" },
 		[LIFETIME_RELEASED_TWICE] = { "releases", "already released" },
 		[LIFETIME_USED_LATE] = { "uses", "released" },
 	};
-	const struct lifetime_fault *fault = &step->fault;
-	const struct command *command = &step->command;
+	const struct lifetime_fault *fault = &update->fault;
+	const struct command *command = &update->command;
 	const char *class = fault->class == OBJECT_CONTEXT ? "context" : "resource";
 	struct occurrence occurrence;
 
@@ -178,7 +177,7 @@ static void check_lifetime(const struct rule_run *run, const struct gpu_step *st
 	occurrence_note(&occurrence, class, fault->id);
 	occurrence_note(&occurrence, "earlier_by_ns", run->now_ns - fault->earlier_ns);
 	rule_report(run, &occurrence, "%s from %s %s %s %u, which %s earlier was %s",
-		    gpu_command_name(command->type).s, rule_name(&command->owner).s,
+		    gpu_command_name(command->type).s, who_name(&command->owner).s,
 		    what[fault->kind][0], class, fault->id,
 		    text_duration(run->now_ns - fault->earlier_ns).s, what[fault->kind][1]);
 }

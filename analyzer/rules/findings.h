@@ -1,7 +1,7 @@
 /* What the rules have found, with repeats grouped. */
 #pragma once
 
-#include "analyzer/trackers/command.h"
+#include "analyzer/trackers/gpu/command.h"
 #include "shared/hash.h"
 
 #define FINDINGS_MAX 256
@@ -25,20 +25,11 @@ struct finding_key {
 	struct subject subject;
 };
 
-/* Sums up the hitches of a finding that have ended. */
-struct hitch_sum {
-	uint64_t longest_serial, longest_ns;
-	bool many_streams; /* some of them did not freeze the stream that the longest did */
-};
-
 /* One occurrence, as a rule describes it. */
 struct occurrence {
 	struct subject subject;
 	uint64_t since_ns, until_ns; /* when it began and ended; 0 for now */
 	double weight; /* the finding shows its occurrence with the greatest weight */
-	bool continues; /* it is the last one again, which has gone on, and is not counted */
-	uint64_t hitch; /* its serial, or 0 */
-	struct hitch_sum hitches;
 	bool lasts; /* an incident that has not ended */
 	bool minor; /* only advice, whatever the rule's severity */
 	enum side side;
@@ -55,7 +46,7 @@ struct occurrence {
 
 struct described_occurrence {
 	struct occurrence occurrence;
-	char message[384], detail[512], advice[384];
+	char message[640], detail[512], advice[512];
 };
 
 struct finding {
@@ -67,6 +58,7 @@ struct finding {
 	uint64_t count, folded, first_ns, last_ns;
 	uint64_t frozen_ns; /* how long it has kept frames from the screen, in all */
 	bool active;
+	bool is_stale; /* a derived one that its rule has yet to make again */
 	/* Its state before it last became active or was counted, in case that is withdrawn. */
 	struct {
 		uint64_t until_ns, count, last_ns;

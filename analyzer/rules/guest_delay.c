@@ -1,7 +1,7 @@
 #include <inttypes.h>
 
+#include "analyzer/rules/hangs/silence.h"
 #include "analyzer/rules/rules.h"
-#include "analyzer/rules/silence.h"
 
 /* The kernel lets a starved task in after 950 ms, so that is the longest wait that is common. */
 #define STARVED_NS (900 * NS_PER_MS)
@@ -20,33 +20,43 @@ enum {
 	LAST_WAIT_END_NS
 };
 
-static struct occurrence holder_occurrence(const struct who *holder)
+static struct occurrence holder_occurrence(const struct rule_run *run, const struct who *holder)
 {
 	struct occurrence occurrence = { .subject = rule_subject(-1, holder),
 					 .side = SIDE_GUEST,
 					 .task = *holder };
 
-	if (is_monitor(holder)) {
-		occurrence.subject = (struct subject){ .device = -1, .name = MONITOR_NAME };
+	if (tasks_is_monitor(&run->trackers->tasks, holder->id)) {
+		occurrence.subject = (struct subject){ .device = -1, .name = "vgpumon" };
 		occurrence.side = SIDE_UNKNOWN;
 		occurrence.advice = MONITOR_ADVICE;
 	}
 	return occurrence;
 }
 
+/* If a display went on meanwhile, the task that waited had no part in its frames. */
+static bool frames_flowed(const struct rule_run *run, const struct cpu_wait *wait)
+{
+	const struct frame_stream *display = run->hitches->streams.list;
+
+	return display && stream_is_display(display) && !task_is_worker(wait->task) &&
+	       stream_frame(display, 0)->time_ns > wait->since_ns + wait->length_ns / 2;
+}
+
 static void report_long(const struct rule_run *run, const struct cpu_wait *wait)
 {
 	struct who waiter = task_who(wait->task);
-	struct occurrence occurrence = holder_occurrence(&wait->holder);
+	struct occurrence occurrence = holder_occurrence(run, &wait->holder);
 
 	occurrence.since_ns = wait->since_ns;
 	occurrence.weight = (double)wait->length_ns;
+	occurrence.minor = frames_flowed(run, wait);
 	occurrence_note(&occurrence, "waits", 1);
 	occurrence_note(&occurrence, "waited_ns", wait->length_ns);
 	rule_report(run, &occurrence,
 		    "%s kept GPU work off the CPU for %s\nThe task that waited was %s.",
-		    rule_name(&wait->holder).s, text_duration(wait->length_ns).s,
-		    rule_name(&waiter).s);
+		    who_name(&wait->holder).s, text_duration(wait->length_ns).s,
+		    who_name(&waiter).s);
 }
 
 /* The worker has had @command's reply, or has been too busy to fetch it, for @length_ns. */
@@ -82,13 +92,14 @@ static void check_batch(const struct rule_run *run, const struct queue *queue,
 		    "The reply worker was busy for %s over one batch on virtio%d's %s queue, and "
 		    "held up %s from %s",
 		    text_duration(length_ns).s, command->device, gpu_queue_name(command->queue),
-		    gpu_command_name(command->type).s, rule_name(&command->owner).s);
+		    gpu_command_name(command->type).s, who_name(&command->owner).s);
 }
 
-static void delay_replied(const struct rule_run *run, const struct gpu_step *step)
+static void delay_replied(const struct rule_run *run, const struct gpu_update *update)
 {
-	if (step->paired && step->command.split.handling_ns >= run->setting[DELAY_LONG])
-		check_batch(run, step->queue, &step->command, step->command.split.handling_ns);
+	if (update->paired && update->command.split.handling_ns >= run->setting[DELAY_LONG])
+		check_batch(run, update->queue, &update->command,
+			    update->command.split.handling_ns);
 }
 
 /* Reports a queue that is silent because of the guest, without waiting for a reply to come. */
@@ -140,7 +151,7 @@ static bool holder_is_exempt(const struct rule_run *run, const struct cpu_wait *
 static uint64_t add_held_ns(const struct rule_run *run, const struct who *thread,
 			    uint64_t length_ns)
 {
-	struct subject subject = holder_occurrence(thread).subject;
+	struct subject subject = holder_occurrence(run, thread).subject;
 	struct meter *meter;
 
 	subject.number[1] = (uint32_t)thread->id;
@@ -156,7 +167,7 @@ static uint64_t add_held_ns(const struct rule_run *run, const struct who *thread
 static const struct meter *count_wait(const struct rule_run *run, const struct cpu_wait *wait,
 				      uint64_t *held_ns)
 {
-	struct subject subject = holder_occurrence(&wait->holder).subject;
+	struct subject subject = holder_occurrence(run, &wait->holder).subject;
 	struct who before = rule_meter(run, subject)->who;
 	uint64_t own_ns = add_held_ns(run, &wait->holder, wait->length_ns);
 	struct meter *named;
@@ -188,7 +199,8 @@ static bool fold_into_hitch(const struct rule_run *run, const struct who *holder
 
 static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait)
 {
-	bool own = is_monitor(&wait->holder), is_long = wait->length_ns >= run->setting[DELAY_LONG];
+	bool own = tasks_is_monitor(&run->trackers->tasks, wait->holder.id);
+	bool is_long = wait->length_ns >= run->setting[DELAY_LONG];
 	struct occurrence occurrence;
 	const struct meter *named;
 	uint64_t all_ns, held_ns;
@@ -210,9 +222,11 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 			report_long(run, wait);
 		return;
 	}
-	occurrence = holder_occurrence(&named->who);
-	occurrence.subject.number[0] = occurrence.minor = own;
+	occurrence = holder_occurrence(run, &named->who);
+	occurrence.subject.number[0] = own;
 	occurrence.since_ns = named->state[FIRST_WAIT_NS];
+	occurrence.minor =
+		own || !(is_long || rule_frames_suffered(run, CAUSE_CPU_WAIT, occurrence.since_ns));
 	occurrence.weight = (double)named->sum[WAITED_NS];
 	occurrence_note(&occurrence, "waits", named->sum[WAITS]);
 	occurrence_note(&occurrence, "waited_ns", named->sum[WAITED_NS]);
@@ -220,7 +234,7 @@ static void delay_waited(const struct rule_run *run, const struct cpu_wait *wait
 	rule_report(run, &occurrence,
 		    "%s kept GPU work off the CPU %" PRIu64 " times within %s\n"
 		    "Each wait was over %s, and the tasks that it delayed waited %s in all.",
-		    rule_name(&named->who).s, named->sum[WAITS], rule_meter_span(run).s,
+		    who_name(&named->who).s, named->sum[WAITS], rule_meter_span(run).s,
 		    text_duration(run->setting[DELAY_FRAME]).s,
 		    text_duration(named->sum[WAITED_NS]).s);
 }

@@ -30,7 +30,9 @@ static void make_room(struct rules *rules)
 	free(least);
 }
 
-__attribute__((format(printf, 2, 0))) static void describe(struct described_occurrence *described,
+__attribute__((format(printf, 4, 0))) static void describe(struct described_occurrence *described,
+							   const struct rule *rule,
+							   const struct occurrence *occurrence,
 							   const char *format, va_list args)
 {
 	char text[sizeof(described->message) + sizeof(described->detail)], *detail = text;
@@ -38,33 +40,46 @@ __attribute__((format(printf, 2, 0))) static void describe(struct described_occu
 	vsnprintf(text, sizeof(text), format, args);
 	snprintf(described->message, sizeof(described->message), "%s", strsep(&detail, "\n"));
 	snprintf(described->detail, sizeof(described->detail), "%s", detail ? detail : "");
+	snprintf(described->advice, sizeof(described->advice), "%s",
+		 occurrence->advice ? occurrence->advice : rule->advice);
+	described->occurrence = *occurrence;
+	described->occurrence.advice = NULL;
+}
+
+static struct finding *finding_for(const struct rule_run *run, const struct occurrence *occurrence)
+{
+	struct finding_key key = { run->id, occurrence->subject };
+	struct finding *finding = findings_find(run->rules->findings, &key);
+
+	if (finding)
+		return finding;
+	make_room(run->rules);
+	finding = findings_add(&run->rules->findings, &key);
+	finding->rank =
+		run->id > RULE_VM_PAUSE && run->id <= RULE_LOW_FRAME_RATE ? RULE_VM_PAUSE : run->id;
+	finding->first_ns = occurrence->since_ns ? occurrence->since_ns : run->now_ns;
+	return finding;
 }
 
 struct finding *rule_report(const struct rule_run *run, const struct occurrence *occurrence,
 			    const char *format, ...)
 {
 	const struct rule *rule = rule_table[run->id];
-	struct finding_key key = { run->id, occurrence->subject };
-	struct finding *finding = findings_find(run->rules->findings, &key);
-	bool begins = !finding || !finding->active;
-	bool counts =
-		!finding || (!occurrence->continues && (begins || rule->nature == RULE_INCIDENT));
+	enum severity severity = occurrence->minor ? SEVERITY_ADVICE : rule->severity;
+	struct finding *finding;
+	bool begins, counts, worsens;
 	va_list args;
 
 	if (rule->per_process && !tasks_in_focus(&run->trackers->tasks, occurrence->task) &&
 	    !tasks_in_focus(&run->trackers->tasks, occurrence->victim)) {
-		run->rules->hidden.key = key;
+		run->rules->hidden.key = (struct finding_key){ run->id, occurrence->subject };
 		return &run->rules->hidden;
 	}
-	if (!finding) {
-		make_room(run->rules);
-		finding = findings_add(&run->rules->findings, &key);
-		finding->severity = occurrence->minor ? SEVERITY_ADVICE : rule->severity;
-		finding->rank = run->id > RULE_VM_PAUSE && run->id <= RULE_LOW_FRAME_RATE ?
-					RULE_VM_PAUSE :
-					run->id;
-		finding->first_ns = occurrence->since_ns ? occurrence->since_ns : run->now_ns;
-	}
+	finding = finding_for(run, occurrence);
+	begins = !finding->active;
+	counts = begins || rule->nature == RULE_INCIDENT;
+	worsens = severity > finding->severity;
+	finding->severity = MAX(finding->severity, severity);
 	if (counts) {
 		finding->earlier.until_ns =
 			occurrence->until_ns ? occurrence->until_ns : run->now_ns;
@@ -73,24 +88,54 @@ struct finding *rule_report(const struct rule_run *run, const struct occurrence 
 		finding->earlier.worst = finding->worst;
 	}
 	if (begins || occurrence->weight > finding->latest.occurrence.weight) {
-		finding->latest.occurrence = *occurrence;
 		va_start(args, format);
-		describe(&finding->latest, format, args);
+		describe(&finding->latest, rule, occurrence, format, args);
 		va_end(args);
-		snprintf(finding->latest.advice, sizeof(finding->latest.advice), "%s",
-			 occurrence->advice ? occurrence->advice : rule->advice);
-		finding->latest.occurrence.advice = NULL;
 		if (!finding->count || occurrence->weight > finding->worst.occurrence.weight)
 			finding->worst = finding->latest;
 	}
 	finding->count += counts;
+	run->rules->totals[run->id][severity] += counts || worsens;
 	finding->last_ns =
 		occurrence->until_ns ? MAX(finding->last_ns, occurrence->until_ns) : run->now_ns;
 	finding->active = true;
 	note_disruption(run, finding);
+	if (begins || worsens)
+		run->rules->announce(run->rules->context, finding);
+	return finding;
+}
+
+struct finding *rule_derive(const struct rule_run *run, const struct occurrence *occurrence,
+			    uint64_t count, const char *format, ...)
+{
+	struct finding *finding = finding_for(run, occurrence);
+	bool begins = !finding->active && (count > finding->count || occurrence->lasts);
+	va_list args;
+
+	va_start(args, format);
+	describe(&finding->latest, rule_table[run->id], occurrence, format, args);
+	va_end(args);
+	finding->worst = finding->latest;
+	finding->severity = occurrence->minor ? SEVERITY_ADVICE : rule_table[run->id]->severity;
+	finding->count = count;
+	finding->last_ns = occurrence->until_ns;
+	finding->is_stale = false;
+	finding->active |= begins;
 	if (begins)
 		run->rules->announce(run->rules->context, finding);
 	return finding;
+}
+
+const struct disruption *rules_last_stall(const struct rules *rules, int32_t device)
+{
+	const struct gpu *gpu = &rules->trackers->gpu;
+	const struct disruption *last = &rules->stalls[GPU_DEVICES_MAX];
+
+	for (unsigned int i = 0; i < gpu->device_count; i++)
+		if ((device < 0 || gpu->devices[i]->number == device) &&
+		    rules->stalls[i].until_ns > last->until_ns)
+			last = &rules->stalls[i];
+	return last;
 }
 
 struct meter *rule_meter(const struct rule_run *run, struct subject subject)
@@ -145,16 +190,6 @@ struct text rule_meter_span(const struct rule_run *run)
 {
 	return text_duration(
 		MIN(timeline_elapsed_ns(&run->trackers->timeline), METER_SECONDS * NS_PER_S));
-}
-
-struct rule_name rule_name(const struct who *who)
-{
-	struct rule_name name = { "an unknown process" };
-
-	if (who->id)
-		snprintf(name.s, sizeof(name.s), "%s (%d)",
-			 who->name[0] ? text_name(who->name).s : "a task", who->id);
-	return name;
 }
 
 struct subject rule_subject(int32_t device, const struct who *who)

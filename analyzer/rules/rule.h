@@ -1,7 +1,7 @@
 /* What a rule is, and what its callbacks may do. docs/rules.md describes each for users. */
 #pragma once
 
-#include "analyzer/hitches/hitch.h"
+#include "analyzer/hitches/finder.h"
 #include "analyzer/rules/meters.h"
 #include "analyzer/trackers/trackers.h"
 
@@ -18,11 +18,13 @@
 	X(HOST_STALL, host_stall)           \
 	X(ERROR_RESPONSE, error_response)   \
 	X(OBJECT_LIFETIME, object_lifetime) \
+	X(DEADLOCK, deadlock)               \
 	X(SCANOUT_OFF, scanout_off)         \
 	X(QUEUE_BACKLOG, queue_backlog)     \
 	X(VM_PAUSE, vm_pause)               \
 	X(GUEST_DELAY, guest_delay)         \
 	X(HITCH, hitch)                     \
+	X(INPUT_LAG, input_lag)             \
 	X(LOW_FRAME_RATE, low_frame_rate)   \
 	X(FENCE_OVERDUE, fence_overdue)     \
 	X(RING_FULL, ring_full)             \
@@ -57,6 +59,7 @@ struct rule_run {
 	enum rule_id id;
 	const uint64_t *setting;
 	const struct trackers *trackers;
+	const struct hitches *hitches;
 	uint64_t now_ns;
 };
 
@@ -76,16 +79,17 @@ struct rule {
 	 * @needs is withdrawn, unless it only reports what one event says outright.
 	 */
 	unsigned int needs, or_needs;
-	bool outright, needs_host_trace;
+	bool outright, needs_host_trace, needs_input;
 
 	void (*tick)(const struct rule_run *run);
-	void (*queued)(const struct rule_run *run, const struct gpu_step *step);
-	void (*replied)(const struct rule_run *run, const struct gpu_step *step);
+	void (*queued)(const struct rule_run *run, const struct gpu_update *update);
+	void (*replied)(const struct rule_run *run, const struct gpu_update *update);
 	void (*waited)(const struct rule_run *run, const struct cpu_wait *wait);
 	void (*paused)(const struct rule_run *run, uint64_t length_ns);
-	/* @is_new is false when a hitch that had not ended comes again. */
-	void (*hitch)(const struct rule_run *run, const struct hitch *hitch, bool is_new,
-		      const struct hitch_list *longest);
+	/* Gets each hitch as it is stored. */
+	void (*stored)(const struct rule_run *run, const struct hitch *hitch);
+	/* Makes all of the rule's findings afresh, with rule_derive(). */
+	void (*derive)(const struct rule_run *run);
 	void (*slow)(const struct rule_run *run, const struct slow_frames *slow,
 		     const struct hitch *frame);
 	void (*lost)(const struct rule_run *run, const struct event *event);
@@ -121,6 +125,9 @@ enum {
  */
 struct finding *rule_report(const struct rule_run *run, const struct occurrence *occurrence,
 			    const char *format, ...) PRINTF_LIKE(3);
+/* The same for a finding that sums up @count occurrences, the last of them @occurrence. */
+struct finding *rule_derive(const struct rule_run *run, const struct occurrence *occurrence,
+			    uint64_t count, const char *format, ...) PRINTF_LIKE(4);
 struct meter *rule_meter(const struct rule_run *run, struct subject subject);
 /* Counts a symptom under the finding that caused it. False if that finding was evicted. */
 bool rule_fold(const struct rule_run *run, const struct finding_key *cause);
@@ -136,16 +143,18 @@ static inline bool rule_disrupted(const struct rule_run *run, int32_t device, ui
 	return since_ns < rule_disrupted_until_ns(run, device);
 }
 
+/* A warning means that frames suffered: has one been late or slow for @cause since @since_ns? */
+static inline bool rule_frames_suffered(const struct rule_run *run, enum cause cause,
+					uint64_t since_ns)
+{
+	return run->hitches->suffered_ns[cause] >= since_ns;
+}
+
 /* Did the user give that setting a value? If not, what the guest says may take its place. */
 bool rule_setting_given(const struct rule_run *run, unsigned int index);
 /* For messages: how long a time the meters cover. */
 struct text rule_meter_span(const struct rule_run *run);
 
-/* For messages: "name (pid)", or words to say that it is unknown. */
-struct rule_name {
-	char s[96];
-};
-struct rule_name rule_name(const struct who *who);
 /* A subject that groups by name, so that a program that is run many times is one finding. */
 struct subject rule_subject(int32_t device, const struct who *who);
 /* An occurrence with the command's device, type, seqno and owner. */

@@ -9,14 +9,17 @@
 /* A command this slow during a stall, pause or loss counts as one of its symptoms. */
 #define SYMPTOM_NS (100 * NS_PER_MS)
 
-#define CALL_EACH(rules, callback, ...)                                                     \
-	for (int id_ = 0; id_ < RULE_COUNT; id_++) {                                        \
-		if (rule_table[id_]->callback && (rules)->config.enabled[id_]) {            \
-			struct rule_run run_ = { rules, id_, (rules)->config.settings[id_], \
-						 (rules)->trackers,                         \
-						 (rules)->trackers->timeline.now_ns };      \
-			rule_table[id_]->callback(&run_, ##__VA_ARGS__);                    \
-		}                                                                           \
+#define CALL_EACH(rules, callback, ...)                                                \
+	for (int id_ = 0; id_ < RULE_COUNT; id_++) {                                   \
+		if (rule_table[id_]->callback && (rules)->config.enabled[id_]) {       \
+			struct rule_run run_ = { rules,                                \
+						 id_,                                  \
+						 (rules)->config.settings[id_],        \
+						 (rules)->trackers,                    \
+						 (rules)->hitches,                     \
+						 (rules)->trackers->timeline.now_ns }; \
+			rule_table[id_]->callback(&run_, ##__VA_ARGS__);               \
+		}                                                                      \
 	}
 
 void rules_exit(struct rules *rules)
@@ -32,6 +35,7 @@ void rules_restart(struct rules *rules)
 	struct finding *finding, *next;
 
 	memset(rules->evicted, 0, sizeof(rules->evicted));
+	memset(rules->totals, 0, sizeof(rules->totals));
 	HASH_ITER(hh, rules->findings, finding, next) {
 		bool state = rule_table[finding->key.rule]->nature == RULE_STATE;
 
@@ -39,6 +43,7 @@ void rules_restart(struct rules *rules)
 		    (state || (losing && finding->key.rule == RULE_EVENTS_LOST))) {
 			finding->worst = finding->latest;
 			finding->count = 1;
+			rules->totals[finding->key.rule][finding->severity]++;
 			finding->earlier.count = 0;
 			finding->folded = finding->frozen_ns = 0;
 			rules->announce(rules->context, finding);
@@ -90,19 +95,6 @@ static void withdraw(struct rules *rules, struct finding *finding)
 	finding->active = false;
 }
 
-bool rules_withdraw_hitch(struct rules *rules, const struct hitch *hitch,
-			  const struct subject *kept)
-{
-	for (struct finding *at = rules->findings; at; at = at->hh.next) {
-		if (at->latest.occurrence.hitch != hitch->serial ||
-		    (kept && !memcmp(kept, &at->key.subject, sizeof(*kept))))
-			continue;
-		withdraw(rules, at);
-		return true;
-	}
-	return false;
-}
-
 /* A hole shows only when it is over, and by then a rule may have taken its silence for a fault. */
 static void withdraw_unsupported(struct rules *rules)
 {
@@ -137,22 +129,10 @@ void rules_tick(struct rules *rules)
 	metatrace_end(META_RULES, begin_ns);
 }
 
-void rules_queued(struct rules *rules, const struct gpu_step *step)
+void rules_queued(struct rules *rules, const struct gpu_update *update)
 {
 	withdraw_unsupported(rules);
-	CALL_EACH(rules, queued, step)
-}
-
-const struct disruption *rules_last_stall(const struct rules *rules, int32_t device)
-{
-	const struct gpu *gpu = &rules->trackers->gpu;
-	const struct disruption *last = &rules->stalls[GPU_DEVICES_MAX];
-
-	for (unsigned int i = 0; i < gpu->device_count; i++)
-		if ((device < 0 || gpu->devices[i]->number == device) &&
-		    rules->stalls[i].until_ns > last->until_ns)
-			last = &rules->stalls[i];
-	return last;
+	CALL_EACH(rules, queued, update)
 }
 
 struct finding *rules_host_hang(const struct rules *rules, int32_t device, uint64_t since_ns)
@@ -182,12 +162,12 @@ static void fold_symptom(struct rules *rules, const struct command *command)
 		cause->folded++;
 }
 
-void rules_replied(struct rules *rules, const struct gpu_step *step)
+void rules_replied(struct rules *rules, const struct gpu_update *update)
 {
 	withdraw_unsupported(rules);
-	CALL_EACH(rules, replied, step)
-	if (step->paired && !step->command.may_park && step->command.latency_ns >= SYMPTOM_NS)
-		fold_symptom(rules, &step->command);
+	CALL_EACH(rules, replied, update)
+	if (update->paired && !update->command.may_park && update->command.latency_ns >= SYMPTOM_NS)
+		fold_symptom(rules, &update->command);
 }
 
 void rules_waited(struct rules *rules, const struct cpu_wait *wait)
@@ -202,10 +182,21 @@ void rules_paused(struct rules *rules, uint64_t length_ns)
 	CALL_EACH(rules, paused, length_ns)
 }
 
-void rules_hitch(struct rules *rules, const struct hitch *hitch, bool is_new,
-		 const struct hitch_list *longest)
+void rules_stored(struct rules *rules, const struct hitch *hitch)
 {
-	CALL_EACH(rules, hitch, hitch, is_new, longest)
+	CALL_EACH(rules, stored, hitch)
+}
+
+void rules_derive(struct rules *rules)
+{
+	struct finding *finding, *next;
+
+	HASH_ITER(hh, rules->findings, finding, next)
+		finding->is_stale = rule_table[finding->key.rule]->derive;
+	CALL_EACH(rules, derive)
+	HASH_ITER(hh, rules->findings, finding, next)
+		if (finding->is_stale)
+			findings_delete(&rules->findings, finding);
 }
 
 void rules_slow(struct rules *rules, const struct slow_frames *slow, const struct hitch *frame)
@@ -230,7 +221,7 @@ bool rules_can_check(const struct rules *rules, enum rule_id id, uint64_t since_
 	const struct timeline *timeline = &rules->trackers->timeline;
 	const struct rule *rule = rule_table[id];
 
-	return rules->config.enabled[id] &&
+	return rules->config.enabled[id] && (!rule->needs_input || rules->hitches->traces_input) &&
 	       (has_evidence(timeline, rule->needs, since_ns) ||
 		(rule->or_needs && has_evidence(timeline, rule->or_needs, since_ns)));
 }

@@ -17,12 +17,19 @@ struct disruption {
 struct rules {
 	struct rules_config config;
 	struct trackers *trackers;
+	struct hitches *hitches;
 	struct finding *findings;
 	struct finding hidden; /* stands in for one that --process leaves out */
-	uint64_t evicted[RULE_COUNT][SEVERITY_ERROR + 1]; /* their counts, summed */
+	/* Occurrences: of the evicted findings, and all so far, which are never taken back. */
+	uint64_t evicted[RULE_COUNT][SEVERITY_ERROR + 1], totals[RULE_COUNT][SEVERITY_ERROR + 1];
 	struct meter *meters;
 	struct disruption stalls[GPU_DEVICES_MAX + 1]; /* indexed by device, like gpu.stuck */
 	struct disruption pause_or_loss;
+	/* The last low frame rate that the trace could not tell from one by choice. */
+	struct {
+		uint64_t time_ns;
+		char text[192];
+	} slow_doubt;
 
 	/* Gets each finding as it becomes active, and each RULE_STATE one again as it ends. */
 	void (*announce)(void *context, const struct finding *finding);
@@ -34,18 +41,16 @@ void rules_exit(struct rules *rules);
 /* For --from: forgets the findings so far, and announces again the faults that are going on. */
 void rules_restart(struct rules *rules);
 void rules_tick(struct rules *rules);
-void rules_queued(struct rules *rules, const struct gpu_step *step);
-void rules_replied(struct rules *rules, const struct gpu_step *step);
+void rules_queued(struct rules *rules, const struct gpu_update *update);
+void rules_replied(struct rules *rules, const struct gpu_update *update);
 void rules_waited(struct rules *rules, const struct cpu_wait *wait);
 void rules_paused(struct rules *rules, uint64_t length_ns);
-void rules_hitch(struct rules *rules, const struct hitch *hitch, bool is_new,
-		 const struct hitch_list *longest);
+void rules_stored(struct rules *rules, const struct hitch *hitch);
+/* Brings the findings that sum up hitches up to date. */
+void rules_derive(struct rules *rules);
 void rules_slow(struct rules *rules, const struct slow_frames *slow, const struct hitch *frame);
 /* Takes LOSS, GAP, and a HEARTBEAT that brings a count. */
 void rules_lost(struct rules *rules, const struct event *event);
-/* Takes @hitch out of its finding, unless that has the subject @kept. True if it did. */
-bool rules_withdraw_hitch(struct rules *rules, const struct hitch *hitch,
-			  const struct subject *kept);
 
 /* The latest stall of @device, or of any if that is -1. All zeros if there was none. */
 const struct disruption *rules_last_stall(const struct rules *rules, int32_t device);

@@ -24,42 +24,42 @@ enum {
 };
 
 /* Fences that may be parked are no load. */
-static bool was_deep(const struct rule_run *run, const struct gpu_step *step)
+static bool was_deep(const struct rule_run *run, const struct gpu_update *update)
 {
-	return excess(step->depth_before, step->parked_before) >= run->setting[BACKLOG_DEPTH];
+	return excess(update->depth_before, update->parked_before) >= run->setting[BACKLOG_DEPTH];
 }
 
-static uint64_t deep_ns(const struct rule_run *run, const struct gpu_step *step)
+static uint64_t deep_ns(const struct rule_run *run, const struct gpu_update *update)
 {
 	uint64_t trusted_ns = rule_trusted_ns(run);
 
-	if (!was_deep(run, step) || !step->was_trusted)
+	if (!was_deep(run, update) || !update->was_trusted)
 		return 0;
-	return excess(run->now_ns, MAX(step->previous_event_ns, trusted_ns));
+	return excess(run->now_ns, MAX(update->previous_event_ns, trusted_ns));
 }
 
 /* Adds the time that the queue was deep before this event, for the next reply to confirm. */
-static void backlog_queued(const struct rule_run *run, const struct gpu_step *step)
+static void backlog_queued(const struct rule_run *run, const struct gpu_update *update)
 {
-	if (deep_ns(run, step))
-		queue_meter(run, &step->command)->state[UNCONFIRMED_NS] += deep_ns(run, step);
+	if (deep_ns(run, update))
+		queue_meter(run, &update->command)->state[UNCONFIRMED_NS] += deep_ns(run, update);
 }
 
 /* Time at depth counts once a reply shows that the host was working, not stalled. */
-static void backlog_replied(const struct rule_run *run, const struct gpu_step *step)
+static void backlog_replied(const struct rule_run *run, const struct gpu_update *update)
 {
-	const struct command *command = &step->command;
+	const struct command *command = &update->command;
 	struct occurrence occurrence = { .side = SIDE_GUEST };
 	struct meter *meter;
 	uint64_t length_ns;
 	uint32_t owned;
 
-	if (!was_deep(run, step))
+	if (!was_deep(run, update))
 		return;
 	meter = queue_meter(run, command);
-	length_ns = meter->state[UNCONFIRMED_NS] + deep_ns(run, step);
+	length_ns = meter->state[UNCONFIRMED_NS] + deep_ns(run, update);
 	meter->state[UNCONFIRMED_NS] = 0;
-	if (!step->paired ||
+	if (!update->paired ||
 	    length_ns >= run->rules->config.settings[RULE_HOST_STALL][STALL_AFTER] ||
 	    rule_is_active(run, RULE_HOST_STALL, command->device) ||
 	    rule_is_active(run, RULE_GUEST_STALL, command->device))
@@ -71,16 +71,16 @@ static void backlog_replied(const struct rule_run *run, const struct gpu_step *s
 	    run->now_ns < meter->state[REPORTED_NS] + RULES_TICK_NS)
 		return;
 	meter->state[REPORTED_NS] = run->now_ns;
-	occurrence.task = pairing_main_owner(&step->queue->pairing, &owned);
+	occurrence.task = pairing_main_owner(&update->queue->pairing, &owned);
 	occurrence.subject = rule_subject(command->device, &occurrence.task);
 	occurrence.weight = (double)meter->sum[DEEP_NS];
 	occurrence_note(&occurrence, "deep_ns", meter->sum[DEEP_NS]);
-	occurrence_note(&occurrence, "in_flight", step->depth_before);
+	occurrence_note(&occurrence, "in_flight", update->depth_before);
 	occurrence_note(&occurrence, "from_task", owned);
 	rule_report(run, &occurrence,
 		    "%s queued work faster than the host could do it\n"
 		    "virtio%d's %s queue held %" PRIu64 " or more commands for %s out of %s.",
-		    rule_name(&occurrence.task).s, command->device, gpu_queue_name(command->queue),
+		    who_name(&occurrence.task).s, command->device, gpu_queue_name(command->queue),
 		    run->setting[BACKLOG_DEPTH], text_duration(meter->sum[DEEP_NS]).s,
 		    rule_meter_span(run).s);
 }
@@ -126,6 +126,7 @@ static void report_slow_present(const struct rule_run *run, const struct command
 
 	occurrence.side = split ? SIDE_HOST : SIDE_UNKNOWN;
 	occurrence.since_ns = meter->state[FIRST_SLOW_NS];
+	occurrence.minor = !rule_frames_suffered(run, CAUSE_HOST, occurrence.since_ns);
 	occurrence.weight = (double)meter->sum[SLOW_FLUSHES];
 	occurrence_note(&occurrence, "slow", meter->sum[SLOW_FLUSHES]);
 	occurrence_note(&occurrence, "flushes", meter->sum[FLUSHES]);
@@ -140,7 +141,7 @@ static void report_slow_present(const struct rule_run *run, const struct command
 	if (split && command->behind.type)
 		snprintf(behind, sizeof(behind), " The last one waited behind %s from %s.",
 			 gpu_command_name(command->behind.type).s,
-			 rule_name(&command->behind.owner).s);
+			 who_name(&command->behind.owner).s);
 	rule_report(run, &occurrence,
 		    "%s %" PRIu64 " of %" PRIu64 " frames (up to %s)\n"
 		    "Their flushes on virtio%d took over %s.%s",
@@ -151,7 +152,7 @@ static void report_slow_present(const struct rule_run *run, const struct command
 }
 
 /* One period of the guest's own mode, unless it is unknown or the user has said otherwise. */
-static uint64_t frame_period_ns(const struct rule_run *run, const struct gpu_step *flush)
+static uint64_t frame_period_ns(const struct rule_run *run, const struct gpu_update *flush)
 {
 	const struct frames *frames = &flush->device->frames;
 	uint32_t refresh_mhz = frames_refresh_mhz(
@@ -162,19 +163,30 @@ static uint64_t frame_period_ns(const struct rule_run *run, const struct gpu_ste
 	return MAX(1000 * NS_PER_S / refresh_mhz, 1);
 }
 
-static void present_replied(const struct rule_run *run, const struct gpu_step *step)
+/* Slow flushes in a row are a low frame rate, which has its own finding. */
+static bool is_low_frame_rate(const struct rule_run *run, const struct command *flush)
 {
-	const struct command *command = &step->command;
+	const struct frame_stream *display =
+		streams_of_scanout(&run->hitches->streams, flush->device, flush->scanout);
+
+	return flush->scanout >= 0 && display && display->account->slowness > 1 &&
+	       flush->split.host_ns > run->hitches->config.slow_ns &&
+	       run->rules->config.enabled[RULE_LOW_FRAME_RATE];
+}
+
+static void present_replied(const struct rule_run *run, const struct gpu_update *update)
+{
+	const struct command *command = &update->command;
 	struct meter *meter;
 	uint64_t frame_ns;
 
 	if (command->type != GPU_RESOURCE_FLUSH ||
 	    rule_disrupted(run, command->device, command->queued_ns))
 		return;
-	frame_ns = frame_period_ns(run, step);
+	frame_ns = frame_period_ns(run, update);
 	meter = queue_meter(run, command);
 	meter_add(meter, FLUSHES, 1);
-	if (command->split.host_ns <= frame_ns ||
+	if (command->split.host_ns <= frame_ns || is_low_frame_rate(run, command) ||
 	    rule_is_active(run, RULE_QUEUE_BACKLOG, command->device))
 		return;
 	/* The flushes that pile up during one hitch are one delay. */
@@ -227,6 +239,8 @@ enum {
 };
 
 #define POLL_CONTRAST 3
+/* At 30 frames a second or fewer, 10 ms is under a third of a frame. */
+#define SPARE_PACE_NS (32 * NS_PER_MS)
 /* Chance alone can give one band a few more than twice another's count. */
 #define PEAK_MARGIN 8
 
@@ -252,16 +266,25 @@ static bool has_peak(const uint64_t *bands)
 		2 * bands[BAND_PROMPT] >= 3 * timer + PEAK_MARGIN);
 }
 
-static void polling_replied(const struct rule_run *run, const struct gpu_step *step)
+/* A program whose frames are far apart would gain nothing from prompt fences. */
+static bool has_time_to_spare(const struct rule_run *run, const struct command *command)
 {
-	const struct command *command = &step->command;
+	const struct frame_stream *stream =
+		streams_of_process(&run->hitches->streams, command->owner.id);
+
+	return stream && known_or_zero(stream_pace_ns(stream)) > SPARE_PACE_NS;
+}
+
+static void polling_replied(const struct rule_run *run, const struct gpu_update *update)
+{
+	const struct command *command = &update->command;
 	unsigned int band = (unsigned int)MIN(command->latency_ns / BAND_NS, BAND_REST);
 	struct occurrence occurrence = { .subject.device = command->device, .side = SIDE_HOST };
 	struct meter *fenced, *unfenced;
 	double share, unfenced_share;
 	uint64_t count;
 
-	if (!step->paired || command->queue != GPU_CONTROL || command_is_parked(command) ||
+	if (!update->paired || command->queue != GPU_CONTROL || command_is_parked(command) ||
 	    rule_disrupted(run, command->device, command->queued_ns))
 		return;
 	unfenced = rule_meter(run, (struct subject){ command->device, { false }, "" });
@@ -272,7 +295,8 @@ static void polling_replied(const struct rule_run *run, const struct gpu_step *s
 	fenced = rule_meter(run, (struct subject){ command->device, { true }, "" });
 	meter_add(fenced, band, 1);
 	count = count_all(fenced);
-	if (band != BAND_TIMER || count < SAMPLES_MIN || !has_peak(fenced->sum))
+	if (band != BAND_TIMER || count < SAMPLES_MIN || !has_peak(fenced->sum) ||
+	    has_time_to_spare(run, command))
 		return;
 	share = (double)fenced->sum[BAND_TIMER] / (double)count;
 	unfenced_share = (double)unfenced->sum[BAND_TIMER] / (double)MAX(count_all(unfenced), 1);

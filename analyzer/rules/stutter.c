@@ -1,5 +1,4 @@
-/* Rules on what a person sees: hitch, low-frame-rate. analyzer/hitches does the finding. */
-#include <ctype.h>
+/* Rules on what a person sees: hitch, input-lag, low-frame-rate. analyzer/hitches finds them. */
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -7,22 +6,10 @@
 #include "analyzer/host/describe.h"
 #include "analyzer/rules/rules.h"
 
-/* One finding for each cause and culprit. A pool of numbered threads is one culprit. */
-static struct subject subject_of(const struct hitch *hitch)
-{
-	struct subject subject = rule_subject(-1, &hitch->culprit.thread);
-
-	for (size_t end = strlen(subject.name);
-	     end > 1 && isdigit((unsigned char)subject.name[end - 1]);)
-		subject.name[--end] = 0;
-	subject.number[0] = hitch->cause;
-	subject.number[1] = hitch->state == STEP_UNKNOWN;
-	return subject;
-}
-
 static struct occurrence occurrence_of(const struct hitch *hitch, const struct hitch_words *advice)
 {
-	struct occurrence occurrence = { .subject = subject_of(hitch),
+	struct occurrence occurrence = { .subject.device = -1,
+					 .minor = hitch->unexplained,
 					 .side = hitch_side(hitch),
 					 .command = hitch->command.type,
 					 .task = hitch->culprit.process,
@@ -47,114 +34,125 @@ static struct host_clause from_host_log(const struct rule_run *run, const struct
 	return sentence;
 }
 
-/* A hang, a pause or a CPU hog that has a finding already is not reported twice. */
+/* A hang, a pause, a deadlock or a steady hog that has a finding already is not reported twice. */
 static struct finding *finding_of_cause(const struct rule_run *run, const struct hitch *hitch)
 {
-	struct finding_key key = { hitch->cause == CAUSE_CPU_WAIT ? RULE_GUEST_DELAY :
-								    RULE_VM_PAUSE,
-				   rule_subject(-1, &hitch->culprit.thread) };
-	struct finding *finding = findings_find(run->rules->findings, &key);
+	struct finding_key key = { RULE_VM_PAUSE, { .device = -1 } };
+	struct finding *finding;
 
-	if (hitch->cause == CAUSE_HOST)
+	if (hitch->state == STEP_HOST)
 		return rules_host_hang(run->rules, hitch->device, hitch->start_ns);
-	if (hitch->cause != CAUSE_CPU_WAIT && hitch->cause != CAUSE_VM_PAUSE)
+	if (hitch->state == STEP_RUNNABLE && !hitch->presses)
+		key = (struct finding_key){ RULE_GUEST_DELAY,
+					    rule_subject(-1, &hitch->culprit.thread) };
+	else if (hitch->state == STEP_LOCKED)
+		key = (struct finding_key){ RULE_DEADLOCK,
+					    rule_subject(-1, &hitch->waiter.process) };
+	else if (hitch->state != STEP_VM_PAUSE)
 		return NULL;
+	finding = findings_find(run->rules->findings, &key);
 	return finding && finding->last_ns > hitch->start_ns ? finding : NULL;
 }
 
-static const struct hitch *find_hitch(const struct hitch_list *list, uint64_t serial)
+static bool is_of_rule(const struct rule_run *run, const struct hitch *hitch)
 {
-	for (unsigned int i = 0; i < list->count; i++)
-		if (list->items[i]->serial == serial)
-			return list->items[i];
-	return NULL;
+	return (run->id == RULE_INPUT_LAG) == (hitch->presses != 0);
 }
 
-static bool froze_the_stream_of(const struct hitch *hitch, const struct hitch *other)
+static void hitch_stored(const struct rule_run *run, const struct hitch *hitch)
 {
-	for (unsigned int i = 0; i < hitch->stream_count; i++)
-		if (hitch->streams[i].id == other->streams[0].id)
-			return true;
-	return !strcmp(hitch_subject(hitch).s, hitch_subject(other).s);
-}
+	struct finding *finding = finding_of_cause(run, hitch);
+	struct rules *rules = run->rules;
+	struct hitch_group evicted;
 
-/* Adds @hitch to @sum. Returns the one to describe: a freeze that goes on, or else the longest. */
-static const struct hitch *add_to_sum(struct hitch_sum *sum, const struct hitch *hitch,
-				      const struct hitch_list *kept)
-{
-	const struct hitch *before = find_hitch(kept, sum->longest_serial);
-
-	if (!hitch->ended)
-		return hitch;
-	if (hitch->duration_ns <= sum->longest_ns) {
-		sum->many_streams |= before && !froze_the_stream_of(hitch, before);
-		return before ? before : hitch;
+	if (!is_of_rule(run, hitch))
+		return;
+	/* One long wait for a CPU is this very hitch, however long it was. */
+	if (finding && finding->key.rule == RULE_GUEST_DELAY && finding->count == 1 &&
+	    finding->first_ns + known_or_zero(hitch->pace_ns) >= hitch->start_ns) {
+		findings_delete(&rules->findings, finding);
+	} else if (finding) {
+		finding->folded++;
+		/* A pause has counted its own length. */
+		finding->frozen_ns += hitch->cause == CAUSE_VM_PAUSE ? 0 : hitch->duration_ns;
+		return;
 	}
-	sum->many_streams |= before && !froze_the_stream_of(before, hitch);
-	sum->longest_serial = hitch->serial;
-	sum->longest_ns = hitch->duration_ns;
-	return hitch;
+	rules->totals[run->id][hitch->unexplained ? SEVERITY_ADVICE : SEVERITY_WARNING]++;
+	if (!store_add_to_group(&rules->hitches->store, hitch, &evicted))
+		return;
+	rules->evicted[evicted.kind.is_lag ? RULE_INPUT_LAG : RULE_HITCH]
+		      [evicted.kind.unexplained ? SEVERITY_ADVICE : SEVERITY_WARNING] +=
+		evicted.count;
+	rules->trackers->anomalies.findings_evicted++;
 }
 
-static struct hitch_words headline_of(const struct hitch *shown, const struct hitch_sum *sum,
-				      uint64_t count)
+static struct hitch_words headline_of(const struct rule_run *run, const struct hitch_group *group)
 {
+	const struct hitch *shown = group->shown;
 	struct hitch_words headline = hitch_sentence(shown, "froze");
+	struct text longest = text_duration(group->longest_ns);
 
-	if (count > 1 && shown->ended && sum->many_streams)
+	if (shown->ended && shown->presses)
 		snprintf(headline.s, sizeof(headline.s),
-			 "%.64s froze for %.16s, the worst of %" PRIu64 " like it: %.180s",
-			 hitch_subject(shown).s, text_duration(sum->longest_ns).s, count,
+			 "%" PRIu64 " of %" PRIu64 " presses took %s%.16s to show: %.420s",
+			 group->presses, MAX(run->hitches->press_count, group->presses),
+			 group->presses > 1 ? "up to " : "", longest.s, hitch_why(shown, false).s);
+	else if (group->count > 1 && shown->ended && group->many_streams)
+		snprintf(headline.s, sizeof(headline.s),
+			 "%.64s froze for %.16s, the worst of %" PRIu64 " like it: %.370s",
+			 hitch_subject(shown).s, longest.s, group->count,
 			 hitch_why(shown, false).s);
-	else if (count > 1 && shown->ended)
+	else if (group->count > 1 && shown->ended)
 		snprintf(headline.s, sizeof(headline.s),
-			 "%.64s froze %" PRIu64 " times, for up to %.16s: %.190s",
-			 hitch_subject(shown).s, count, text_duration(sum->longest_ns).s,
+			 "%.64s froze %" PRIu64 " times, for up to %.16s: %.370s",
+			 hitch_subject(shown).s, group->count, longest.s,
 			 hitch_why(shown, false).s);
 	return headline;
 }
 
-static void hitch_found(const struct rule_run *run, const struct hitch *hitch, bool is_new,
-			const struct hitch_list *longest)
+static void derive_group(const struct rule_run *run, const struct hitch_group *group)
 {
-	struct finding_key key = { run->id, subject_of(hitch) };
-	struct finding *finding = finding_of_cause(run, hitch);
-	uint64_t frozen_ns = hitch->ended ? excess(hitch->duration_ns, hitch->reported_ns) : 0;
-	struct hitch_sum sum = { 0 };
-	struct occurrence occurrence;
-	const struct hitch *shown;
-	struct hitch_words advice;
+	const struct hitch *shown = group->shown;
+	struct hitch_words advice = hitch_advice(shown);
+	struct occurrence occurrence = occurrence_of(shown, &advice);
+	struct finding *finding;
 
-	/* A freeze may change its cause as it goes on. */
-	is_new |= rules_withdraw_hitch(run->rules, hitch, finding ? NULL : &key.subject);
-	if (finding) {
-		finding->folded += is_new;
-		/* A pause has counted its own length. */
-		finding->frozen_ns += hitch->cause == CAUSE_VM_PAUSE ? 0 : frozen_ns;
-		return;
-	}
-	finding = findings_find(run->rules->findings, &key);
-	if (finding)
-		sum = finding->worst.occurrence.hitches;
-	shown = add_to_sum(&sum, hitch, longest);
-	advice = hitch_advice(shown);
-	occurrence = occurrence_of(shown, &advice);
-	occurrence.subject = key.subject;
-	occurrence.hitches = sum;
-	occurrence.since_ns = hitch->start_ns;
-	occurrence.until_ns = hitch_end_ns(hitch);
-	occurrence.hitch = hitch->serial;
-	occurrence.lasts = !hitch->ended;
-	/* Each message sums up all before it, so the latest is the one to show. */
-	occurrence.weight = finding ? finding->worst.occurrence.weight + 1 : 1;
-	occurrence.continues = !is_new;
-	occurrence.minor = hitch->state == STEP_UNKNOWN;
-	occurrence_note(&occurrence, "longest_ns", MAX(sum.longest_ns, shown->duration_ns));
+	memcpy(occurrence.subject.name, group->kind.culprit, TASK_NAME_SIZE);
+	occurrence.subject.number[0] = group->kind.cause;
+	occurrence.subject.number[1] = group->kind.unexplained;
+	occurrence.since_ns = group->first_ns;
+	occurrence.until_ns = group->last_ns;
+	occurrence.lasts = !shown->ended;
+	occurrence_note(&occurrence, "longest_ns", group->longest_ns);
 	occurrence_note(&occurrence, "cause_ns", shown->cause_ns);
-	finding = rule_report(run, &occurrence, "%s\n%s",
-			      headline_of(shown, &sum, finding ? finding->count + is_new : 1).s,
+	if (shown->presses)
+		occurrence_note(&occurrence, "presses", group->presses);
+	finding = rule_derive(run, &occurrence, group->count, "%s\n%s", headline_of(run, group).s,
 			      shown->doubt ? shown->doubt : from_host_log(run, shown).s);
-	finding->frozen_ns += frozen_ns;
+	finding->frozen_ns = group->frozen_ns;
+}
+
+/* The stored hitches make the findings, together with those that are still going on. */
+static void hitches_derive(const struct rule_run *run)
+{
+	const struct hitches *hitches = run->hitches;
+	struct hitch_group groups[HITCH_GROUPS_MAX + GAPS_MAX];
+	unsigned int count = hitches->store.group_count;
+
+	memcpy(groups, hitches->store.groups, count * sizeof(*groups));
+	for (const struct hitch *hitch = hitches->current;
+	     hitch && hitch < hitches->current + hitches->current_count; hitch++) {
+		struct hitch_group *group = hitch_groups_find(groups, count, hitch);
+
+		if (finding_of_cause(run, hitch))
+			continue;
+		if (group == groups + count)
+			groups[count++] = (struct hitch_group){ 0 };
+		hitch_group_add(group, hitch);
+	}
+	for (unsigned int i = 0; i < count; i++)
+		if (is_of_rule(run, groups[i].shown))
+			derive_group(run, &groups[i]);
 }
 
 const struct rule rule_hitch = {
@@ -166,19 +164,39 @@ const struct rule rule_hitch = {
 		      [HITCH_PACES] = { "ratio", SETTING_COUNT, 3 } },
 	.nature = RULE_INCIDENT,
 	.needs = NEED_GPU | NEED_SCHED | NEED_WAKERS,
-	.hitch = hitch_found,
+	.outright = true,
+	.stored = hitch_stored,
+	.derive = hitches_derive,
 };
 
-/* "computing 88%, waiting for the host 9%", for the causes that matter. */
+const struct rule rule_input_lag = {
+	.name = "input-lag",
+	.severity = SEVERITY_WARNING,
+	.summary = "A press of a key or button is slow to show on the screen, and not by choice.",
+	.advice = "Each late press has a cause and a path, which say what it was waiting for.",
+	.settings = { [HITCH_MIN] = { "min", SETTING_NS, 200 * NS_PER_MS } },
+	.nature = RULE_INCIDENT,
+	.needs = NEED_GPU | NEED_SCHED | NEED_WAKERS,
+	.needs_input = true,
+	.outright = true,
+	.stored = hitch_stored,
+	.derive = hitches_derive,
+};
+
+/* "88% computing, 9% waiting for the host", for the causes that matter. */
 static struct hitch_words time_by_cause(const struct slow_frames *slow)
 {
-	static const char *const doing[] = {
-		[CAUSE_CPU] = "computing",	   [CAUSE_CPU_WAIT] = "waiting for a CPU",
-		[CAUSE_IO] = "waiting for I/O",	   [CAUSE_THROTTLED] = "throttled",
-		[CAUSE_STOPPED] = "stopped",	   [CAUSE_HOST] = "waiting for the host",
-		[CAUSE_VM_PAUSE] = "paused",	   [CAUSE_UNKNOWN] = "unknown",
-		[CAUSE_IDLE] = "waiting by choice"
-	};
+	static const char *const doing[] = { [CAUSE_CPU] = "computing",
+					     [CAUSE_CPU_WAIT] = "waiting for a CPU",
+					     [CAUSE_IO] = "waiting for I/O",
+					     [CAUSE_THROTTLED] = "throttled",
+					     [CAUSE_MEMORY] = "waiting for memory",
+					     [CAUSE_BLOCKED] = "blocked",
+					     [CAUSE_STOPPED] = "stopped",
+					     [CAUSE_HOST] = "waiting for the host",
+					     [CAUSE_VM_PAUSE] = "paused",
+					     [CAUSE_UNKNOWN] = "unknown",
+					     [CAUSE_IDLE] = "waiting by choice" };
 	struct hitch_words words = { "" };
 	size_t used = 0;
 
@@ -208,16 +226,46 @@ static struct subject slow_subject(const struct rule_run *run, const struct hitc
 	return subject;
 }
 
+/* A hog that makes hitches makes slow frames too, in which it may not have had most of the time. */
+static bool hog_has_finding(const struct rule_run *run, const struct hitch *frame)
+{
+	for (const struct finding *at = run->rules->findings; at; at = at->hh.next)
+		if (frame->cause == CAUSE_CPU_WAIT && at->active &&
+		    at->severity > SEVERITY_ADVICE &&
+		    (at->key.rule == RULE_GUEST_DELAY ||
+		     (at->key.rule == RULE_HITCH && at->key.subject.number[0] == CAUSE_CPU_WAIT)) &&
+		    at->latest.occurrence.task.id &&
+		    (!frame->culprit.thread.id ||
+		     !strcmp(frame->culprit.thread.name, at->latest.occurrence.task.name)))
+			return true;
+	return false;
+}
+
 static void frames_slow(const struct rule_run *run, const struct slow_frames *slow,
 			const struct hitch *frame)
 {
 	double rate = (double)slow->frames * NS_PER_S / (double)slow->total_ns;
-	struct hitch_words advice = hitch_advice(frame);
-	struct occurrence occurrence = occurrence_of(frame, &advice);
 	struct finding *finding = finding_of_cause(run, frame);
+	struct occurrence occurrence;
+	struct hitch whole = *frame;
+	struct hitch_words advice;
 
-	if (finding || !hitch_in_focus(frame, &run->trackers->tasks))
+	if (finding || hog_has_finding(run, frame) || !hitch_in_focus(frame, &run->trackers->tasks))
 		return;
+	if (frame->unexplained) {
+		snprintf(run->rules->slow_doubt.text, sizeof(run->rules->slow_doubt.text),
+			 "%.64s %s only %.*f frames a second, and the trace does not show whether "
+			 "by choice",
+			 hitch_subject(frame).s, frame->on_display ? "showed" : "drew", rate < 9.95,
+			 rate);
+		run->rules->slow_doubt.time_ns = run->now_ns;
+		return;
+	}
+	/* Its stacks are those of the whole run. */
+	whole.start_ns = slow->since_ns;
+	whole.duration_ns = hitch_end_ns(frame) - slow->since_ns;
+	advice = hitch_advice(frame->cause == CAUSE_CPU ? &whole : frame);
+	occurrence = occurrence_of(frame, &advice);
 	if (frame->cause == CAUSE_CPU && !frame->software_rendering && !slow->device_does_3d)
 		occurrence.advice =
 			"No 3D work has reached the GPU, so it is drawing in software. Give "
@@ -225,16 +273,19 @@ static void frames_slow(const struct rule_run *run, const struct slow_frames *sl
 			"resolution.";
 	occurrence.subject = slow_subject(run, frame);
 	occurrence.since_ns = slow->since_ns;
-	occurrence.weight = (double)slow->total_ns;
+	/* A frame that shows whom to blame tells more than a somewhat later one that does not. */
+	occurrence.weight = (double)slow->total_ns * (frame->culprit.thread.id ? 1.25 : 1);
 	occurrence_note(&occurrence, "rate", rate);
 	occurrence_note(&occurrence, "frames", slow->frames);
 	occurrence_note(&occurrence, "cause_share",
 			(double)slow->cause_ns[frame->cause] / (double)slow->total_ns);
-	finding = rule_report(
-		run, &occurrence, "%s %s only %.*f frames a second: %s\nA frame takes %s: %s. %s",
-		hitch_subject(frame).s, frame->on_display ? "shows" : "draws", rate < 9.95, rate,
-		hitch_why(frame, true).s, text_duration(slow->total_ns / slow->frames).s,
-		time_by_cause(slow).s, frame->doubt ? frame->doubt : from_host_log(run, frame).s);
+	finding = rule_report(run, &occurrence,
+			      "%s %s only %.*f frames a second for %s: %s\nA frame took %s: %s. %s",
+			      hitch_subject(frame).s, frame->on_display ? "showed" : "drew",
+			      rate < 9.95, rate, text_duration(slow->total_ns).s,
+			      hitch_why(&whole, false).s,
+			      text_duration(slow->total_ns / slow->frames).s, time_by_cause(slow).s,
+			      frame->doubt ? frame->doubt : from_host_log(run, frame).s);
 	finding->frozen_ns += excess(frame->duration_ns, NS_PER_S / MAX(run->setting[LOW_RATE], 1));
 }
 

@@ -48,9 +48,9 @@ static void leak_released(const struct rule_run *run, const struct command *comm
 			meter->state[HELD] = excess(meter->state[HELD], 1);
 }
 
-static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
+static void leak_queued(const struct rule_run *run, const struct gpu_update *update)
 {
-	const struct command *command = &step->command;
+	const struct command *command = &update->command;
 	struct occurrence occurrence;
 	struct meter *meter;
 	uint64_t *state;
@@ -88,7 +88,7 @@ static void leak_queued(const struct rule_run *run, const struct gpu_step *step)
 	occurrence_note(&occurrence, "rising_ns", run->now_ns - state[RISING_SINCE_NS]);
 	rule_report(run, &occurrence,
 		    "%s may be leaking GPU resources: it gained %" PRIu64 " in %s",
-		    rule_name(&meter->who).s, state[HELD],
+		    who_name(&meter->who).s, state[HELD],
 		    text_duration(run->now_ns - state[RISING_SINCE_NS]).s);
 }
 
@@ -127,9 +127,9 @@ enum {
 	CHURN_RATE
 };
 
-static void churn_queued(const struct rule_run *run, const struct gpu_step *step)
+static void churn_queued(const struct rule_run *run, const struct gpu_update *update)
 {
-	const struct command *command = &step->command;
+	const struct command *command = &update->command;
 	struct occurrence occurrence;
 	struct meter *meter;
 	double rate;
@@ -144,7 +144,7 @@ static void churn_queued(const struct rule_run *run, const struct gpu_step *step
 	occurrence = process_occurrence(command, &command->owner, rate);
 	occurrence_note(&occurrence, "rate", rate);
 	rule_report(run, &occurrence, "%s creates %.0f resources a second",
-		    rule_name(&command->owner).s, rate);
+		    who_name(&command->owner).s, rate);
 }
 
 const struct rule rule_resource_churn = {
@@ -172,9 +172,9 @@ enum {
 /* A screenshot is a few readbacks, however long they take. */
 #define READBACKS_MIN 30
 
-static void readback_replied(const struct rule_run *run, const struct gpu_step *step)
+static void readback_replied(const struct rule_run *run, const struct gpu_update *update)
 {
-	const struct command *command = &step->command;
+	const struct command *command = &update->command;
 	struct occurrence occurrence;
 	struct meter *meter;
 
@@ -195,7 +195,7 @@ static void readback_replied(const struct rule_run *run, const struct gpu_step *
 	occurrence_note(&occurrence, "waited_ns", meter->sum[READBACK_NS]);
 	rule_report(run, &occurrence,
 		    "%s read back from the host %" PRIu64 " times in %s, and waited %s for it",
-		    rule_name(&command->owner).s, meter->sum[READBACKS], rule_meter_span(run).s,
+		    who_name(&command->owner).s, meter->sum[READBACKS], rule_meter_span(run).s,
 		    text_duration(meter->sum[READBACK_NS]).s);
 }
 
@@ -219,30 +219,30 @@ enum {
 
 #define UNPACED_SECONDS 5
 
-static void unpaced_replied(const struct rule_run *run, const struct gpu_step *step)
+static void unpaced_replied(const struct rule_run *run, const struct gpu_update *update)
 {
-	const struct command *command = &step->command;
+	const struct command *command = &update->command;
 	struct occurrence occurrence;
 	uint64_t refresh_hz = run->setting[UNPACED_REFRESH];
 	struct meter *meter;
 	double rate;
 
-	if (!step->is_frame)
+	if (!update->is_frame)
 		return;
-	if (step->frame.refresh_mhz >= 1000 && !rule_setting_given(run, UNPACED_REFRESH))
-		refresh_hz = (step->frame.refresh_mhz + 500ULL) / 1000;
+	if (update->frame.refresh_mhz >= 1000 && !rule_setting_given(run, UNPACED_REFRESH))
+		refresh_hz = (update->frame.refresh_mhz + 500ULL) / 1000;
 	meter = rule_meter(
-		run, (struct subject){ command->device, { (uint32_t)step->frame.index }, "" });
+		run, (struct subject){ command->device, { (uint32_t)update->frame.index }, "" });
 	meter_add(meter, 0, 1);
 	rate = steady_rate(meter, 2 * refresh_hz, UNPACED_SECONDS);
 	if (!rate)
 		return;
-	occurrence = process_occurrence(command, &step->frame.owner, rate);
+	occurrence = process_occurrence(command, &update->frame.owner, rate);
 	occurrence_note(&occurrence, "rate", rate);
 	rule_report(run, &occurrence,
 		    "%s presents %.0f frames a second on virtio%d, over twice what a %" PRIu64
 		    " Hz screen shows",
-		    rule_name(&step->frame.owner).s, rate, command->device, refresh_hz);
+		    who_name(&update->frame.owner).s, rate, command->device, refresh_hz);
 }
 
 const struct rule rule_unpaced_frames = {

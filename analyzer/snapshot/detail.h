@@ -6,6 +6,7 @@
 #include "analyzer/analysis.h"
 
 #define SNAPSHOT_TASKS_MAX 2048
+#define SNAPSHOT_MAJOR_TASKS 64
 
 struct snapshot_detail {
 	size_t tasks; /* and processes */
@@ -24,7 +25,9 @@ enum snapshot_part {
 	PART_QUEUES = 1 << 7, /* without it, views and histories have only streams, and no heat */
 	PART_HITCHES = 1 << 8, /* without it, the list has only those that have not ended */
 	PART_PATHS = 1 << 9, /* without it, only the longest hitch has its path */
-	PARTS_ALL = (1 << 10) - 1
+	PART_MINOR_TASKS =
+		1 << 10, /* without it, at most SNAPSHOT_MAJOR_TASKS threads are listed */
+	PARTS_ALL = (1 << 11) - 1
 };
 
 #define SNAPSHOT_WHOLE ((struct snapshot_detail){ SNAPSHOT_TASKS_MAX, PARTS_ALL })

@@ -3,11 +3,14 @@
 #include <errno.h>
 #include <string.h>
 
+#include "analyzer/snapshot/migrate.h"
 #include "shared/memory.h"
 #include "shared/text.h"
 
 #define SNAPSHOT_LIMIT_MIB 64
+/* Three bytes of JSON can take hundreds in memory, so the size alone does not bound that. */
 #define SNAPSHOT_LIMIT_OBJECTS 500000
+#define SNAPSHOT_LIMIT_VALUES 4000000
 /* vgpumon writes no longer string. The limit matters since a table may repeat one in every row. */
 #define SNAPSHOT_LIMIT_STRING 4096
 /* The longest list that vgpumon writes has a row for each CPU. Anything in a list may get a row. */
@@ -16,8 +19,7 @@
 
 struct source {
 	struct input *input;
-	size_t objects;
-	uint64_t memory; /* an estimate of what jansson has allocated */
+	size_t objects, values;
 	int error;
 };
 
@@ -50,35 +52,22 @@ bool snapshot_sniff(const struct input *input)
 	return at == input->head_size || input->head[at] == '"' || input->head[at] == '}';
 }
 
-/*
- * Three bytes of JSON can take hundreds in memory, and an object takes a row to show. A real
- * snapshot takes 10 to 16 times its size, and has over 100 bytes for each object.
- */
-static bool is_too_dense(const struct source *source)
-{
-	uint64_t size = source->input->bytes_read + 512 * KIB;
-
-	return source->memory > 20 * size ||
-	       source->objects > MIN(size / 80, SNAPSHOT_LIMIT_OBJECTS);
-}
-
 static size_t source_read(void *buffer, size_t room, void *data)
 {
-	static const uint8_t cost[256] = {
-		['{'] = 240, ['['] = 128, [':'] = 80, [','] = 48, ['"'] = 8
-	};
 	struct source *source = data;
 	ssize_t got = input_read(source->input, buffer, room);
 
 	for (ssize_t i = 0; i < got; i++) {
-		source->memory += cost[((const uint8_t *)buffer)[i]];
-		source->objects += ((const char *)buffer)[i] == '{';
+		char byte = ((const char *)buffer)[i];
+
+		source->objects += byte == '{';
+		source->values += byte == '[' || byte == ',';
 	}
 	if (got < 0)
 		source->error = (int)-got;
 	else if (source->input->bytes_read > SNAPSHOT_LIMIT_MIB * MIB)
 		source->error = EFBIG;
-	else if (is_too_dense(source))
+	else if (source->objects > SNAPSHOT_LIMIT_OBJECTS || source->values > SNAPSHOT_LIMIT_VALUES)
 		source->error = E2BIG;
 	return source->error ? (size_t)-1 : (size_t)got;
 }
@@ -157,11 +146,10 @@ static int parse_failure(const struct source *source, const json_error_t *error,
 				   "If it is one, remove its indentation with `jq -c .`",
 				   SNAPSHOT_LIMIT_MIB);
 	if (source->error == E2BIG)
-		return problem_set(
-			problem, -E2BIG,
-			"this JSON file has too many values for a snapshot of its size, or "
-			"over %d objects. Save one with --json or SIGUSR1",
-			SNAPSHOT_LIMIT_OBJECTS);
+		return problem_set(problem, -E2BIG,
+				   "this JSON file has too many values for a snapshot: over %d, or "
+				   "over %d objects. Save one with --json or SIGUSR1",
+				   SNAPSHOT_LIMIT_VALUES, SNAPSHOT_LIMIT_OBJECTS);
 	if (json_error_code(error) == json_error_end_of_input_expected)
 		return problem_set(problem, -EINVAL,
 				   "more follows the first JSON value, at line %d, so this is not "
@@ -190,6 +178,7 @@ int snapshot_load(json_t **snapshot, struct input *input, struct problem *proble
 	else
 		result = check_format(root, problem);
 	*snapshot = result ? NULL : printable(root);
+	snapshot_migrate(*snapshot);
 	json_decref(root);
 	return result;
 }

@@ -1,12 +1,14 @@
 #include "analyzer/snapshot/snapshot.h"
 
 #include "analyzer/snapshot/file.h"
-#include "analyzer/snapshot/host.h"
-#include "analyzer/snapshot/parts.h"
+#include "analyzer/snapshot/parts/host.h"
+#include "analyzer/snapshot/parts/parts.h"
+#include "analyzer/stacks/words.h"
 #include "shared/metatrace.h"
 
 static json_t *view_value(const struct analysis *analysis, struct snapshot_detail detail,
-			  enum snapshot_part part, uint64_t first_slot, const char *unread)
+			  enum snapshot_part part, uint64_t first_slot,
+			  const struct snapshot_source *source)
 {
 	const struct timeline *timeline = &analysis->trackers.timeline;
 	uint64_t start_ns = timeline->from_ns + first_slot * timeline->slot_ns;
@@ -15,7 +17,8 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 			     first_slot,
 			     start_ns,
 			     excess(timeline->now_ns, start_ns),
-			     unread,
+			     part == PART_TOTAL ? source->unread : NULL,
+			     source->failure,
 			     NULL };
 	json_t *value = json_object();
 
@@ -25,6 +28,7 @@ static json_t *view_value(const struct analysis *analysis, struct snapshot_detai
 	if (!(detail.parts & part))
 		return value;
 	put_streams(value, &view, &analysis->hitches);
+	put(value, "input", part_input(&view, &analysis->hitches));
 	if (!(detail.parts & PART_QUEUES))
 		return value;
 	put(value, "queues", part_queues(&view));
@@ -70,8 +74,9 @@ static void note_limits(json_t *notes, const struct trackers *trackers)
 				"and the reply worker's counts as the host's time."));
 }
 
-static json_t *source_value(const struct trackers *trackers, const struct snapshot_source *source)
+static json_t *source_value(const struct analysis *analysis, const struct snapshot_source *source)
 {
+	const struct trackers *trackers = &analysis->trackers;
 	const struct timeline *timeline = &trackers->timeline;
 	const struct focus *focus = &trackers->tasks.focus;
 	json_t *value = json_object(), *notes = json_array();
@@ -81,6 +86,8 @@ static json_t *source_value(const struct trackers *trackers, const struct snapsh
 			json_array_append_new(notes, make_text(source->notes[i]));
 	note_limits(notes, trackers);
 	part_note_devices(notes, &trackers->gpu);
+	if (stacks_absence(&analysis->stacks).s[0])
+		json_array_append_new(notes, json_string(stacks_absence(&analysis->stacks).s));
 	put(value, "kind", json_string(source->live ? "live" : "file"));
 	put(value, "kernel", make_text(source->kernel));
 	put(value, "path", make_text(source->path));
@@ -90,6 +97,7 @@ static json_t *source_value(const struct trackers *trackers, const struct snapsh
 	    make_count(timeline->wall_start_ns ? timeline->wall_start_ns : UNKNOWN));
 	put(value, "sched", json_boolean(trackers->sched.traced));
 	put(value, "probe", json_boolean(trackers->gpu.probed));
+	put(value, "stacks", json_boolean(analysis->stacks.sampling.installed));
 	put(value, "complete", json_boolean(source->complete));
 	put(value, "process",
 	    focus_is_set(focus) ? json_pack("{so so}", "pid", make_id(focus->pid), "name",
@@ -132,6 +140,7 @@ static json_t *health_value(const struct analysis *analysis, const struct snapsh
 	json_t *value = json_object(), *counters = json_object();
 
 	ANOMALIES(PUT_ANOMALY)
+	put(counters, "stacks_evicted", make_count(analysis->stacks.evicted));
 	put(value, "events", make_count(trackers->timeline.events));
 	put(value, "lost_events", make_count(timeline_lost_events(&trackers->timeline)));
 	put(value, "gaps", make_count(trackers->timeline.gaps));
@@ -141,7 +150,7 @@ static json_t *health_value(const struct analysis *analysis, const struct snapsh
 	put(value, "bad_pages", make_count(source->bad_pages));
 	put(value, "unread_lines", make_count(source->unread_lines));
 	put(value, "counters", counters);
-	put(value, "evicted_findings", part_evicted_findings(&analysis->rules));
+	put(value, "evicted_findings", part_finding_counts(analysis->rules.evicted));
 	put(value, "self", source->self ? source->self : json_null());
 	put(value, "metatrace", metatrace_value());
 	return value;
@@ -156,15 +165,16 @@ json_t *snapshot_build(const struct analysis *analysis, const struct snapshot_so
 	json_t *snapshot = json_pack("{ss si ss}", "format", SNAPSHOT_FORMAT, "version",
 				     SNAPSHOT_VERSION, "generator", "vgpumon " VGPUMON_VERSION);
 
-	put(snapshot, "source", source_value(trackers, source));
+	put(snapshot, "source", source_value(analysis, source));
 	snapshot_put_host_trace(snapshot, trackers);
 	put(snapshot, "health", health_value(analysis, source));
 	put(snapshot, "devices", part_devices(&trackers->gpu));
 	put(snapshot, "findings", part_findings(&analysis->rules));
+	put(snapshot, "finding_totals", part_finding_counts(analysis->rules.totals));
+	put(snapshot, "presses", part_presses(&analysis->hitches));
 	put(snapshot, "hitches", part_hitches(&analysis->hitches, detail.parts));
-	put(snapshot, "total",
-	    view_value(analysis, detail, PART_TOTAL, ROLLING_ALL, source->unread));
-	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot, NULL));
+	put(snapshot, "total", view_value(analysis, detail, PART_TOTAL, ROLLING_ALL, source));
+	put(snapshot, "window", view_value(analysis, detail, PART_WINDOW, window_slot, source));
 	if (detail.parts & PART_OBJECTS)
 		put(snapshot, "objects", part_objects(trackers));
 	put(snapshot, "history", part_history(&analysis->hitches, detail.parts));

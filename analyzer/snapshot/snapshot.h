@@ -12,6 +12,8 @@ struct snapshot_source {
 	const char *kernel, *path;
 	const char *notes[4];
 	const char *unread; /* if part of the input was not read, a sentence that says so */
+	const char
+		*failure; /* if the command that was run has failed, the verdict's first sentence */
 	uint64_t late_events, skipped_events, pages, bad_pages, unread_lines;
 	json_t *self; /* health.self, which the snapshot takes over; or NULL */
 };

@@ -1,7 +1,7 @@
 /* Pauses of the whole VM: silences on every CPU, at a time when one of them had work to do. */
 #pragma once
 
-#include "analyzer/trackers/gpu.h"
+#include "analyzer/trackers/gpu/gpu.h"
 
 #define PAUSES_KEPT 8
 

@@ -1,9 +1,9 @@
 /* All that is known of a trace so far. The rules and the hitch finder only leave marks in it. */
 #pragma once
 
-#include "analyzer/trackers/coverage.h"
+#include "analyzer/trackers/gpu/updates.h"
 #include "analyzer/trackers/pauses.h"
-#include "analyzer/trackers/steps.h"
+#include "analyzer/trackers/sched/coverage.h"
 
 struct trackers {
 	struct anomalies anomalies;

@@ -1,4 +1,4 @@
-/* The COMMAND after "--". */
+/* The COMMAND after "--". Under sudo it runs as the user who asked. */
 #pragma once
 
 #include <stdbool.h>
@@ -10,6 +10,7 @@ struct child {
 	const char *name;
 	pid_t pid; /* 0 if there is none, or it has ended */
 	int gate_fd;
+	char failure[256]; /* a sentence for the headline, or empty */
 };
 
 /*

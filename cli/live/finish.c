@@ -6,7 +6,8 @@
 
 #include <unistd.h>
 
-#include "cli/output/reports.h"
+#include "cli/outcome.h"
+#include "cli/output/paths.h"
 #include "cli/say.h"
 #include "cli/tui/terminal.h"
 #include "shared/clock.h"
@@ -76,7 +77,7 @@ static void await_output(struct ending *ending, struct io_worker *io_worker, enu
 	const char *path = ending->monitor->options->paths[id];
 
 	await(ending, io_worker, path ? path : ".",
-	      reports_is_stream(id) ? TERMINAL_TIMEOUT_NS : DISK_TIMEOUT_NS);
+	      paths_is_stream(id) ? TERMINAL_TIMEOUT_NS : DISK_TIMEOUT_NS);
 }
 
 static void close_screen(struct ending *ending)
@@ -114,7 +115,7 @@ static void write_last_outputs(struct ending *ending, struct io_worker *recordin
 	await_output(ending, recording, PATH_RECORD);
 	await_output(ending, monitor->flight.io_worker, PATH_FLIGHT);
 	await_output(ending, monitor->session.commands.io_worker, PATH_COMMANDS);
-	await_output(ending, monitor->session.perfetto_stream.io_worker, PATH_PERFETTO);
+	await_output(ending, monitor->session.trace.io_worker, PATH_PERFETTO);
 	await(ending, publisher->io_workers[TO_TEXT], options->stdout_taken ? "-" : NULL,
 	      TERMINAL_TIMEOUT_NS);
 	take_signals(ending);
@@ -127,7 +128,7 @@ static void release(struct monitor *monitor, struct io_worker *recording)
 	struct session *session = &monitor->session;
 
 	if (io_worker_is_idle(session->commands.io_worker) &&
-	    io_worker_is_idle(session->perfetto_stream.io_worker))
+	    io_worker_is_idle(session->trace.io_worker))
 		monitor->failed |= session_exit(session, true) != 0;
 	if (recording && io_worker_is_idle(recording))
 		monitor->failed |= recorder_free(monitor->recorder) != 0;
@@ -146,16 +147,17 @@ enum exit_status finish_run(struct monitor *monitor)
 		recorder_end(monitor->recorder);
 	child_dismiss(&monitor->child);
 	session_end(&monitor->session);
+	announcer_flush(&monitor->announcer, &monitor->session.analysis->rules);
 	/* Taken first, so that removing the instance does not count in our own CPU time. */
 	ending.snapshot = monitor_snapshot(monitor, SNAPSHOT_WHOLE);
 	if (monitor->flight.save_ns)
-		flight_save(&monitor->flight, &monitor->session.analysis->trackers,
-			    monitor_snapshot(monitor, SNAPSHOT_WHOLE));
+		flight_save(&monitor->flight, monitor_snapshot(monitor, SNAPSHOT_WHOLE));
+	profiler_exit(&monitor->profiler);
 	if (live_close(monitor->live, &problem)) {
 		say("%s", problem.text);
 		monitor->failed = true;
 	}
-	if (session_check_selection(&monitor->session, ending.snapshot, &problem))
+	if (outcome_check_selection(monitor->session.analysis, ending.snapshot, &problem))
 		say("%s", problem.text);
 	ending.since_ns = clock_now_ns();
 	write_last_outputs(&ending, recording);
@@ -164,7 +166,7 @@ enum exit_status finish_run(struct monitor *monitor)
 	ending.answered = true;
 	await(&ending, monitor->console.io_worker, NULL, TERMINAL_TIMEOUT_NS);
 
-	status = session_status(monitor->options, ending.snapshot,
+	status = outcome_status(monitor->options, ending.snapshot,
 				monitor->failed || monitor->publisher.failed ||
 					monitor->flight.failed);
 	/* A stuck thread cannot be joined, and may hold a lock that exit() needs. */

@@ -172,9 +172,9 @@ static void publish(struct loop *loop, uint64_t complete_ns)
 			monitor->snapshot_asked_ns = 0;
 		loop->oldest_ask_ns = monitor->snapshot_asked_ns;
 	}
-	if (monitor->options->paths[PATH_FLIGHT] && flight_is_due(&monitor->flight, complete_ns))
-		flight_save(&monitor->flight, &monitor->session.analysis->trackers,
-			    monitor_snapshot(monitor, SNAPSHOT_WHOLE));
+	if (monitor->options->paths[PATH_FLIGHT] && flight_is_due(&monitor->flight, complete_ns) &&
+	    !profiler_is_worth_waiting(&monitor->profiler, monitor->flight.save_ns))
+		flight_save(&monitor->flight, monitor_snapshot(monitor, SNAPSHOT_WHOLE));
 	if (due)
 		loop->report_ns = next_multiple(loop, monitor->options->interval_ns, now_ns);
 	if (due || monitor->has_news || monitor->screen_is_stale)
@@ -212,5 +212,6 @@ void loop_run(struct monitor *monitor)
 		if (!wake.last)
 			publish(&loop, complete_ns);
 	}
+	monitor_await_stacks(monitor);
 	free(loop.fds);
 }

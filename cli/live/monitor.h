@@ -3,9 +3,11 @@
 
 #include <sys/utsname.h>
 
+#include "cli/flight/flight.h"
+#include "cli/live/announcer.h"
 #include "cli/live/child.h"
 #include "cli/live/console.h"
-#include "cli/live/flight.h"
+#include "cli/live/profiler.h"
 #include "cli/live/publisher.h"
 #include "cli/live/recorder.h"
 #include "cli/live/self.h"
@@ -18,9 +20,11 @@ struct monitor {
 	struct session session;
 	struct child child;
 	struct self self;
+	struct profiler profiler;
 
 	struct screen *screen; /* or NULL */
 	struct console console;
+	struct announcer announcer;
 	struct publisher publisher;
 	struct recorder *recorder; /* or NULL */
 	struct flight flight; /* all zeros if there is none */
@@ -35,4 +39,6 @@ struct monitor {
 
 /* Drains and analyses. Returns the time up to which the analysis is complete. */
 uint64_t monitor_round(struct monitor *monitor, const struct live_wake *wake);
+/* After the last round: waits for the stacks that are on their way, and analyses them. */
+void monitor_await_stacks(struct monitor *monitor);
 json_t *monitor_snapshot(struct monitor *monitor, struct snapshot_detail detail);

@@ -8,7 +8,7 @@
 #include "cli/output/file.h"
 #include "cli/say.h"
 #include "collector/file/dat/writer.h"
-#include "collector/kept_page.h"
+#include "collector/pages/kept_page.h"
 #include "shared/memory.h"
 
 #define BATCH_BYTES MIB

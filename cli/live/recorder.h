@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output/worker.h"
-#include "collector/catalog.h"
+#include "collector/events/catalog.h"
 
 struct recorder;
 

@@ -6,16 +6,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/random.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cli/output/directory.h"
+#include "cli/sudo.h"
 #include "shared/memory.h"
 #include "shared/number.h"
+
+#define STREAM_FLAGS (O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY)
 
 int output_problem(const char *path, int error, struct problem *problem)
 {
 	const char *remedy = "choose another path";
 
+	if (error == DIRECTORY_REDIRECTED)
+		return problem_set(
+			problem, error,
+			"will not write %s: a user's link on the way leads to where that "
+			"user may not write; give the real path",
+			path);
 	if (error == -ENOENT)
 		remedy = "create its directory, or choose another path";
 	else if (error == -ENOSPC || error == -EDQUOT || error == -EFBIG)
@@ -35,12 +46,9 @@ static bool is_trusted(const struct stat *status)
 
 bool output_is_directory(const char *path)
 {
-	struct stat status;
+	int fd = directory_open(path);
 
-	if (lstat(path, &status) ||
-	    (S_ISLNK(status.st_mode) && (!is_trusted(&status) || stat(path, &status))))
-		return false;
-	return S_ISDIR(status.st_mode);
+	return fd >= 0 && !close(fd);
 }
 
 /* These are symbolic links, but safe to follow: only we can change where they lead. */
@@ -65,49 +73,85 @@ static bool links_to_device(const char *path)
 	       !stat(path, &status) && S_ISCHR(status.st_mode);
 }
 
+static bool is_device_or_pipe(const struct stat *status)
+{
+	return S_ISCHR(status->st_mode) || (S_ISFIFO(status->st_mode) && is_trusted(status));
+}
+
 bool output_is_stream(const char *path)
 {
 	struct stat status;
 
 	return !strcmp(path, "-") || names_descriptor(path) || links_to_device(path) ||
-	       (!lstat(path, &status) &&
-		(S_ISCHR(status.st_mode) || (S_ISFIFO(status.st_mode) && is_trusted(&status))));
+	       (!lstat(path, &status) && is_device_or_pipe(&status));
 }
 
-/* Whoever ran sudo wants to open the report, and could not if root kept it. */
-static void give_to_caller(int fd)
+static void forget_temporary(struct output_file *file)
 {
-	const char *user = getenv("SUDO_UID"), *group = getenv("SUDO_GID");
-	uint64_t uid, gid;
-
-	if (geteuid() || !user || !group || number_parse_count(user, UINT32_MAX, &uid) ||
-	    number_parse_count(group, UINT32_MAX, &gid))
-		return;
-	if (fchown(fd, (uid_t)uid, (gid_t)gid))
-		return; /* not every file system has owners */
+	if (file->temporary)
+		close(file->directory_fd);
+	free(file->temporary);
+	file->temporary = NULL;
 }
 
 static int open_temporary(struct output_file *file, enum output_access access)
 {
-	const char *slash = strrchr(file->path, '/');
-	int directory_length = slash ? (int)(slash + 1 - file->path) : 0;
+	unsigned long long random;
 
 	if (output_is_directory(file->path))
 		return -EISDIR;
-	file->temporary = memory_printf("%.*s.vgpumon-XXXXXX", directory_length, file->path);
-	file->fd = mkostemp(file->temporary, O_CLOEXEC);
+	if (getrandom(&random, sizeof(random), 0) < 0)
+		return -errno;
+	file->directory_fd = directory_open_parent(file->path, &file->name);
+	if (file->directory_fd < 0)
+		return file->directory_fd;
+	file->temporary = memory_printf(".vgpumon-%016llx", random);
+	file->fd = openat(file->directory_fd, file->temporary,
+			  O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	if (file->fd < 0) {
 		int error = -errno;
 
-		free(file->temporary);
-		file->temporary = NULL;
+		forget_temporary(file);
 		return error;
 	}
+	/* Whoever ran sudo wants to open the report, and could not if root kept it. */
 	if (access == OUTPUT_PUBLIC)
 		fchmod(file->fd, 0644);
 	else
-		give_to_caller(file->fd);
+		sudo_give(file->fd);
 	return 0;
+}
+
+/* What was a device or a pipe a moment ago may have been exchanged since. */
+static int open_device_or_pipe(const char *path)
+{
+	const char *name;
+	int directory_fd = directory_open_parent(path, &name), fd;
+	struct stat status;
+
+	if (directory_fd < 0)
+		return directory_fd;
+	fd = openat(directory_fd, name, STREAM_FLAGS | (links_to_device(path) ? 0 : O_NOFOLLOW));
+	fd = fd < 0 ? -errno : fd;
+	close(directory_fd);
+	if (fd < 0 || (!fstat(fd, &status) && is_device_or_pipe(&status)))
+		return fd;
+	close(fd);
+	return -ESTALE;
+}
+
+static int open_stream(struct output_file *file)
+{
+	int fd;
+
+	if (!strcmp(file->path, "-"))
+		fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (names_descriptor(file->path))
+		fd = open(file->path, STREAM_FLAGS);
+	else if ((fd = open_device_or_pipe(file->path)) < 0)
+		return fd;
+	file->fd = fd;
+	return fd < 0 ? -errno : 0;
 }
 
 int output_open(struct output_file *file, const char *path, enum output_access access,
@@ -116,18 +160,8 @@ int output_open(struct output_file *file, const char *path, enum output_access a
 	int error;
 
 	*file = (struct output_file){ .fd = -1, .path = path };
-	if (!output_is_stream(path)) {
-		error = open_temporary(file, access);
-		return error ? output_problem(path, error, problem) : 0;
-	}
-	if (!strcmp(path, "-"))
-		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
-	else
-		file->fd = open(
-			path,
-			O_WRONLY | O_APPEND | O_CLOEXEC | O_NOCTTY |
-				(names_descriptor(path) || links_to_device(path) ? 0 : O_NOFOLLOW));
-	return file->fd < 0 ? output_problem(path, -errno, problem) : 0;
+	error = output_is_stream(path) ? open_stream(file) : open_temporary(file, access);
+	return error ? output_problem(path, error, problem) : 0;
 }
 
 /* All our own descriptors have FD_CLOEXEC, so one without it came from our parent. */
@@ -189,10 +223,10 @@ int output_sync(const struct output_file *file)
 
 int output_publish(struct output_file *file, struct problem *problem)
 {
-	if (file->temporary && rename(file->temporary, file->path))
+	if (file->temporary &&
+	    renameat(file->directory_fd, file->temporary, file->directory_fd, file->name))
 		return output_problem(file->path, -errno, problem);
-	free(file->temporary);
-	file->temporary = NULL;
+	forget_temporary(file);
 	return 0;
 }
 
@@ -201,8 +235,8 @@ int output_close(struct output_file *file)
 	int error = file->fd >= 0 && close(file->fd) ? -errno : 0;
 
 	if (file->temporary)
-		unlink(file->temporary);
-	free(file->temporary);
+		unlinkat(file->directory_fd, file->temporary, 0);
+	forget_temporary(file);
 	*file = (struct output_file){ .fd = -1 };
 	return error;
 }

@@ -1,8 +1,9 @@
 /*
  * Files that root writes, perhaps in a directory that others can write too. Each is made under a
  * fresh name and renamed into place: no reader sees half of one, a failure leaves the last good
- * one, and a link at the path is replaced, never followed. Only a file that grows during the run,
- * such as a recording, is put in place at its start. Every call may block.
+ * one, and a link at the path is replaced, never followed; directory.h has the rule for links on
+ * the way. Only a file that grows during the run, such as a recording, is put in place at its
+ * start. Every call may block.
  */
 #pragma once
 
@@ -20,11 +21,13 @@ struct output_file {
 	int fd;
 	const char *path; /* the caller's */
 	char *temporary; /* NULL once in place, and for "-", devices and pipes */
+	int directory_fd; /* where it is, while there is one */
+	const char *name; /* that it will have there */
 };
 
 /* Could @path be written? Changes nothing there. */
 int output_check(const char *path, struct problem *problem);
-/* Is it a directory, and not one that somebody else's link leads to? */
+/* Is it a directory, and one that directory_open() accepts? */
 bool output_is_directory(const char *path);
 /* Is it one of the names of standard output? The other calls accept only "-" for that. */
 bool output_is_stdout(const char *path);

@@ -4,21 +4,18 @@
 #include <langinfo.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "analyzer/report/html/html.h"
 #include "analyzer/report/metrics/prometheus.h"
 #include "analyzer/snapshot/file.h"
 #include "cli/output/file.h"
+#include "cli/output/paths.h"
 #include "cli/say.h"
 #include "shared/metatrace.h"
 
 #define COLUMNS_MIN 80
 #define COLUMNS_UNBOUNDED 100
-
-/* Found by reports_check(), before there is a second thread. */
-static bool is_stream[PATH_COUNT];
 
 struct text_style reports_style(const struct options *options, bool periodic)
 {
@@ -38,78 +35,19 @@ struct text_style reports_style(const struct options *options, bool periodic)
 	};
 }
 
-char *reports_stamped_path(const char *directory, const char *stem, const char *suffix)
+/* A process has one run, whose metrics one thread at a time writes. */
+static void write_metrics(FILE *out, const json_t *snapshot)
 {
-	uint64_t now_ns = clock_ns(CLOCK_REALTIME);
-	time_t seconds = (time_t)(now_ns / NS_PER_S);
-	bool has_slash = directory[strlen(directory) - 1] == '/';
-	char stamp[32];
-	struct tm local;
+	static json_t *highest;
 
-	strftime(stamp, sizeof(stamp), "%Y%m%d-%H%M%S", localtime_r(&seconds, &local));
-	return memory_printf("%s%s%s-%s.%03d%s", directory, has_slash ? "" : "/", stem, stamp,
-			     (int)(now_ns % NS_PER_S / NS_PER_MS), suffix);
-}
-
-static char *snapshot_path(const struct options *options)
-{
-	const char *path = options->paths[PATH_SNAPSHOT] ? options->paths[PATH_SNAPSHOT] : ".";
-
-	if (options->snapshot_is_directory)
-		return reports_stamped_path(path, "vgpumon", ".json");
-	return memory_check(strdup(path));
-}
-
-static bool overwrites(const char *name, const char *path)
-{
-	struct stat input, output;
-
-	return name && !(strcmp(name, "-") ? stat(name, &input) : fstat(STDIN_FILENO, &input)) &&
-	       S_ISREG(input.st_mode) && !lstat(path, &output) && input.st_dev == output.st_dev &&
-	       input.st_ino == output.st_ino;
-}
-
-static int check_path(const struct options *options, const char *path)
-{
-	struct problem problem;
-	int error =
-		overwrites(options->inputs[0], path) || overwrites(options->host_trace, path) ?
-			problem_set(
-				&problem, -EINVAL,
-				"%s is the input, and would be overwritten; choose another path",
-				path) :
-			output_check(path, &problem);
-
-	if (error)
-		say("%s", problem.text);
-	return error;
-}
-
-int reports_check(const struct options *options)
-{
-	char *snapshot = snapshot_path(options);
-	int error = 0;
-
-	for (int i = 0; !error && i < PATH_FLIGHT; i++) {
-		const char *path = i == PATH_SNAPSHOT ? snapshot : options->paths[i];
-
-		if (!options->paths[i])
-			continue;
-		error = check_path(options, path);
-		is_stream[i] = output_is_stream(path);
-	}
-	free(snapshot);
-	return error;
-}
-
-bool reports_is_stream(enum output_path path)
-{
-	return is_stream[path];
+	if (!highest)
+		highest = json_object();
+	report_metrics(out, snapshot, highest);
 }
 
 /* The reports that have an option and a path of their own. */
 static void (*const reports[])(FILE *, const json_t *) = {
-	[PATH_JSON] = report_json, [PATH_HTML] = report_html, [PATH_PROMETHEUS] = report_prometheus
+	[PATH_JSON] = report_json, [PATH_HTML] = report_html, [PATH_PROMETHEUS] = write_metrics
 };
 
 /* With a @style it is the text report, and @report is ignored. */
@@ -169,7 +107,7 @@ int reports_prometheus(const json_t *snapshot, const char *path, struct problem 
 
 int reports_snapshot(const json_t *snapshot, const struct options *options)
 {
-	char *path = snapshot_path(options);
+	char *path = paths_snapshot(options);
 	int error = reports_json(snapshot, path);
 
 	if (!error)
@@ -185,7 +123,7 @@ int reports_final(const json_t *snapshot, const struct options *options, bool st
 	bool failed = false;
 
 	for (int i = 0; i <= last; i++)
-		if (options->paths[i] && is_stream[i] == streams)
+		if (options->paths[i] && paths_is_stream(i) == streams)
 			failed |= save_or_say(i, NULL, snapshot, options->paths[i]) != 0;
 	return failed ? -EIO : 0;
 }

@@ -9,11 +9,6 @@
 /* What standard output can show. */
 struct text_style reports_style(const struct options *options, bool periodic);
 
-/* Tries every output path, so that a bad one is known before any work is done. */
-int reports_check(const struct options *options);
-/* Did that check find a pipe or a device? A second look could block, if a disk has since hung. */
-bool reports_is_stream(enum output_path path);
-
 int reports_text(const json_t *snapshot, const struct options *options, bool periodic);
 int reports_json(const json_t *snapshot, const char *path);
 int reports_prometheus(const json_t *snapshot, const char *path, struct problem *problem);
@@ -21,6 +16,3 @@ int reports_prometheus(const json_t *snapshot, const char *path, struct problem 
 int reports_snapshot(const json_t *snapshot, const struct options *options);
 /* Writes the reports due at the end: with @streams those to pipes and devices, else the files. */
 int reports_final(const json_t *snapshot, const struct options *options, bool streams);
-
-/* DIRECTORY/STEM-20260131-235959.999, by local time. The caller frees it. */
-char *reports_stamped_path(const char *directory, const char *stem, const char *suffix);

@@ -10,7 +10,7 @@
 
 struct io_worker;
 
-/* The first member of a struct that the submitter makes with malloc(), and the io_worker frees. */
+/* The first member of a struct that the submitter allocates, and the worker frees. */
 struct job {
 	struct job *next;
 	size_t weight; /* toward the io_worker's limit; 0 is always accepted */

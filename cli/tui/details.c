@@ -56,8 +56,16 @@ static void show_command_type(struct sheet *sheet, const struct scope *scope,
 static void show_stream(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
 			unsigned int lines)
 {
+	begin(sheet, lines);
+	section_field(sheet, "Longest", TONE_PLAIN, words_stream_still(scope, row->item).s);
 	add_histogram(sheet, scope, "Frame time", value_at(row->item, "frame_ns"),
-		      begin(sheet, lines));
+		      (unsigned int)excess(lines, sheet->count));
+}
+
+static void show_input(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
+		       unsigned int lines)
+{
+	add_histogram(sheet, scope, "Lag", value_at(row->item, "lag_ns"), begin(sheet, lines));
 }
 
 static void show_hitch(struct sheet *sheet, const struct scope *scope, const struct table_row *row,
@@ -66,7 +74,8 @@ static void show_hitch(struct sheet *sheet, const struct scope *scope, const str
 	if (lines < 5)
 		return;
 	draw_section(sheet, "Path", words_hitch_title(scope, row->item).s);
-	section_lanes(sheet, scope, row->item, lines - 3);
+	section_lanes(sheet, scope, row->item, lines - 3 - !!value_length(row->item, "stacks"));
+	section_stack_line(sheet, scope, row->item);
 }
 
 static void show_command(struct sheet *sheet, const struct scope *scope,
@@ -159,13 +168,15 @@ struct details details_of(const struct table *table)
 		{ &table_gpu_processes, show_tally, 60 },
 		{ &table_gpu_contexts, show_tally, 60 },
 		{ &table_queues, show_tally, 60 },
-		{ &table_frames, show_stream, 30 },
+		{ &table_input, show_input, 90 },
+		{ &table_stream_time, show_stream, 30 },
 		{ &table_streams, show_stream, 30 },
 		{ &table_hitches, show_hitch, 45 },
 		{ &table_host_commands, show_command, 35 },
 		{ &table_processes, show_process, 30 },
 		{ &table_tasks, show_task, 60 },
 		{ &table_top_transfers, show_command, 35 },
+		{ &table_largest_transfers, show_command, 35 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++)

@@ -1,6 +1,5 @@
 #include "cli/tui/frames.h"
 
-#include "analyzer/report/model/plot.h"
 #include "analyzer/report/model/verdict.h"
 #include "analyzer/report/term/hitch.h"
 #include "cli/tui/graph.h"
@@ -23,7 +22,7 @@ struct chart {
 /* What one column of a stream's graph shows. */
 struct bar {
 	double ns;
-	const json_t *hitch; /* or NULL */
+	const json_t *hitch, *still; /* or NULL */
 };
 
 static void draw_findings(struct sheet *sheet, const struct scope *scope)
@@ -35,7 +34,7 @@ static void draw_findings(struct sheet *sheet, const struct scope *scope)
 	for (int active = 1; active >= 0; active--) {
 		json_array_foreach(findings, i, finding) {
 			if (value_flag(finding, "active") != active ||
-			    words_verdict_repeats(scope, finding))
+			    finding == verdict_finding(scope))
 				continue;
 			if (shown++ < MOST_FINDINGS)
 				section_finding_brief(sheet, scope, finding, false);
@@ -48,57 +47,118 @@ static void draw_findings(struct sheet *sheet, const struct scope *scope)
 			   label_printf("%zu more findings on page 5", left_out).s);
 }
 
-/* A hitch fills all its columns, since a freeze has no frames to show. Returns the tallest bar. */
+static bool column_shows(const struct chart *chart, unsigned int x, const json_t *spell)
+{
+	return graph_column_overlaps(&chart->graph, x, value_number(spell, "start_ns"),
+				     value_number(spell, "duration_ns"));
+}
+
+/* A hitch fills all its columns, since a freeze has no frames to show. @gap has its times. */
+static void place_hitch(const struct chart *chart, struct bar *bars, const json_t *hitch,
+			const json_t *gap)
+{
+	/* The longest come first, and only the selected one may hide them. */
+	for (unsigned int x = 0; x < chart->graph.width; x++)
+		if ((!bars[x].hitch || hitch == chart->selected) && column_shows(chart, x, gap))
+			bars[x] = (struct bar){ fmax(bars[x].ns, value_number(gap, "duration_ns")),
+						hitch, NULL };
+}
+
+/* Returns the tallest bar. */
 static double measure_bars(const struct chart *chart, const json_t *stream, struct bar *bars)
 {
 	const json_t *longest =
 		value_at(history_stream(chart->graph.history, stream), "frames.max_ns");
-	const json_t *hitches = value_at(chart->scope->snapshot, "hitches.worst"), *hitch;
+	const json_t *stills = value_at(stream, "stills"), *item;
 	double column_ns = graph_span_ns(&chart->graph) / chart->graph.width;
-	double peak_ns = graph_peak(&chart->graph, longest);
+	double peak_ns = NAN;
 	size_t i;
 
 	/* A frame is counted where it ended, and also fills the empty columns that it lasted. */
 	for (unsigned int x = chart->graph.width, end = x; x--;) {
-		bars[x] = (struct bar){ graph_value(&chart->graph, longest, x), NULL };
+		bars[x] = (struct bar){ graph_value(&chart->graph, longest, x), NULL, NULL };
 		if (!isnan(bars[x].ns))
 			end = x;
 		else if (end < chart->graph.width && (end - x - 1) * column_ns < bars[end].ns)
 			bars[x].ns = bars[end].ns;
 	}
-	json_array_foreach(hitches, i, hitch) {
-		double start_ns = value_number(hitch, "start_ns"),
-		       ns = value_number(hitch, "duration_ns");
-
-		if (!hitch_in_stream(hitch, stream))
-			continue;
-		for (unsigned int x = 0; x < chart->graph.width; x++) {
-			/* The longest come first, and only the selected one may hide them. */
-			if ((bars[x].hitch && hitch != chart->selected) ||
-			    !graph_column_overlaps(&chart->graph, x, start_ns, ns))
-				continue;
-			bars[x] = (struct bar){ fmax(bars[x].ns, ns), hitch };
-			peak_ns = fmax(peak_ns, ns);
-		}
-	}
+	value_foreach_drawn(stills, i, item)
+		for (unsigned int x = 0; x < chart->graph.width; x++)
+			if (!bars[x].still && column_shows(chart, x, item))
+				bars[x].still = item;
+	hitch_foreach(chart->scope, i, item)
+		if (hitch_gap(item, stream))
+			place_hitch(chart, bars, item, hitch_gap(item, stream));
+	for (unsigned int x = 0; x < chart->graph.width; x++)
+		peak_ns = fmax(peak_ns, bars[x].ns);
 	return peak_ns;
 }
 
 /* The marks need no colour, and the selected hitch's stand out as its row does. */
+static void draw_mark(struct sheet *sheet, const struct chart *chart, const struct bar *bar,
+		      const char *otherwise)
+{
+	if (bar->hitch && bar->hitch == chart->selected)
+		sheet_put(sheet, TONE_CYAN | TONE_REVERSE, "*");
+	else if (bar->hitch)
+		sheet_put(sheet, activity_tone(activity_of(bar->hitch)), "^");
+	else if (value_is(bar->still, "kind", "unexplained"))
+		sheet_put(sheet, TONE_YELLOW, "?");
+	else
+		sheet_put(sheet, TONE_DIM, bar->still ? "~" : otherwise);
+}
+
 static void draw_marks(struct sheet *sheet, const struct chart *chart, const struct bar *bars)
 {
+	bool hitches = false, stills = false;
+
 	for (unsigned int x = 0; x < chart->graph.width; x++) {
-		if (!bars[x].hitch)
-			continue;
-		if (!sheet->open.width)
-			sheet_right(sheet, TONE_DIM, "hitches", SCALE_WIDTH - 1);
-		sheet_pad(sheet, TONE_PLAIN, SCALE_WIDTH + x);
-		if (bars[x].hitch == chart->selected)
-			sheet_put(sheet, TONE_CYAN | TONE_REVERSE, "*");
-		else
-			sheet_put(sheet, activity_tone(activity_of(bars[x].hitch)), "^");
+		hitches |= bars[x].hitch != NULL;
+		stills |= bars[x].still != NULL;
+	}
+	sheet_right(sheet, TONE_DIM, hitches ? "hitches " : stills ? "still " : "", SCALE_WIDTH);
+	for (unsigned int x = 0; x < chart->graph.width; x++)
+		draw_mark(sheet, chart, &bars[x], " ");
+	sheet_newline(sheet);
+}
+
+/* A tick for each press, and a hitch's marks for as long as a late one took. */
+static void draw_presses(struct sheet *sheet, const struct chart *chart)
+{
+	const json_t *presses = value_at(chart->scope->snapshot, "presses"), *item;
+	struct bar bars[SHEET_MAX_COLUMNS] = { 0 };
+	size_t i;
+
+	hitch_foreach(chart->scope, i, item)
+		if (value_is(item, "stream", "input"))
+			place_hitch(chart, bars, item, item);
+	sheet_right(sheet, TONE_DIM, "presses ", SCALE_WIDTH);
+	for (unsigned int x = 0; x < chart->graph.width; x++) {
+		bool pressed = false;
+
+		json_array_foreach(presses, i, item)
+			pressed |= graph_column_overlaps(&chart->graph, x,
+							 value_number(item, "time_ns"), 0);
+		draw_mark(sheet, chart, &bars[x], pressed ? "|" : " ");
 	}
 	sheet_newline(sheet);
+}
+
+/* The longest still spell of all the streams. The table of streams has each one's. */
+static void draw_still(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *streams = value_at(scope->view, "streams"), *stream, *stillest = NULL;
+	size_t i;
+
+	value_foreach_drawn(streams, i, stream)
+		if (value_amount(stream_longest_still(stream), "duration_ns") >
+		    value_amount(stream_longest_still(stillest), "duration_ns"))
+			stillest = stream;
+	if (stillest)
+		sheet_wrap(sheet, TONE_DIM,
+			   label_printf("%s was %s", words_stream(scope, stillest).s,
+					words_stream_still(scope, stillest).s)
+				   .s);
 }
 
 static struct label words_figures(const json_t *stream)
@@ -139,7 +199,7 @@ static void draw_stream(struct sheet *sheet, const struct chart *chart, const js
 /* From 0 for a stream with nothing to show. Where room is short, the highest are drawn. */
 static int stream_rank(const struct chart *chart, const json_t *stream)
 {
-	if (hitch_in_stream(chart->selected, stream))
+	if (hitch_gap(chart->selected, stream))
 		return 3;
 	if (value_amount(stream, "hitches") > 0)
 		return 2;
@@ -151,7 +211,7 @@ static int stream_rank(const struct chart *chart, const json_t *stream)
 static unsigned int choose_streams(const struct chart *chart, unsigned int most,
 				   bool chosen[VALUE_MAX_DRAWN])
 {
-	const json_t *streams = scope_streams(chart->scope), *stream;
+	const json_t *streams = value_at(chart->scope->view, "streams"), *stream;
 	int ranks[VALUE_MAX_DRAWN] = { 0 };
 	unsigned int count = 0;
 	size_t i;
@@ -167,7 +227,8 @@ static unsigned int choose_streams(const struct chart *chart, unsigned int most,
 
 static void draw_streams(struct sheet *sheet, struct chart *chart, unsigned int lines)
 {
-	unsigned int room = (unsigned int)excess(lines, 1);
+	bool has_presses = value_amount(chart->scope->view, "input.presses") > 0;
+	unsigned int room = (unsigned int)excess(lines, 1 + has_presses);
 	unsigned int most = MAX(room / (LOWEST_GRAPH + GRAPH_FRAME), 1), count, shown;
 	bool chosen[VALUE_MAX_DRAWN] = { 0 };
 	const json_t *stream;
@@ -175,16 +236,19 @@ static void draw_streams(struct sheet *sheet, struct chart *chart, unsigned int 
 
 	count = choose_streams(chart, most, chosen);
 	shown = MIN(count, most);
-	if (!count) {
+	if (!count && !has_presses) {
 		sheet_newline(sheet);
 		sheet_wrap(sheet, TONE_PLAIN, "No frames to draw. Page 7 has the GPU's queues.");
 		sheet_newline(sheet);
 		return;
 	}
-	chart->height = (unsigned int)MIN(MAX(excess(room / shown, GRAPH_FRAME), 1), TALLEST_GRAPH);
-	value_foreach_drawn(scope_streams(chart->scope), i, stream)
+	chart->height =
+		(unsigned int)MIN(MAX(excess(room / MAX(shown, 1), GRAPH_FRAME), 1), chart->height);
+	value_foreach_drawn(value_at(chart->scope->view, "streams"), i, stream)
 		if (chosen[i])
 			draw_stream(sheet, chart, stream);
+	if (has_presses)
+		draw_presses(sheet, chart);
 	sheet_left(sheet, TONE_DIM, count > shown ? label_printf("+%u more", count - shown).s : "",
 		   SCALE_WIDTH);
 	graph_axis(sheet, &chart->graph);
@@ -197,6 +261,8 @@ void frames_draw(struct sheet *sheet, const struct scope *scope, struct place *p
 	const json_t *selected = listing_selection(scope, PAGE_FRAMES, place, false);
 	struct chart chart = {
 		.scope = scope,
+		/* At most: the selected hitch's path and stack need room too. */
+		.height = MIN(lines / 4 + 1, TALLEST_GRAPH),
 		.graph = graph_of(scope, (unsigned int)excess(sheet->columns, SCALE_WIDTH)),
 		.selected = listing_table(PAGE_FRAMES, place) == &table_hitches ? selected : NULL
 	};
@@ -205,6 +271,8 @@ void frames_draw(struct sheet *sheet, const struct scope *scope, struct place *p
 	sheet_wrap(sheet, TONE_BOLD, words_verdict(scope));
 	section_source(sheet, scope);
 	draw_findings(sheet, scope);
+	section_input(sheet, scope);
+	draw_still(sheet, scope);
 	draw_streams(sheet, &chart,
 		     (unsigned int)excess(lines, sheet->count + MAX(SHORTEST_LIST, lines / 3)));
 	listing_draw(sheet, scope, PAGE_FRAMES, place, lines);

@@ -5,7 +5,6 @@
 #include "analyzer/report/model/plot.h"
 
 #define RECENT_NS 120e9
-#define TICK_SPACING 12
 
 struct steps {
 	size_t from, to;
@@ -102,35 +101,16 @@ void graph_bracket(struct sheet *sheet, unsigned int tone, unsigned int line, un
 	sheet_glyph(sheet, tone, parts[height == 1 ? 3 : (line > 0) + (line + 1 == height)]);
 }
 
-static void draw_ticks(struct sheet *sheet, const struct graph *graph, double from_ns,
-		       double span_ns)
-{
-	struct ticks ticks =
-		ticks_in_time(from_ns, from_ns + span_ns, graph->width / TICK_SPACING + 1);
-	unsigned int left = sheet->open.width, right = left + graph->width;
-
-	for (unsigned int i = 0; i < ticks.count; i++) {
-		unsigned int column =
-			left + value_scale(ticks.at[i] - from_ns, span_ns, graph->width);
-		struct label label = label_printf(
-			"%s ", ticks_time_label(from_ns, from_ns + span_ns, ticks.at[i]).s);
-
-		if (column < sheet->open.width || column + 1 + strlen(label.s) > right)
-			continue;
-		sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, column - sheet->open.width);
-		sheet_glyph(sheet, TONE_DIM, sheet->charset == CHARSET_ASCII ? L'+' : L'┴');
-		sheet_put(sheet, TONE_DIM, label.s);
-	}
-	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, (unsigned int)excess(right, sheet->open.width));
-}
-
 void graph_axis(struct sheet *sheet, const struct graph *graph)
 {
 	double span_ns = graph_span_ns(graph);
 	struct label ago = label_printf("%s ago ", value_format_round(span_ns, UNIT_NS).s);
 
 	if (!graph->scrolling) {
-		draw_ticks(sheet, graph, graph->from_ns, span_ns);
+		draw_axis(sheet,
+			  (struct axis){ graph->from_ns, graph->from_ns + span_ns, SCALE_CLOCK,
+					 UNIT_NS },
+			  graph->width);
 		return;
 	}
 	sheet_put(sheet, TONE_DIM, ago.s);

@@ -9,8 +9,8 @@
 
 /* A page has a tab for each table of its sections. */
 static const struct report_section *const page_sections[PAGE_COUNT][4] = {
-	[PAGE_FRAMES] = { &report_sections[SECTION_HITCHES],
-			  &report_sections[SECTION_FRAME_TIMES] },
+	[PAGE_FRAMES] = { &report_sections[SECTION_HITCHES], &report_sections[SECTION_FRAME_TIMES],
+			  &report_sections[SECTION_INPUT] },
 	[PAGE_COMMANDS] = { &report_sections[SECTION_COMMANDS], &report_sections[SECTION_QUEUES],
 			    &report_sections[SECTION_HOST] },
 	[PAGE_PROCESSES] = { &report_sections[SECTION_SCHEDULER] },
@@ -197,11 +197,12 @@ static const char *why_empty(const struct scope *scope, enum page page, const st
 		return "None. Sizes and resources are unknown without the probe: see page 6.";
 	if (table->needs && !json_is_object(value_at(scope->snapshot, table->needs)))
 		return "Unknown: this needs --host-trace.";
+	if (json_is_null(value_at(scope->view, table->list)))
+		return "Unknown: this was not traced.";
 	if (page == PAGE_FRAMES && *table->list == '/')
-		return value_at(scope->snapshot, "hitches") ?
-			       "No hitch since the start." :
-			       "Unknown: this snapshot is from a release that did not look for "
-			       "hitches.";
+		return isnan(value_number(scope->snapshot, "hitches.count")) ?
+			       "Unknown." :
+			       "No hitch since the start.";
 	if (*table->list == '/')
 		return "None alive, among the objects created since the start.";
 	return scope->window ? "None in this window." : "None.";

@@ -13,7 +13,7 @@ void page_hitch(struct sheet *sheet, const struct scope *scope, const json_t *se
 
 	draw_section(sheet, is_stream ? "Slowest frame" : "Hitch",
 		     json_is_object(hitch) ? words_hitch_title(scope, hitch).s :
-		     is_stream		   ? "none was late" :
+		     is_stream		   ? "it has had none" :
 					     "none is selected");
 	if (json_is_object(hitch))
 		section_hitch(sheet, scope, hitch);
@@ -134,6 +134,7 @@ void page_help(struct sheet *sheet)
 	static const char *const terms[][2] = {
 		{ "stream", "what is seen moving: a display's frames, or one program's" },
 		{ "hitch", "a long gap in a moving stream; marked ^, or * when selected" },
+		{ "still", "a gap that is no hitch; marked ~ if idle, or ? if unexplained" },
 		{ "latency", "from queueing a command to its reply; it is not GPU time" },
 		{ "fenced", "answered only when the host has finished the work" },
 		{ "depth", "commands in flight: queued, and not yet answered" },

@@ -30,7 +30,7 @@
 #define HYPERVISOR_CONSOLE_MAJOR 229
 
 #define ESCAPE_DELAY_MS 50
-#define BADGE_PAIRS 8
+#define BADGE_PAIRS TONE_COLORS
 
 static SCREEN *screen;
 static enum charset charset;
@@ -123,9 +123,11 @@ static void start_colors(void)
 	if (!colored)
 		return;
 	background = use_default_colors() == OK ? -1 : COLOR_BLACK;
-	for (int color = TONE_RED; color <= TONE_CYAN; color++) {
-		init_pair((short)color, (short)color, background);
-		init_pair((short)(BADGE_PAIRS + color), COLOR_BLACK, (short)color);
+	for (unsigned int tone = TONE_RED; tone < TONE_COLORS; tone++) {
+		short color = (short)tone_color(tone, COLORS);
+
+		init_pair((short)tone, color, background);
+		init_pair((short)(BADGE_PAIRS + tone), COLOR_BLACK, color);
 	}
 }
 

@@ -1,8 +1,8 @@
 /* The reader for one file format. Its functions behave as their namesakes in trace_file.h. */
 #pragma once
 
-#include "collector/merge.h"
-#include "shared/input.h"
+#include "collector/pages/merge.h"
+#include "shared/io/input.h"
 
 /* Clocks wobble, and those of different CPUs disagree. A longer step back than this is damage. */
 #define TRACE_BACKWARD_MAX_NS NS_PER_S

@@ -5,8 +5,8 @@
 
 #include "collector/file/dat/format.h"
 #include "collector/file/perfetto/packets.h"
+#include "shared/io/unpack.h"
 #include "shared/memory.h"
-#include "shared/unpack.h"
 
 struct trace_file {
 	const struct trace_reader *reader;
@@ -15,31 +15,28 @@ struct trace_file {
 	struct trace_file_info info;
 };
 
-/* Files that hold a trace, or are taken for one, and what to do with each. */
+/* Files that hold a trace, or are taken for one. Each has a command that prints it, or a remedy. */
 static const struct {
 	size_t offset;
-	const char *magic, *what, *remedy;
+	const char *magic, *what, *command, *remedy;
 } unreadable[] = {
-	{ 0, "BZh", "compressed with bzip2", "read it with 'bzcat FILE | vgpumon -'" },
-	{ 0, "\x04\x22\x4d\x18", "compressed with lz4", "read it with 'lz4cat FILE | vgpumon -'" },
-	{ 0, "PK\3\4", "a zip archive", "read it with 'unzip -p FILE | vgpumon -'" },
-	{ 0, "7z\xbc\xaf", "a 7-Zip archive", "read it with '7z x -so FILE | vgpumon -'" },
-	{ 257, "ustar", "a tar archive", "read it with 'tar -xOf FILE | vgpumon -'" },
-	{ 0, "\xff\xfe", "UTF-16 text",
-	  "read it with 'iconv -f UTF-16 -t UTF-8 FILE | vgpumon -'" },
-	{ 0, "\xfe\xff", "UTF-16 text",
-	  "read it with 'iconv -f UTF-16 -t UTF-8 FILE | vgpumon -'" },
-	{ 0, "PERFILE2", "a perf.data", "read it with 'perf script --ns -i FILE | vgpumon -'" },
-	{ 0, "TRACE:\nx\x9c", "the output of 'atrace -z'", "record it again without -z" },
-	{ 0, "capturing trace... done\nTRACE:\nx\x9c", "the output of 'atrace -z'",
+	{ 0, "BZh", "compressed with bzip2", "bzcat", NULL },
+	{ 0, "\x04\x22\x4d\x18", "compressed with lz4", "lz4cat", NULL },
+	{ 0, "PK\3\4", "a zip archive", "unzip -p", NULL },
+	{ 0, "7z\xbc\xaf", "a 7-Zip archive", "7z x -so", NULL },
+	{ 257, "ustar", "a tar archive", "tar -xOf", NULL },
+	{ 0, "PERFILE2", "a perf.data", "perf script --ns -i", NULL },
+	{ 0, "TRACE:\nx\x9c", "the output of 'atrace -z'", NULL, "record it again without -z" },
+	{ 0, "capturing trace... done\nTRACE:\nx\x9c", "the output of 'atrace -z'", NULL,
 	  "record it again without -z" },
-	{ 0, "\x89PNG", "a picture", "give the trace itself" },
-	{ 0, "\xff\xd8\xff", "a picture", "give the trace itself" },
-	{ 0, "%PDF-", "a PDF document", "give the trace itself" },
-	{ 0, "{\\rtf", "rich text (RTF)", "save it as plain text" },
+	{ 0, "\x89PNG", "a picture", NULL, "give the trace itself" },
+	{ 0, "\xff\xd8\xff", "a picture", NULL, "give the trace itself" },
+	{ 0, "%PDF-", "a PDF document", NULL, "give the trace itself" },
+	{ 0, "{\\rtf", "rich text (RTF)", NULL, "save it as plain text" },
 };
 
-static int check_readable(const struct input *input, struct problem *problem)
+int trace_file_check_wrapping(const struct input *input, const char *arguments,
+			      struct problem *problem)
 {
 	if (unpack_format(input->head, input->head_size))
 		return problem_set(problem, -ENOTSUP,
@@ -47,10 +44,15 @@ static int check_readable(const struct input *input, struct problem *problem)
 	for (size_t i = 0; i < ARRAY_SIZE(unreadable); i++) {
 		size_t offset = unreadable[i].offset, size = strlen(unreadable[i].magic);
 
-		if (input->head_size >= offset + size &&
-		    !memcmp(input->head + offset, unreadable[i].magic, size))
+		if (input->head_size < offset + size ||
+		    memcmp(input->head + offset, unreadable[i].magic, size) != 0)
+			continue;
+		if (unreadable[i].remedy)
 			return problem_set(problem, -ENOTSUP, "the file is %s; %s",
 					   unreadable[i].what, unreadable[i].remedy);
+		return problem_set(problem, -ENOTSUP,
+				   "the file is %s; read it with '%s FILE | vgpumon %s'",
+				   unreadable[i].what, unreadable[i].command, arguments);
 	}
 	return 0;
 }
@@ -64,7 +66,7 @@ static const struct trace_reader *choose_reader(const struct input *input)
 
 int trace_file_open(struct trace_file **file, struct input *input, struct problem *problem)
 {
-	int error = check_readable(input, problem);
+	int error = trace_file_check_wrapping(input, "-", problem);
 
 	*file = NULL;
 	if (error)

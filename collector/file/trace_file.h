@@ -5,6 +5,12 @@
 
 struct trace_file;
 
+/*
+ * Fails for an archive or another kind of file that must be converted first. @arguments are those
+ * with which vgpumon would then read it from a pipe.
+ */
+int trace_file_check_wrapping(const struct input *input, const char *arguments,
+			      struct problem *problem);
 /* @input must be unread. It stays the caller's, and must outlive the file. */
 int trace_file_open(struct trace_file **file, struct input *input, struct problem *problem);
 void trace_file_close(struct trace_file *file);

@@ -124,6 +124,23 @@ static uint64_t parse_unix_time(struct slice text)
 	return 0;
 }
 
+/* qemu-trace-stap: "PID@NANOSECONDS ". A logger may have put words before it. */
+static uint64_t parse_stap_time(struct slice text, uint64_t *process)
+{
+	const char *space;
+	uint64_t pid, time_ns;
+
+	text = text_trim(text);
+	space = memrchr(text.at, ' ', text_length(text));
+	text.at = space ? space + 1 : text.at;
+	if (!text_take_digits(&text, 10, &pid) || !text_take(&text, "@") ||
+	    !text_take_digits(&text, 10, &time_ns) || text_length(text) ||
+	    time_ns / NS_PER_S > UINT32_MAX)
+		return 0;
+	*process = pid;
+	return time_ns;
+}
+
 static bool take_iso_time(struct slice text, uint64_t *time_ns)
 {
 	static const char *const separators[] = { "-", "-", "T", ":", ":", "" };
@@ -168,6 +185,8 @@ bool host_line_parse(struct slice text, struct host_line *line)
 		if (!parse_event((struct slice){ before.end, text.end }, line))
 			continue;
 		line->time_ns = parse_unix_time(before);
+		if (!line->time_ns)
+			line->time_ns = parse_stap_time(before, &line->process);
 		if (!line->time_ns)
 			line->time_ns = parse_iso_time(before);
 		return true;

@@ -1,4 +1,4 @@
-/* One line of the log that QEMU's "log" trace backend writes, in QEMU 7.2 to 10.2. */
+/* One line of QEMU's trace, from its "log" backend (QEMU 7.2 to 10.2) or from qemu-trace-stap. */
 #pragma once
 
 #include "collector/file/text/scan.h"
@@ -18,6 +18,7 @@ enum host_line_kind {
 struct host_line {
 	enum host_line_kind kind;
 	uint64_t time_ns; /* Unix time */
+	uint64_t process; /* qemu-trace-stap follows every QEMU on the host, and gives its pid */
 	uint64_t vdev, vq, elem; /* addresses in QEMU */
 	uint64_t in_num, len, fence, type, ctx, res;
 };

@@ -18,6 +18,10 @@
 #define ELEMENTS_MAX 16384
 /* sizeof(struct virtio_gpu_ctrl_hdr), which is all that most replies hold. */
 #define PLAIN_REPLY_SIZE 24
+#define HOW_TO_LOG                                                                             \
+	"give the file that QEMU writes with -msg timestamp=on -D FILE -trace 'virtio_gpu_*' " \
+	"-trace 'virtqueue_*' -trace 'virtio*_notify', or, on Fedora and RHEL, the output of " \
+	"qemu-trace-stap for those events"
 
 /* What QEMU has popped and not yet answered. */
 struct element {
@@ -29,7 +33,7 @@ struct element {
 };
 
 struct virtqueue {
-	uint64_t address, vdev;
+	uint64_t address, vdev, process;
 	struct element *elements; /* oldest first */
 	struct element *unfinished; /* the first of them whose work has not ended */
 	uint64_t pops, idle_since_ns;
@@ -114,6 +118,7 @@ static void pop(struct host_log *log, const struct host_line *line)
 	if (element || HASH_COUNT(log->elements) == ELEMENTS_MAX)
 		close_element(log, element ? element : log->elements);
 	element = memory_zeroed(1, sizeof(*element));
+	queue->process = line->process;
 	element->address = line->elem;
 	element->queue = queue;
 	element->command.time_ns[HOST_POPPED] = line->time_ns;
@@ -138,12 +143,14 @@ static void end_work(struct virtqueue *queue, uint64_t now_ns)
 }
 
 /* Another thread may have logged a disk's pop meanwhile, so a known GPU queue comes first. */
-static struct virtqueue *working_queue(const struct host_log *log, bool is_cursor)
+static struct virtqueue *working_queue(const struct host_log *log, const struct host_line *line)
 {
+	bool is_cursor = line->type >= GPU_UPDATE_CURSOR;
 	struct virtqueue *queue, *latest = NULL;
 
 	DL_FOREACH(log->by_activity, queue) {
-		if (!queue->unfinished || queue->unfinished->command.is_cursor != is_cursor)
+		if (!queue->unfinished || queue->unfinished->command.is_cursor != is_cursor ||
+		    queue->process != line->process)
 			continue;
 		if (queue->is_gpu)
 			return queue;
@@ -155,7 +162,7 @@ static struct virtqueue *working_queue(const struct host_log *log, bool is_curso
 
 static void note_work(struct host_log *log, const struct host_line *line)
 {
-	struct virtqueue *queue = working_queue(log, line->type >= GPU_UPDATE_CURSOR);
+	struct virtqueue *queue = working_queue(log, line);
 	struct host_command *command;
 
 	if (!queue)
@@ -270,9 +277,8 @@ static int judge(const struct host_log *log, struct problem *problem)
 				   "the log's lines have no timestamps; start QEMU with "
 				   "-msg timestamp=on, and record both sides again");
 	return problem_set(problem, -ENOMSG,
-			   "the log has no %s%s; give the file that QEMU writes with -msg "
-			   "timestamp=on -D FILE -trace 'virtio_gpu_*' -trace 'virtqueue_*' -trace "
-			   "'virtio*_notify' (vhost-user-gpu works outside QEMU, and logs nothing)",
+			   "the log has no %s%s; " HOW_TO_LOG
+			   " (vhost-user-gpu works outside QEMU, and logs nothing)",
 			   missing ? missing : "answered virtio-gpu command",
 			   missing ? " events" : "");
 }
@@ -287,7 +293,12 @@ int host_log_read(struct input *input, void (*take)(void *context, const struct 
 
 	log->take = take;
 	log->context = context;
-	log->lines.input = input;
+	if (!text_lines_init(&log->lines, input)) {
+		free(log);
+		return problem_set(
+			problem, -ENOMSG,
+			"this is a binary file, not the text of QEMU's log; " HOW_TO_LOG);
+	}
 	/* QEMU may still be writing the last line. */
 	while ((status = text_lines_next(&log->lines, &text)) > 0 || status == -E2BIG)
 		if (status > 0 && !log->lines.unterminated && host_line_parse(text, &line))

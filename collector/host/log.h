@@ -2,7 +2,7 @@
 #pragma once
 
 #include "shared/host_command.h"
-#include "shared/input.h"
+#include "shared/io/input.h"
 
 /*
  * Calls @take for each command when it is answered, given up, or still open at the end. A command

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "collector/catalog.h"
+#include "collector/events/catalog.h"
 
 struct facts {
 	const struct catalog *catalog;

@@ -4,17 +4,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-#include "collector/live/display.h"
-#include "collector/live/held.h"
-#include "collector/live/lateness.h"
 #include "collector/live/proc.h"
-#include "collector/live/reader.h"
-#include "collector/live/steal.h"
-#include "collector/live/sysfile.h"
-#include "collector/live/threads.h"
+#include "collector/live/system/display.h"
+#include "collector/live/system/lateness.h"
+#include "collector/live/system/steal.h"
+#include "collector/live/system/waiters.h"
+#include "collector/live/tracefs/reader.h"
 #include "shared/memory.h"
 #include "shared/metatrace.h"
 
@@ -29,7 +26,7 @@
 #define IDLE_AFTER_NS (2 * NS_PER_S)
 /* With LATENESS_MIN_NS, this shows every pause of 100 ms or more while the GPU is in use. */
 #define BUSY_TIMER_NS (50 * NS_PER_MS)
-#define HELD_SCAN_EVERY_NS (450 * NS_PER_MS)
+#define CLIENT_SCAN_EVERY_NS (450 * NS_PER_MS)
 #define STEAL_EVERY_NS (900 * NS_PER_MS)
 #define NO_STEAL_EVERY_NS (10 * NS_PER_S)
 #define RESCAN_EVERY_NS (2 * NS_PER_S)
@@ -42,18 +39,18 @@ struct live {
 	struct facts facts;
 	struct merge *merge;
 	struct devices devices;
-	struct threads threads;
 	struct clients clients;
-	struct held held;
+	struct waiters waiters;
 	struct display display;
 	struct steal steal;
 	struct lateness lateness;
 	bool gpu_untraceable, sees_threads, wants_rescan, in_round;
-	const char *last_unprobed_reason;
+	const char *told_reasons[PROBE_SETS]; /* what the last fact about each said */
 
 	uint64_t watermark_ns, limit_ns;
-	uint64_t checked_ns, steal_ns, scanned_ns, held_scanned_ns, gpu_ns;
+	uint64_t checked_ns, steal_ns, scanned_ns, clients_scanned_ns, gpu_ns;
 	uint64_t repairs;
+	int told_read_error;
 };
 
 static void notify(const struct live *live, const char *text)
@@ -86,25 +83,6 @@ static void close_at_exit(void)
 		instance_set_tracing(&unclosed->instance, false);
 }
 
-/* The kernel stamps its events by its own clock, which must be the one that we read. */
-static bool clock_is_shifted(void)
-{
-	char text[128];
-
-	sysfile_read(text, sizeof(text), "/proc/self/timens_offsets");
-	return strcspn(text, "123456789") < strcspn(text, "\n");
-}
-
-static void allow_many_files(void)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(RLIMIT_NOFILE, &limit);
-	}
-}
-
 int live_open(struct live **opened, const struct live_config *config, struct problem *problem)
 {
 	bool had_driver = devices_have_driver();
@@ -112,18 +90,20 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 	struct live *live;
 	int error;
 
-	if (clock_is_shifted())
+	if (proc_clock_is_shifted())
 		return problem_set(
 			problem, -EINVAL,
 			"this time namespace shifts the monotonic clock, so the kernel's "
 			"events cannot be timed; run vgpumon outside it");
-	allow_many_files();
+	proc_allow_many_files();
 	live = memory_zeroed(1, sizeof(*live));
 	live->config = *config;
 	error = instance_create(&live->instance, config->buffer_bytes, problem);
 	if (!error)
-		error = events_init(&live->events, &live->instance, config->sched, config->probe,
-				    problem);
+		error = events_init(
+			&live->events, &live->instance,
+			(struct events_wanted){ config->sched, config->probe, config->input },
+			problem);
 	if (!error)
 		error = reader_init(&live->reader, &live->events, config->uring, problem);
 	if (error) {
@@ -145,12 +125,16 @@ int live_open(struct live **opened, const struct live_config *config, struct pro
 
 int live_close(struct live *live, struct problem *problem)
 {
+	bool held = false;
+
 	unclosed = NULL;
 	lateness_stop(&live->lateness);
 	display_stop(&live->display);
 	reader_close(&live->reader);
 	events_exit(&live->events);
-	if (live->events.probe_held)
+	for (size_t i = 0; i < PROBE_SETS; i++)
+		held |= live->events.probes[i].held;
+	if (held)
 		notify(live, "another tracer has our probe enabled, so it stays until a later run "
 			     "removes it");
 	return instance_destroy(&live->instance, problem);
@@ -166,16 +150,23 @@ void live_free(struct live *live)
 	free(live);
 }
 
-static void add_probe_fact(struct live *live)
+static void add_probe_facts(struct live *live, bool unchanged_too)
 {
-	const char *reason = live->events.unprobed_reason;
-	struct event fact = { .time_ns = live->watermark_ns,
-			      .kind = EVENT_PROBE,
-			      .probe.installed = !reason };
+	static const uint8_t kinds[] = {
+		[PROBES_BODY] = EVENT_PROBE, [PROBES_INPUT] = EVENT_INPUT_PROBE
+	};
 
-	snprintf(fact.probe.reason, sizeof(fact.probe.reason), "%s", reason ? reason : "");
-	facts_add(&live->facts, &fact);
-	live->last_unprobed_reason = reason;
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++) {
+		const char *reason = live->events.probes[i].reason;
+		struct event fact = { .time_ns = live->watermark_ns,
+				      .kind = kinds[i],
+				      .probe.installed = !reason };
+
+		snprintf(fact.probe.reason, sizeof(fact.probe.reason), "%s", reason ?: "");
+		if (unchanged_too || reason != live->told_reasons[i])
+			facts_add(&live->facts, &fact);
+		live->told_reasons[i] = reason;
+	}
 }
 
 static void notify_start(const struct live *live)
@@ -188,6 +179,8 @@ static void notify_start(const struct live *live)
 			 strerror(-live->reader.sweeper.ring_error));
 		notify(live, text);
 	}
+	if (live->instance.shrunk)
+		notify(live, "memory is short, so the trace buffers are smaller than usual");
 	if (live->gpu_untraceable)
 		notify(live, "this kernel's virtio_gpu driver has no trace events, so the GPU "
 			     "cannot be seen; use a newer kernel (see Kconfig-notes)");
@@ -200,8 +193,7 @@ static void notify_start(const struct live *live)
 	if (!live->sees_threads)
 		notify(live,
 		       "/proc cannot be used in a PID namespace, so the DRM master, the processes "
-		       "of "
-		       "existing threads and earlier hangs are unknown; run vgpumon outside it");
+		       "of existing threads and earlier hangs are unknown; run vgpumon outside it");
 }
 
 uint64_t live_start(struct live *live)
@@ -217,17 +209,20 @@ uint64_t live_start(struct live *live)
 	live->watermark_ns = live->checked_ns = live->steal_ns = live->scanned_ns = start.time_ns;
 	live->gpu_ns = start.time_ns;
 	live->sees_threads = proc_is_usable();
+	start.tid = live->sees_threads ? getpid() : 0;
 	facts_add(&live->facts, &start);
-	add_probe_fact(live);
+	add_probe_facts(live, true);
 	if (!live->gpu_untraceable)
 		devices_poll(&live->devices, &live->facts, start.time_ns, live->sees_threads);
 	if (live->sees_threads) {
-		threads_scan(&live->threads, &live->devices, &live->facts, start.time_ns);
+		waiters_scan_all(&live->waiters, &live->devices, &live->facts, start.time_ns);
 		clients_scan(&live->clients, &live->devices);
-		held_scan(&live->held, &live->clients);
+		waiters_scan_clients(&live->waiters, &live->clients, true);
+		waiters_poll(&live->waiters, &live->clients, &live->devices, &live->facts,
+			     start.time_ns);
 	}
 	display_poll(&live->display, &live->devices, &live->facts, start.time_ns,
-		     live->threads.has_wchan && !live->threads.count);
+		     live->waiters.has_wchan && !live->waiters.any_stuck);
 	steal_poll(&live->steal, &live->facts, start.time_ns);
 	notify_start(live);
 	return start.time_ns;
@@ -244,8 +239,7 @@ static void check_instance(struct live *live)
 
 	if (events.learnt && live->config.learnt)
 		live->config.learnt(live->config.context);
-	if (live->events.unprobed_reason != live->last_unprobed_reason)
-		add_probe_fact(live);
+	add_probe_facts(live, false);
 	if (changed)
 		snprintf(reason, FACT_TEXT_SIZE, "something else changed our %s", changed);
 	else if (events.disabled)
@@ -265,7 +259,7 @@ static void check_instance(struct live *live)
 
 static bool is_idle(const struct live *live)
 {
-	return !live->threads.count && live->watermark_ns >= live->gpu_ns + IDLE_AFTER_NS;
+	return !live->waiters.any_stuck && live->watermark_ns >= live->gpu_ns + IDLE_AFTER_NS;
 }
 
 uint64_t live_tick_ns(const struct live *live)
@@ -299,6 +293,30 @@ static uint64_t choose_watermark_ns(const struct live *live, bool last)
 	return MAX(live->watermark_ns, now_ns - (last ? 0 : LIVE_MARGIN_NS));
 }
 
+/* A buffer that cannot be read would otherwise pass for an idle CPU. */
+static void check_reads(struct live *live, uint64_t since_ns)
+{
+	struct event gap = { .time_ns = since_ns,
+			     .kind = EVENT_GAP,
+			     .span.until_ns = clock_now_ns() };
+	int error = live->reader.error;
+	char text[160];
+
+	live->reader.error = 0;
+	if (!error)
+		return;
+	snprintf(gap.span.reason, FACT_TEXT_SIZE, "a buffer could not be read: %s",
+		 strerror(-error));
+	facts_add(&live->facts, &gap);
+	snprintf(text, sizeof(text),
+		 "cannot read a trace buffer: %s; events are missed while that lasts, so check the "
+		 "kernel's log",
+		 strerror(-error));
+	if (error != live->told_read_error)
+		notify(live, text);
+	live->told_read_error = error;
+}
+
 static void add_heartbeat(struct live *live, const struct live_wake *wake)
 {
 	struct event heartbeat = { .time_ns = live->watermark_ns, .kind = EVENT_HEARTBEAT };
@@ -312,11 +330,10 @@ static void add_heartbeat(struct live *live, const struct live_wake *wake)
 	live->wants_rescan |= wake->stalled;
 	if (live->wants_rescan && live->sees_threads &&
 	    live->watermark_ns >= live->scanned_ns + RESCAN_EVERY_NS) {
-		threads_scan(&live->threads, &live->devices, NULL, 0);
+		waiters_scan_all(&live->waiters, &live->devices, NULL, 0);
 		live->scanned_ns = live->watermark_ns;
 		live->wants_rescan = false;
 	}
-	threads_check(&live->threads, &live->devices, &live->facts, live->watermark_ns);
 	if (wake->last ||
 	    live->watermark_ns >=
 		    live->steal_ns + (live->steal.reported ? STEAL_EVERY_NS : NO_STEAL_EVERY_NS)) {
@@ -328,7 +345,7 @@ static void add_heartbeat(struct live *live, const struct live_wake *wake)
 
 uint64_t live_begin_round(struct live *live, const struct live_wake *wake)
 {
-	uint64_t begin_ns = metatrace_begin(META_READ_TICK);
+	uint64_t begin_ns = metatrace_begin(META_READ_TICK), previous_ns = live->watermark_ns;
 
 	check_system(live, wake);
 	if (wake->last)
@@ -338,6 +355,7 @@ uint64_t live_begin_round(struct live *live, const struct live_wake *wake)
 	lateness_poll(&live->lateness, &live->facts, live->watermark_ns);
 	live->limit_ns = wake->last ? TIME_MAX_NS : live->watermark_ns;
 	reader_begin_round(&live->reader);
+	check_reads(live, previous_ns);
 	add_heartbeat(live, wake);
 	merge_resume(live->merge);
 	metatrace_end(META_READ_TICK, begin_ns);
@@ -349,11 +367,14 @@ static void note_event(struct live *live, const struct event *event)
 	switch (event->kind) {
 	case EVENT_SWITCH:
 		if (live->sees_threads)
-			held_note_switch(&live->held, event);
+			waiters_note_switch(&live->waiters, event);
+		break;
+	case EVENT_WAKING:
+		clients_note_waking(&live->clients, event);
 		break;
 	case EVENT_GPU_QUEUE:
 		live->gpu_ns = event->time_ns;
-		clients_note(&live->clients, event);
+		clients_note(&live->clients, event, true);
 		/* fall through */
 	case EVENT_GPU_RESPONSE:
 	case EVENT_GPU_BODY:
@@ -364,8 +385,9 @@ static void note_event(struct live *live, const struct event *event)
 		break;
 	case EVENT_LOSS:
 	case EVENT_GAP:
-		live->held.lost_until_ns = MAX(live->held.lost_until_ns, event->span.until_ns);
-		live->held.wants_scan = true;
+		live->waiters.lost_until_ns =
+			MAX(live->waiters.lost_until_ns, event->span.until_ns);
+		live->waiters.wants_scan = true;
 		break;
 	default:
 		break;
@@ -376,6 +398,7 @@ static void note_event(struct live *live, const struct event *event)
 static void end_round(struct live *live)
 {
 	uint64_t time_ns = live->watermark_ns;
+	bool scan;
 
 	lateness_set_period(&live->lateness,
 			    is_idle(live) || !live->devices.count ? IDLE_TICK_NS : BUSY_TIMER_NS);
@@ -383,12 +406,11 @@ static void end_round(struct live *live)
 	if (!live->sees_threads)
 		return;
 	clients_poll(&live->clients, &live->devices, &live->facts, time_ns, is_idle(live));
-	if ((live->held.wants_scan || !live->config.sched) &&
-	    time_ns >= live->held_scanned_ns + HELD_SCAN_EVERY_NS) {
-		held_scan(&live->held, &live->clients);
-		live->held_scanned_ns = time_ns;
-	}
-	held_poll(&live->held, &live->clients, &live->devices, &live->facts, time_ns);
+	scan = (live->waiters.wants_scan || !live->config.sched) &&
+	       time_ns >= live->clients_scanned_ns + CLIENT_SCAN_EVERY_NS;
+	live->clients_scanned_ns = scan ? time_ns : live->clients_scanned_ns;
+	waiters_scan_clients(&live->waiters, &live->clients, scan);
+	waiters_poll(&live->waiters, &live->clients, &live->devices, &live->facts, time_ns);
 }
 
 size_t live_read(struct live *live, struct event *events, size_t room)
@@ -432,13 +454,25 @@ struct live_buffer live_buffer(const struct live *live, unsigned int number)
 				     MIN(cpu->most_round_pages * live->instance.page_size, bytes) };
 }
 
+void live_add_fact(struct live *live, struct event fact)
+{
+	fact.time_ns = live->watermark_ns;
+	facts_add(&live->facts, &fact);
+	merge_resume(live->merge);
+}
+
+const struct clients *live_clients(const struct live *live)
+{
+	return &live->clients;
+}
+
 struct live_health live_health(const struct live *live)
 {
 	struct live_health health = { .uring = live->config.uring &&
 					       !live->reader.sweeper.ring_error,
 				      .read_calls = live->reader.sweeper.calls,
 				      .repairs = live->repairs,
-				      .unwatched = live->clients.missed + live->held.missed,
+				      .unwatched = live->clients.missed + live->waiters.missed,
 				      .merge = *merge_counters(live->merge) };
 
 	for (unsigned int cpu = 0; cpu < live->reader.cpu_count; cpu++)

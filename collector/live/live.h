@@ -6,15 +6,16 @@
 
 #include <poll.h>
 
-#include "collector/merge.h"
+#include "collector/pages/merge.h"
 
 /* An event is stamped before it can be read, and its vCPU may be descheduled in between. */
 #define LIVE_MARGIN_NS (20 * NS_PER_MS)
 
+struct clients;
 struct live;
 
 struct live_config {
-	bool sched, probe, uring;
+	bool sched, probe, input, uring;
 	size_t buffer_bytes; /* for each CPU; 0 to choose */
 
 	/* A message for the user. */
@@ -40,7 +41,7 @@ struct live_buffer {
 
 /* Before any thread starts. Tracing is off until live_start(). */
 int live_open(struct live **live, const struct live_config *config, struct problem *problem);
-/* Starts two helper threads, which inherit the signal mask. Returns the time of the start. */
+/* Starts two threads, which inherit the signal mask. Returns the time of the start. */
 uint64_t live_start(struct live *live);
 /*
  * Leaves tracefs as it was, and runs at exit() if it has not been called. The figures and the
@@ -58,7 +59,7 @@ void live_fill_pollfds(const struct live *live, struct pollfd *fds);
 uint64_t live_tick_ns(const struct live *live);
 
 struct live_wake {
-	uint64_t due_ns; /* when we asked to be woken */
+	uint64_t due_ns; /* when the caller asked to be woken */
 	bool filling; /* one of the descriptors was ready */
 	bool asked; /* a snapshot is wanted, so check now that tracing still works */
 	bool stalled; /* a device is hung, so look for threads that are stuck on it */
@@ -69,6 +70,10 @@ struct live_wake {
 uint64_t live_begin_round(struct live *live, const struct live_wake *wake);
 /* Up to @room events; 0 at the end of the round. */
 size_t live_read(struct live *live, struct event *events, size_t room);
+/* Adds a fact that the caller has learnt, between rounds. The next live_read() gives it. */
+void live_add_fact(struct live *live, struct event fact);
+/* The processes that may draw; see clients.h. */
+const struct clients *live_clients(const struct live *live);
 
 struct live_health live_health(const struct live *live);
 struct live_buffer live_buffer(const struct live *live, unsigned int cpu);

@@ -2,14 +2,14 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 
+#include "collector/events/task_state.h"
 #include "collector/live/sysfile.h"
-#include "collector/task_state.h"
 
 /* PROC_PID_INIT_INO, which the kernel keeps fixed. */
 #define FIRST_PID_NAMESPACE 0xeffffffcU
-#define THREAD_PATH "/proc/%d/task/%d/"
 #define STATE_LABEL "\nState:\t"
 
 bool proc_is_usable(void)
@@ -17,6 +17,24 @@ bool proc_is_usable(void)
 	struct stat status;
 
 	return stat("/proc/self/ns/pid", &status) || status.st_ino == FIRST_PID_NAMESPACE;
+}
+
+bool proc_clock_is_shifted(void)
+{
+	char text[128];
+
+	sysfile_read(text, sizeof(text), "/proc/self/timens_offsets");
+	return strcspn(text, "123456789") < strcspn(text, "\n");
+}
+
+void proc_allow_many_files(void)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
 }
 
 DIR *proc_open(int32_t pid, const char *name)
@@ -51,7 +69,8 @@ struct proc_status proc_status(int32_t tid)
 		return (struct proc_status){ .state = END_DEAD, .sleeps = UNKNOWN };
 	return (struct proc_status){ (int32_t)sysfile_number(text, "Tgid:"),
 				     task_state_from_letters(state + strlen(STATE_LABEL), 1),
-				     sysfile_number(text, "voluntary_ctxt_switches:") };
+				     sysfile_number(text, "voluntary_ctxt_switches:"),
+				     strstr(text, "\nVmSize:") };
 }
 
 void proc_name(int32_t tid, char name[TASK_NAME_SIZE])
@@ -75,5 +94,21 @@ void proc_wchan(int32_t tid, char *function, size_t room)
 	sysfile_read(stack, sizeof(stack), THREAD_PATH "stack", tid, tid);
 	name = stack + strcspn(stack, " ");
 	name += strspn(name, " ");
-	snprintf(function, room, "%.*s", (int)strcspn(name, "+\n"), name);
+	/* A frame with no name is an address, which no fact may hold. */
+	snprintf(function, room, "%.*s", *name == '0' ? 0 : (int)strcspn(name, "+\n"), name);
+}
+
+uint64_t proc_kernel_symbol(const char *name)
+{
+	FILE *symbols = fopen("/proc/kallsyms", "re");
+	uint64_t address = 0;
+	char line[640], ending[64];
+
+	snprintf(ending, sizeof(ending), " %s\n", name);
+	while (symbols && !address && fgets(line, sizeof(line), symbols))
+		if (strstr(line, ending))
+			address = strtoull(line, NULL, 16);
+	if (symbols)
+		fclose(symbols);
+	return address;
 }

@@ -56,9 +56,9 @@ def against_trace_cmd(path: Path, rounds: int) -> None:
         for name, it in results.items()
     })
     target("time, over trace-cmd --profile's",
-           ours["seconds"] / results["trace-cmd report --profile"]["seconds"], 1 / 8)
+           ours["seconds"] / results["trace-cmd report --profile"]["seconds"], 1 / 10)
     target("time for text, over that for the trace.dat", on_text["seconds"] / ours["seconds"], 4)
-    target("memory for a file, MB", ours["mb"], 24)
+    target("memory for a file, MB", ours["mb"], 16)
 
 
 def generated(events: int, cpus: int, threads: int, in_flight: int) -> Path:
@@ -82,8 +82,11 @@ def scaling(rounds: int) -> None:
         "1 command in flight": (6_000_000, 2, 100, 1),
         "512 commands in flight": (6_000_000, 2, 100, 512),
     }
-    results = interleave(rounds, {name: partial(run, VGPUMON, generated(*shape))
-                                  for name, shape in inputs.items()})
+    cases = {name: partial(run, VGPUMON, generated(*shape)) for name, shape in inputs.items()}
+    with_json = "50,000 threads, with --json"
+    inputs[with_json] = inputs["50,000 threads"]
+    cases[with_json] = partial(run, VGPUMON, "--json", "-", generated(*inputs[with_json]))
+    results = interleave(rounds, cases)
     table("Generated input", ["ns an event", "MB"], {
         name: [f"{it['seconds'] * 1e9 / inputs[name][0]:.0f}", f"{it['mb']:.1f}"]
         for name, it in results.items()

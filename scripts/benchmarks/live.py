@@ -101,7 +101,7 @@ def under_load(rounds: int, other: Path | None) -> None:
     print(f"  The kernel's buffers take {ours['buffer_mb']:.1f} MB more. io_uring takes "
           f"{ours['calls'] / plain['calls']:.3f} of the calls of read(2), and "
           f"{ours['ns'] / plain['ns']:.2f} of the CPU.")
-    target("CPU for an event, over cat's", ours["ns"] / results["cat trace_pipe"]["ns"], 1 / 15)
+    target("CPU for an event, over cat's", ours["ns"] / results["cat trace_pipe"]["ns"], 1 / 45)
     for name in others:
         target(f"CPU for an event, over {name}'s", ours["ns"] / results[name]["ns"], 1)
     target("events lost", ours["lost"], 0)
@@ -160,5 +160,6 @@ def idle() -> None:
         name: [f"{it['percent']:.3f}", f"{it['wakeups']:.1f}", f"{it['mb']:.1f}"]
         for name, it in results.items()
     })
-    target("idle CPU, % of a core", max(it["percent"] for it in results.values()), 0.2)
+    for name in "text reports", "the full-screen view":
+        target(f"idle CPU with {name}, % of a core", results[name]["percent"], 0.12)
     target("idle wake-ups a second", max(it["wakeups"] for it in results.values()), 10)

@@ -4,10 +4,10 @@ import os
 import sys
 from pathlib import Path
 
-from scripts.benchmarks import files, guest, live
+from scripts.benchmarks import files, guest, live, stacks
 from scripts.benchmarks.measure import WORK, missed
 
-PARTS = ["file", "scale", "hostile", "guest", "live", "events", "idle"]
+PARTS = ["file", "scale", "hostile", "guest", "live", "events", "idle", "stacks"]
 
 
 def main() -> int:
@@ -20,8 +20,8 @@ def main() -> int:
     parts = options.parts or PARTS
     if not set(parts) <= set(PARTS):
         parser.error(f"the parts are {', '.join(PARTS)}")
-    if os.geteuid() and set(parts) & {"live", "events", "idle"}:
-        parser.error("live, events and idle need root; use sudo, or name the other parts")
+    if os.geteuid() and set(parts) & {"live", "events", "idle", "stacks"}:
+        parser.error("live, events, idle and stacks need root; use sudo, or name the other parts")
 
     WORK.mkdir(parents=True, exist_ok=True)
     print(f"Linux {os.uname().release}, {os.cpu_count()} CPUs; medians of {options.rounds} rounds")
@@ -39,6 +39,9 @@ def main() -> int:
         live.kernel_costs(options.rounds)
     if "idle" in parts:
         live.idle()
+    if "stacks" in parts:
+        stacks.sampling(options.rounds)
+        stacks.in_guest(options.rounds)
     print("\nMissed: " + "; ".join(missed) if missed else "\nEvery target was met.")
     return 1 if missed else 0
 

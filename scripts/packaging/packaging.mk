@@ -15,9 +15,9 @@ INSTALLED_COMPLETION = "$(DESTDIR)$(DATADIR)/bash-completion/completions/vgpumon
 INSTALLED_UNIT = "$(DESTDIR)$(UNITDIR)/vgpumon.service"
 INSTALLED_ALERTS = "$(DESTDIR)$(DATADIR)/vgpumon/vgpumon.rules.yml"
 
-$(BUILD)/vgpumon.1: $(PACKAGING)/vgpumon.1.scd
+$(BUILD)/vgpumon.1: $(PACKAGING)/options.awk cli/help.c $(PACKAGING)/vgpumon.1.scd
 	@mkdir -p $(@D)
-	scdoc <$< >$@.new && mv $@.new $@
+	awk -f $^ >$@.scd && scdoc <$@.scd >$@.new && mv $@.new $@
 
 install: $(BUILD)/vgpumon $(BUILD)/vgpumon.1
 	install -D -m 755 $(BUILD)/vgpumon $(INSTALLED_BINARY)
@@ -42,7 +42,7 @@ static: $(BUILD)/static/vgpumon
 $(BUILD)/static/vgpumon: $(MAIN) $(ARCHIVE)
 	@mkdir -p $(@D)
 	$(CC) $(ALL_CFLAGS) $(LDFLAGS) -static -s -Wl,--gc-sections -o $@ $^ \
-		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) -lm $(LDLIBS)
+		$(shell $(PKG_CONFIG) --static --libs $(LIBRARIES)) $(OTHER_LIBS) $(LDLIBS)
 
 static-all:
 	scripts/cross-make amd64 static

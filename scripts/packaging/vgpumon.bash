@@ -1,10 +1,10 @@
 # shellcheck shell=bash
 # Completion for vgpumon. It works with or without the bash-completion package.
 
-_vgpumon_options='--live --compare --list-rules --help --version --interval --window --duration
-	--plain --quiet --browse --top --json --html --perfetto --commands --prometheus --snapshot
-	--record --flight --rules --fail-on --tolerance --no-probe --no-sched --no-uring --buffer
-	--metatrace --from --to --process --brief --full --host-trace'
+# From the program's own help.
+_vgpumon_options() {
+	"${1/#\~\//$HOME/}" --help 2>/dev/null | sed -nE 's/^  (-., )?(--[a-z-]+).*/\2/p'
+}
 
 # The words that --rules takes, from the program's own list: NAME, -NAME and NAME.SETTING=.
 _vgpumon_rules() {
@@ -70,7 +70,7 @@ _vgpumon() {
 	--flight) compopt -o dirnames 2>/dev/null ;;
 	*)
 		if [[ $typed == -* ]]; then
-			mapfile -t COMPREPLY < <(compgen -W "$_vgpumon_options" -- "$typed")
+			mapfile -t COMPREPLY < <(compgen -W "$(_vgpumon_options "$1")" -- "$typed")
 		else
 			compopt -o default 2>/dev/null
 		fi

@@ -63,8 +63,17 @@ class Browser:
         self.call("Emulation.setEmulatedMedia",
                   features=[{"name": "prefers-color-scheme", "value": scheme}])
         self.call("Page.setLifecycleEventsEnabled", enabled=True)
+        self.load(path.as_uri())
+
+    def reload(self):
+        """By way of a blank page, so that nothing but the address is kept."""
+        url = self.evaluate("location.href")
+        self.load("about:blank")
+        self.load(url)
+
+    def load(self, url):
         self.events.clear()
-        loader = self.call("Page.navigate", url=path.as_uri())["loaderId"]
+        loader = self.call("Page.navigate", url=url)["loaderId"]
         while not any(event["name"] == "load" and event["loaderId"] == loader
                       for event in self.seen("Page.lifecycleEvent")):
             self.receive()

@@ -1,5 +1,4 @@
 """--compare, on recordings and on made-up distributions whose difference is known."""
-import collections
 import itertools
 import json
 import math
@@ -8,7 +7,7 @@ import re
 
 import pytest
 
-from viewing import FIXTURES, LOADER, injected, recording, run, save, snapshot_of
+from viewing import FIXTURES, LOADER, dist, injected, recording, run, save, snapshot_of
 
 
 @pytest.fixture
@@ -20,17 +19,6 @@ def compare(vgpumon, tmp_path):
         assert "REGRESSION" in result.stdout.splitlines()[0]
         return result.returncode, result.stdout
     return outcome
-
-
-def dist(values):
-    values = sorted(values)
-    buckets = collections.Counter()
-    for value in values:
-        width = 1 << (value.bit_length() - 6)
-        buckets[value // width * width, (value // width + 1) * width] += 1
-    return {"count": len(values), "max": values[-1],
-            **{f"p{p}": values[math.ceil(len(values) * p / 100) - 1] for p in (50, 90, 99)},
-            "buckets": [[*edges, count] for edges, count in buckets.items()]}
 
 
 def made_up(count, median_ms=1, seed=0, findings=(), errors=0):
@@ -98,33 +86,14 @@ def test_faster_is_better_and_a_rate_has_no_sign(compare):
     assert (status, mark(report, "unfenced p50"), mark(report, "rate")) == (0, "better", "changed")
 
 
-def with_history(snapshot, means_ms):
-    series = {"count": [1000] * len(means_ms), "mean_ns": [ms * 10**6 for ms in means_ms]}
-    return {**snapshot, "history": {"whole": {"queues": [
-        {"device": 0, "queue": "control", "unfenced": series}]}}}
-
-
-@pytest.mark.parametrize("old_ms, new_ms, status", [
-    ([1] * 8, [2] * 8, 3),
-    ([1] * 4 + [9] * 4, [2] * 4 + [18] * 4, 3),  # a load with phases, each twice as slow
-    ([1] * 8, [1, 1, 3, 3, 3, 3, 1, 1], 0),  # a host that was busy for a while
-])
-def test_only_a_slowdown_beyond_the_drift_regresses(compare, old_ms, new_ms, status):
-    result, report = compare(with_history(made_up(8000), old_ms),
-                             with_history(made_up(8000, 2), new_ms))
-    assert (result, "unfenced drift" in report) == (status, not status)
-
-
 def drawing(frames_ms, hitches_ms=(), latency_ms=1, pid=1):
-    """A run of one program's frames, with a history of ten frames to a step."""
+    """A run of one program's frames."""
     snapshot = made_up(5000, latency_ms, findings=[("warning", "hitch")] * bool(hitches_ms))
     frames_ns = [int(ms * 1e6) for ms in frames_ms]
-    steps = [frames_ns[i:i + 10] for i in range(0, len(frames_ns), 10)]
     snapshot["total"].update(duration_ns=sum(frames_ns), streams=[{
         "id": pid, "kind": "process", "pid": pid, "process": "game", "frames": len(frames_ns),
+        "moving_ns": sum(frames_ns),
         "rate": 1e9 * len(frames_ns) / sum(frames_ns), "frame_ns": dist(frames_ns)}])
-    snapshot["history"] = {"whole": {"streams": [{"id": pid, "frames": {
-        "count": list(map(len, steps)), "mean_ns": [sum(step) // len(step) for step in steps]}}]}}
     snapshot["hitches"] = {"count": len(hitches_ms), "frozen_ns": sum(hitches_ms) * 10**6,
                            "worst": [{"duration_ns": ms * 10**6} for ms in hitches_ms]}
     return snapshot
@@ -170,14 +139,42 @@ def test_a_better_frame_rate_outweighs_the_streams_before_it_too(compare, place)
     assert compare(with_player([32] * 600, [20] * 600), uneven)[0] == 0
 
 
-def test_runs_on_a_host_whose_load_wanders_seldom_regress(compare):
-    def wandering(seed):
+def test_uneven_frames_of_one_distribution_do_not_regress(compare):
+    def uneven(seed):
         dice = random.Random(seed)
-        slowness = [dice.lognormvariate(0, 0.25) for _ in range(6)]
-        return drawing([8 * slowness[i // 100] * dice.lognormvariate(0, 0.4) for i in range(600)])
+        return drawing([8 * dice.lognormvariate(0, 0.8) for _ in range(100)])
 
-    pairs = itertools.permutations(map(wandering, range(6)), 2)
-    assert sum(compare(*pair)[0] == 3 for pair in pairs) <= 1
+    for pair in itertools.permutations(map(uneven, range(5)), 2):
+        assert compare(*pair, "--tolerance", 0)[0] == 0
+
+
+@pytest.mark.parametrize("counted", [True, False], ids=["as a slow pace", "as idleness"])
+def test_dense_freezes_are_not_better_than_a_few(compare, counted):
+    """In both runs of 40 s each freeze lasts 300 ms, and only the few are listed as hitches."""
+    few = drawing([16] * 2050 + [300] * 24, [300] * 24)
+    dense = drawing([16] * 640 + [300] * 99 * counted, latency_ms=2)
+    dense["total"]["duration_ns"] = few["total"]["duration_ns"]
+    status, report = compare(few, dense)
+    assert (mark(report, "hitches"), mark(report, "time frozen")) == ("changed", "changed")
+    assert (status, mark(report, "unfenced p50")) == (3, "REGRESSION")
+
+
+def typing(lags_ms):
+    snapshot = made_up(100)
+    snapshot["total"]["input"] = {"presses": len(lags_ms), "answered": len(lags_ms),
+                                  "late": sum(ms >= 200 for ms in lags_ms),
+                                  "lag_ns": dist(int(ms * 1e6) for ms in lags_ms)}
+    return snapshot
+
+
+@pytest.mark.parametrize("lags_ms, figure", [([60] * 100, "lag p50"),
+                                             ([20] * 60 + [400] * 40, "late presses")])
+def test_input_lag_regresses(compare, lags_ms, figure):
+    status, report = compare(typing([20] * 100), typing(lags_ms))
+    assert (status, mark(report, figure)) == (3, "REGRESSION")
+    status, report = compare(typing(lags_ms), typing([20] * 100))
+    assert (status, mark(report, figure)) == (0, "better")
+    assert compare(made_up(100), typing(lags_ms))[0] == 0  # the old run did not trace input
 
 
 def test_a_rule_that_the_old_run_did_not_check_is_no_regression(compare):

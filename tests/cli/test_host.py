@@ -1,9 +1,11 @@
 """--host-trace, on made-up runs whose every time is known, and on a real one."""
 import gzip
+import io
 import json
 import lzma
 import re
 import subprocess
+import zipfile
 
 import pytest
 from host_model import PARTS, delay, frames, guest_text, host_log, in_iso_form
@@ -106,9 +108,15 @@ def test_a_pop_before_its_queue_event_costs_only_that_command(join):
     assert_right(snapshot, commands, unmatched=1)
 
 
-def test_more_commands_than_memory_holds(join):
+def test_a_long_log_is_matched_whole(join):
     commands = frames(4000)
     assert_right(join(guest_text(commands[900:]), host_log(commands)), commands[900:])
+
+
+def test_a_temporary_file_that_cannot_be_made_is_named(join, monkeypatch, tmp_path):
+    commands = frames(30)
+    monkeypatch.setenv("TMPDIR", str(tmp_path / "absent"))
+    assert "set TMPDIR" in join(guest_text(commands), host_log(commands), status=1)
 
 
 def test_each_device_finds_its_own_queue(join):
@@ -244,12 +252,21 @@ def test_work_that_fits_anywhere_is_refused(join):
     assert "several places" in join(guest_text(commands[300:600]), host_log(commands), status=1)
 
 
+def zipped(log):
+    with zipfile.ZipFile(archive := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as writer:
+        writer.writestr("host.log", log)
+    return archive.getvalue()
+
+
 @pytest.mark.parametrize("spoil, words", [
     (lambda log: re.sub(r"(?m)^[^:]*:", "", log), "-msg timestamp=on, and record"),
     (lambda log: log.replace("virtqueue_pop", "other"), "no virtqueue_pop events"),
     (lambda log: log.replace("virtqueue_fill", "other"), "no virtqueue_fill events"),
     (lambda log: log.replace("virtio_gpu", "other"), "no virtio_gpu_cmd_* events"),
     (lambda log: "", "-trace 'virtio_gpu_*'"),
+    (lambda log: "", "qemu-trace-stap"),
+    (zipped, "unzip -p FILE | vgpumon RECORDING --host-trace -"),
+    (lambda log: REAL / "upload.dat", "a binary file"),
     (lambda log: REAL / "absent.log", "No such file")])
 def test_a_useless_log_is_refused_with_the_remedy(join, spoil, words):
     commands = frames(30)
@@ -294,7 +311,19 @@ def with_libvirts_lines(log):
             + "x" * 200_000 + "\n" + log + "2026-01-05 10:09:00.000+0000: shutting down\n")
 
 
+def in_stap_form(log, pid=77):
+    return re.sub(r"(?m)^\d+@(\d+)\.(\d+):", rf"{pid}@\1\g<2>000 ", log)
+
+
+def test_the_lines_of_two_qemus_are_kept_apart(join):
+    ours, theirs = frames(100), frames(100, seed=2, types=FENCED)
+    lines = (in_stap_form(host_log(ours)) + in_stap_form(host_log([], theirs), 78)).splitlines(True)
+    lines.sort(key=lambda line: int(line.split()[0][3:]))
+    assert_right(join(guest_text(ours), "".join(lines)), ours)
+
+
 @pytest.mark.parametrize("rewrite", [
+    in_stap_form, lambda log: log.replace("\n", "\r\n").encode("utf-16"),
     in_iso_form, lambda log: in_iso_form(log, "virtio-vm qemu-system-x86_64: (77:main): "),
     with_libvirts_lines, lambda log: log.replace("\n", "\r\n"), lambda log: log[:-20],
     lambda log: gzip.compress(log.encode(), 1), lambda log: REAL / "host.log.xz"])

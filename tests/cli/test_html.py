@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from browser import Browser
-from viewing import (FIXTURES, MS, ODD_NAMES, control_queue, hitching_snapshot, hostile_snapshot,
-                     need, recording, run, save, snapshot_of)
+from viewing import (CAUSES, FIXTURES, LOADER, LONG_NAME, MS, ODD_NAMES, control_queue,
+                     explained_snapshot, hitching_snapshot, hostile_snapshot, need, recording, run,
+                     save, snapshot_of)
 
 SECONDS = {"ns": 1e-9, "us": 1e-6, "ms": 1e-3, "s": 1}
 
@@ -34,6 +35,11 @@ def show(vgpumon, browser, tmp_path):
 @pytest.fixture
 def hitching(vgpumon, tmp_path):
     return save(hitching_snapshot(vgpumon), tmp_path / "hitching.json")
+
+
+@pytest.fixture
+def explained(vgpumon, tmp_path):
+    return save(explained_snapshot(vgpumon), tmp_path / "explained.json")
 
 
 def shown_path(browser):
@@ -87,6 +93,15 @@ def test_the_first_screen_has_each_stream_and_the_worst_hitch(show, browser, hit
     assert browser.box("#hitch-1 .lanes")["bottom"] < 900
 
 
+def test_a_shared_hitch_is_drawn_with_each_streams_own_gap(show, browser, hitching):
+    show(hitching)
+    display, game = browser.each(".mark.in-host", "e.getBBox().width")
+    assert display / game == pytest.approx(110 / 150, rel=0.01)
+    assert browser.each("a.worst")[0] == "worst hitch 110 ms at 1.200 s"
+    assert column(browser, "streams", "Worst") == ["110 ms", "400 ms"]
+    assert "display for 110 ms" in browser.each("#hitch-3 dd")
+
+
 def test_a_recorded_stutter_is_explained_on_the_first_screen(show, browser):
     show(recording("hitches/asset-loader-7"), height=1080)
     assert "asset-loader" in shown_path(browser)
@@ -117,6 +132,91 @@ def test_a_hitch_is_chosen_with_the_mouse(show, browser, hitching, script):
     assert shown_path(browser) == "The cause was io."
     browser.click("#hitches tr:nth-child(3) a")
     assert shown_path(browser) == "The cause was host."
+
+
+def test_the_address_keeps_the_chosen_hitch(show, browser, hitching):
+    show(hitching)
+    browser.click(".mark.in-io")
+    browser.click('nav a[href="#section-queues"]')
+    assert 0 <= browser.box("#section-queues")["top"] < 100
+    browser.reload()
+    assert shown_path(browser) == "The cause was io."
+
+
+def test_each_cause_has_a_colour_of_its_own(vgpumon, show, browser, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    snapshot["hitches"]["worst"] = [{**snapshot["hitches"]["worst"][0], "cause": cause}
+                                    for cause in CAUSES]
+    for scheme in "light", "dark":
+        show(save(snapshot, tmp_path / "causes.json"), scheme=scheme)
+        assert len(set(browser.each(".mark", "getComputedStyle(e).fill"))) == len(CAUSES)
+
+
+def test_a_flame_graph_is_as_wide_as_its_samples(show, browser, explained):
+    show(explained)
+    assert browser.each("#hitch-1 .profile > b") == ["loader (41), running: 20 samples",
+                                                     "game (40), waiting"]
+    levels = browser.each(".profile:first-child .flame p", """Array.from(e.children, i =>
+        [i.textContent,
+         ...[i.offsetLeft, i.offsetWidth].map(x => Math.round(20 * x / e.offsetWidth))])""")
+    assert levels == [[["libz.so.1+0x9c40", 3, 12]], [["inflate", 0, 15], [LONG_NAME, 15, 5]],
+                      [["load_level", 0, 20]], [["libc.so.6+0x891f4", 0, 20]]]
+    assert browser.each("#hitch-1 pre")[0] == "addr2line -Cfe libz.so.1 0x9c40  # build id 1f95d549"
+    browser.click(".mark.in-io")
+    assert not any(browser.each(".flame", "e.checkVisibility()"))
+
+
+def test_presses_are_charted_and_a_late_one_leads_to_its_path(show, browser, explained):
+    show(explained)
+    assert browser.each(".input figcaption span") == [
+        "5 presses, 4 answered, typical lag 20.0 ms, worst 130 ms, 1 late"]
+    assert browser.each(".input rect.press title")[1:3] == [
+        "press at 0.300 s, answered in 20.0 ms", "press at 0.700 s, with no answer"]
+    assert abs(browser.box(".input .late")["x"] - browser.box(".input .mark")["x"]) < 2
+    browser.click(".input .mark")
+    assert shown_path(browser) == "The cause was memory."
+    assert [tip.split(": ")[1] for tip in browser.each("#section-input .bar title")] == ["3", "1"]
+
+
+def test_recorded_typing_has_its_presses_and_the_editors_functions(show, browser):
+    """Of eight presses, three are answered late. The last deadlocks two threads of the editor."""
+    show(recording("desktops/xorg-typing-6.1"))
+    assert (len(browser.each(".input rect.press")), len(browser.each(".input .mark"))) == (8, 4)
+    functions = browser.each("#hitch-1 .flame",
+                             "Array.from(e.querySelectorAll('i'), i => i.textContent)")
+    assert [{"save_document", "flush_cache"} & set(names) for names in functions] in (
+        [{"save_document"}, {"flush_cache"}], [{"flush_cache"}, {"save_document"}])
+    assert "reflow_paragraph" in browser.each(".flame i")
+
+
+def test_still_spells_are_drawn_and_the_longest_is_named(show, browser, explained):
+    show(explained)
+    assert browser.each("rect.still title") == [
+        "still for 400 ms at 0.750 s, waiting for a timer",
+        "still for 150 ms at 1.600 s, while events were lost"]
+    assert "400 ms at 0.750 s, waiting for a timer" in browser.each(".frames figcaption")[2]
+    assert column(browser, "stream-time", "Unexplained")[1] == "150 ms"
+
+
+@pytest.mark.parametrize("name", ["hitches/calm-6.1", "hitches/causes-6.1", LOADER])
+def test_every_break_in_a_chart_is_accounted_for(show, browser, name):
+    show(recording(name))
+    charts = browser.each(".frames:not(.input)", """[e.querySelector('.curve').getAttribute('d'),
+        Array.from(e.querySelectorAll('rect.hole, rect.still, .mark'),
+                   r => [r.x, r.width].map(it => it.baseVal.valueInSpecifiedUnits))]""")
+    breaks = [(boxes, (float(end) + float(start)) / 2) for line, boxes in charts
+              for end, start in re.findall(r"H([\d.]+)M([\d.]+)", "H0" + line) if float(start)]
+    assert breaks
+    assert [x for boxes, x in breaks
+            if not any(0 <= x - left <= width for left, width in boxes)] == []
+
+
+def test_every_hitch_that_can_be_listed_has_its_path(vgpumon, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    snapshot["hitches"]["worst"] *= 76  # 100 that are kept, and 128 that are not settled
+    page = run(vgpumon, "--html", "-", save(snapshot, tmp_path / "many.json")).stdout
+    linked = set(re.findall(r'href="#(hitch-\d+)"', page))
+    assert len(linked) == 228 and linked == set(re.findall(r'id="(hitch-\d+)"', page))
 
 
 def tab_to(browser, selector):
@@ -161,6 +261,43 @@ def test_a_phone_gets_legible_charts_and_figures_on_a_tap(show, browser, hitchin
     assert browser.box("#tasks td:nth-child(2)")["left"] == before[1] - 200
 
 
+def test_a_phone_shows_the_axis_under_a_readout_and_each_culprit(show, browser):
+    show(recording("hitches/causes-6.1"), width=390, height=800)
+    browser.tap(".mark")
+    assert browser.box("output:not(:empty)")["height"] > 40  # it has wrapped
+    assert browser.box("output:not(:empty)")["top"] >= browser.box(".frames .tick.x")["bottom"]
+    assert max(browser.each("#hitches td:last-child", "e.getBoundingClientRect().right")) < 390
+
+
+def test_a_long_function_name_fits_a_phone(vgpumon, show, browser, tmp_path):
+    snapshot = explained_snapshot(vgpumon)
+    snapshot["hitches"]["worst"][0]["stacks"][0]["frames"][1]["function"] = "x" * 190
+    show(save(snapshot, tmp_path / "long.json"), width=390)
+    browser.each("details", "e.open = true")
+    assert "x" * 190 in browser.each("#hitch-1 code")
+    assert browser.evaluate("document.documentElement.scrollWidth") == 390
+
+
+def printed(browser, tmp_path):
+    browser.print_to(tmp_path / "report.pdf")
+    return subprocess.check_output([need("pdftotext"), "-layout", tmp_path / "report.pdf", "-"],
+                                   text=True)
+
+
+def test_a_print_breaks_no_command_name(vgpumon, show, browser, tmp_path):
+    snapshot = snapshot_of(vgpumon, "flip-6.12")
+    for command in snapshot["total"]["slowest"]:  # a long remark squeezes the other columns
+        command.update(type="RESOURCE_ATTACH_BACKING", cpu_holder={"tid": 77, "name": "compiler"},
+                       behind={"type": "TRANSFER_FROM_HOST_3D", "seqno": 7, "process": "recorder"})
+        command["blame"]["worker_ns"] = command["latency_ns"]
+    show(save(snapshot, tmp_path / "saved.json"))
+    names = [cell for cell in browser.each(".scroll td") if re.fullmatch(r"[A-Z]+_[A-Z_\d]+", cell)]
+    text = printed(browser, tmp_path)
+    assert names and [name for name in set(names) if text.count(name) < names.count(name)] == []
+    assert set(re.findall(r"\b[A-Z]+_[A-Z_\d]*", text)) <= set(
+        re.findall(r"[A-Z]+_[A-Z_\d]*", browser.each("body", "e.innerText")[0]))
+
+
 def test_a_print_keeps_every_column(vgpumon, show, browser, tmp_path):
     snapshot = snapshot_of(vgpumon, "cpu-hog-6.12")
     snapshot["total"]["sched"]["tasks"] *= 6
@@ -168,9 +305,7 @@ def test_a_print_keeps_every_column(vgpumon, show, browser, tmp_path):
     # Paper has no way to scroll, so the last cell of each row is tagged and looked for.
     tags = browser.each(".scroll tbody td:last-child",
                         "e.textContent = `z${window.n = (window.n ?? 100) + 1}`")
-    browser.print_to(tmp_path / "report.pdf")
-    text = subprocess.check_output([need("pdftotext"), "-layout", tmp_path / "report.pdf", "-"],
-                                   text=True)
+    text = printed(browser, tmp_path)
     assert len(tags) > 150 and set(tags) <= set(text.split())
     assert sum("Preempted" in page for page in text.split("\f")) > 1
 
@@ -276,6 +411,8 @@ def test_every_string_of_a_saved_snapshot_stays_text(vgpumon, show, browser, tmp
     assert "<img src=x" in browser.each("#verdict")[0]
     assert len(browser.each("script")) == 1
     assert browser.each("img, [onerror]") == []
+    assert all("<img src=x" in text for text in browser.each(".flame i", "e.title"))
+    assert browser.each("#hitch-1 pre")[0] == "addr2line -Cfe FILE 0x9c40"
 
 
 @pytest.mark.parametrize("span_s, tick", [(10, "204 s"), (1, "200.4 s")])

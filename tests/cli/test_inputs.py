@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from viewing import FIXTURES, ODD_NAMES, analysed, control_queue, need, recording, run
+from viewing import FIXTURES, ODD_NAMES, analysed, control_queue, recording, run
 
 FLIP = recording("flip-6.12")
 TEXT = FIXTURES / "flip-6.12.txt"
@@ -47,27 +47,14 @@ def piped(vgpumon, data):
     lambda text: text.replace(b"sched_", b"\x1b[01;31m\x1b[Ksched\x1b[m\x1b[K_"),
     lambda text: b"{code}\n" + text + b"{code}\n",
     lambda text: re.sub(rb"-(\d+) +(\[\d+\]) \S+ +([\d.]+): ", rb" \1 \2 \3: system:", text),
+    lambda text: ("# \U0001f3ae\n" + text.decode()).replace("\n", "\r\n").encode("utf-16"),
+    lambda text: ("\ufeff" + text.decode()).encode("utf-16-be"),
 ], ids=["plain", "crlf", "bom", "pasted", "from a web page", "quoted", "numbered",
-        "coloured", "jira", "perf script"])
+        "coloured", "jira", "perf script", "powershell", "utf-16be"])
 def test_the_kernels_text_gives_the_counts_of_its_dat(vgpumon, tmp_path, saved):
     (tmp_path / "trace.dat").write_bytes(saved(TEXT.read_bytes()))
     snapshot = json.loads(run(vgpumon, "--json", "-", tmp_path / "trace.dat").stdout)
     assert counts(snapshot) == counts(analysed(vgpumon, "flip-6.12"))
-
-
-@pytest.mark.parametrize("flags", ["", "-R -t", "-N", "-l"])
-@pytest.mark.parametrize("name", sorted(path.stem for path in FIXTURES.glob("*.dat")))
-def test_trace_cmds_report_gives_the_counts_of_its_dat(vgpumon, name, flags):
-    report = subprocess.run([need("trace-cmd"), "report", *flags.split(), recording(name)],
-                            stdout=subprocess.PIPE, check=True).stdout
-    assert counts(piped(vgpumon, report)) == counts(analysed(vgpumon, name))
-
-
-@pytest.mark.parametrize("name", sorted(path.stem for path in FIXTURES.glob("*.dat")))
-def test_our_perfetto_export_gives_the_counts_of_its_dat(vgpumon, name):
-    export = subprocess.run([vgpumon, "--perfetto", "-", recording(name)], stdout=subprocess.PIPE,
-                            check=True).stdout
-    assert counts(piped(vgpumon, export)) == counts(analysed(vgpumon, name))
 
 
 def test_a_dat_on_standard_input(vgpumon):

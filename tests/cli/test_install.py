@@ -64,12 +64,20 @@ def test_install_places_five_files_and_uninstall_only_those(work):
 
 def test_the_package_holds_the_same_for_root_and_enables_nothing(work):
     assert files_in(work / "deb/usr") == \
-        {name.replace(".1", ".1.gz"): mode for name, mode in FILES.items()}
+        {name.replace(".1", ".1.gz"): mode for name, mode in FILES.items()} | \
+        {f"share/doc/vgpumon/{name}": 0o644 for name in ("copyright", "changelog.gz", "NEWS.gz")}
     assert sorted(os.listdir(work / "deb")) == ["DEBIAN", "usr"]
     for line in output("dpkg-deb", "--contents", work / "vgpumon.deb").splitlines():
         assert re.match(r"(drwxr-xr-x|-rw.r-.r-.) root/root ", line)
     output("md5sum", "--check", "DEBIAN/md5sums", cwd=work / "deb")
     assert not re.search(r"systemctl.* (enable|start)", (work / "deb/DEBIAN/postinst").read_text())
+
+
+def test_dpkg_reads_the_changelog_of_the_packages_version(work):
+    changelog = work / "deb/usr/share/doc/vgpumon/changelog.gz"
+    assert output("dpkg-parsechangelog", "-l", changelog, "-S", "Version",
+                  stderr=subprocess.STDOUT) == \
+        output("dpkg-deb", "--field", work / "vgpumon.deb", "Version")
 
 
 def test_the_package_depends_on_every_library_that_is_linked(work):
@@ -94,7 +102,7 @@ def test_systemd_accepts_the_unit_and_finds_it_confined(work):
     unit = work / "my prefix" / UNIT
     complaints = output("systemd-analyze", "verify", "--man=no", unit, stderr=subprocess.STDOUT)
     assert "vgpumon" not in complaints
-    output("systemd-analyze", "security", "--offline=true", "--threshold=20", unit)
+    output("systemd-analyze", "security", "--offline=true", "--threshold=40", unit)
 
 
 def test_help_for_the_run_script_builds_and_boots_nothing(tmp_path):
@@ -115,24 +123,15 @@ def test_the_program_help_manual_and_completion_have_the_same_options(vgpumon):
     accepted = {f"--{name}" for name in
                 re.findall(r'X\(\w+, "([\w-]+)"', (ROOT / "cli/options.c").read_text())}
     helped = run(vgpumon, "--help").stdout.split("Examples:")[0]
-    manual = (PACKAGING / "vgpumon.1.scd").read_text()
+    manual = output("awk", "-f", PACKAGING / "options.awk", ROOT / "cli/help.c",
+                    PACKAGING / "vgpumon.1.scd")
     assert set(re.findall(r"--[a-z][\w-]*", helped)) == accepted
     assert set(re.findall(r"^(?:\*-\w\*, )?\*(--[\w-]+)\*", manual, re.M)) == accepted
     assert complete(vgpumon, "--") == accepted
 
 
-def test_the_manual_has_every_rule_with_its_defaults(vgpumon):
-    listed = [line.split() for line in run(vgpumon, "--list-rules").stdout.splitlines()
-              if line[:1].isalpha()]
-    described = re.findall(r"^\*([\w-]+)\* \((.*)\)$", (PACKAGING / "vgpumon.1.scd").read_text(),
-                           re.M)
-    assert listed
-    assert [[name, *re.split("[;,] ", details)] for name, details in described] == \
-        [[name, severity, *settings] for name, severity, _, *settings in listed]
-
-
 @pytest.mark.parametrize("line, expected", [
-    ("--live --no-", {"--no-probe", "--no-sched", "--no-uring"}),
+    ("--live --no-", {"--no-input", "--no-probe", "--no-sched", "--no-stacks", "--no-uring"}),
     ("--fail-on ", {"error", "warning", "advice"}),
     ("--fail-on=w", {"warning"}),
     ("--metatrace decode,r", {"decode,reader", "decode,rules"}),

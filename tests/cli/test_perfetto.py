@@ -111,7 +111,7 @@ def test_states_are_the_kernels_own(vgpumon):
 def test_an_unknown_kernel_is_declared_as_one_with_todays_states(vgpumon):
     states = ["R", "R+", "S", "D|K", "t", "D|N", "x"]
     trace = export(vgpumon, "-", text="".join(map(switch_line, range(9), states)).encode())
-    assert (trace.release, trace.version) == ("4.14.0-vgpumon", "unknown")
+    assert (trace.release, trace.version) == ("4.14.0-vgpumon", "")
     assert [STATE_LETTERS[switch["prev_state"]] for switch in trace.ftrace["switch"]] == \
         ["R", "R+", "S", "D", "T", "I", "X"]
 
@@ -218,6 +218,68 @@ def test_each_hitch_is_a_slice_with_its_path(vgpumon):
         assert sum(step.length_ns for step in steps if step.name == "asset-loader: running") > \
             0.7e6 * fault["ms"]
     assert not exported(vgpumon, "flip-6.12").slices["Hitches"]
+
+
+def with_lines(name, additions):
+    """The recording as text, with each (time, event) added on a CPU of its own."""
+    report = subprocess.check_output([need("trace-cmd"), "report", "-R", "-t", "-l",
+                                      recording(name)], text=True)
+    lines = report.splitlines()[1:] + [
+        f"<idle>-0 9-0x0 {time_ns // 10**9}.{time_ns % 10**9:09}: {event}"
+        for time_ns, event in additions]
+    lines.sort(key=lambda line: float(re.search(r" (\d+\.\d+): ", line)[1]))
+    return "\n".join([*lines, ""]).encode()
+
+
+def test_stacks_that_come_late_are_a_flame_graph_under_their_hitch(vgpumon):
+    fault = injected(LOADER)[0]
+    start, end, tid = fault["start_ns"], fault["end_ns"], fault["task"]["tid"]
+    facts = [f"vgpumon_stacks: gap_ns={start} from_ns={start} until_ns={end} comm=asset-loader "
+             f"tid={tid} waiter={tid} waiting=0 failure=0"]
+    for depth, function, samples in ((0, "main", 0), (1, "load", 5), (2, "inflate", 25),
+                                     (1, "<\x1b>", 10)):
+        facts += [f"vgpumon_stack_text: text={function} which=0 at=0",
+                  f"vgpumon_stack_frame: offset={100 + depth} samples={samples} depth={depth}"]
+    trace = export(vgpumon, "-", text=with_lines(LOADER, [(end + 8_000_000_000, fact)
+                                                          for fact in facts]))
+    root, *frames = trace.slices["Hitch stacks"]
+    hitch, = (it for it in trace.slices["Hitches"]
+              if it.arguments["hitch"] == root.arguments["hitch"])
+    assert (root.name, root.arguments["samples"]) == ("asset-loader: running", 40)
+    assert (root.begin_ns, root.length_ns) == (hitch.begin_ns, hitch.length_ns)
+    assert hitch.begin_ns < (start + end) / 2 < hitch.begin_ns + hitch.length_ns
+    assert "inflate" in hitch.arguments["message"]
+    assert {(*it.callers[1:], it.name): round(40 * it.length_ns / root.length_ns)
+            for it in frames} == {("main",): 40, ("main", "load"): 30,
+                                  ("main", "load", "inflate"): 25, ("main", "<\\x1b>"): 10}
+
+
+def test_each_press_is_on_its_track(vgpumon, tmp_path):
+    times = [fault["start_ns"] for fault in injected(LOADER)]
+    text = with_lines(LOADER, [(time_ns, "input: type=1 value=1") for time_ns in times])
+    slices = export(vgpumon, "--json", tmp_path / "json", "-", text=text).slices["Presses"]
+    presses = json.loads((tmp_path / "json").read_text())["presses"]
+    assert [it.begin_ns for it in slices] == times
+    assert [it.length_ns for it in slices] == [press.get("lag_ns") for press in presses]
+
+
+def test_a_work_items_address_does_not_say_where_the_kernel_is(vgpumon):
+    text = b"a-7 [000] 1.000000: workqueue_queue_work: work struct=0xffff8a60fd531788 function=f\n"
+    *_, event = export(vgpumon, "-", text=text).generic
+    assert [field.one(5) for field in event.messages(2)] == [0x131788]
+
+
+def test_an_export_that_starts_late_has_the_facts_that_still_hold(vgpumon):
+    names = {event.one(1) for event in export(
+        vgpumon, "--from", "1", recording("formats/recording-98a8c58")).generic}
+    assert {"vgpumon_start", "vgpumon_probe", "vgpumon_master", "vgpumon_thread"} <= names
+
+
+def test_a_freeze_is_exported_once(vgpumon):
+    for name in "gpu-hang-6.12", "formats/recording-v1", "hitches/causes-6.1":
+        serials = [it.arguments["hitch"] for it in exported(vgpumon, name).slices["Hitches"]]
+        count = json.loads(run(vgpumon, "--json", "-", recording(name)).stdout)["hitches"]["count"]
+        assert len(serials) == len(set(serials)) == count > 0
 
 
 def test_loss_is_marked(vgpumon):

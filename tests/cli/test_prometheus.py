@@ -8,8 +8,8 @@ import urllib.request
 
 import pytest
 
-from viewing import (ODD_NAMES, ROOT, control_queue, hitching_snapshot, hostile_snapshot, need,
-                     recording, run, save, snapshot_of, wait_for)
+from viewing import (ODD_NAMES, ROOT, control_queue, explained_snapshot, hitching_snapshot,
+                     hostile_snapshot, need, recording, run, save, snapshot_of, wait_for)
 
 RULES = ROOT / "scripts/packaging/vgpumon.rules.yml"
 
@@ -30,15 +30,17 @@ def samples(text):
     return {series: float(value) for series, value in pairs}
 
 
+def undocumented(text):
+    manual = (ROOT / "docs/metrics.md").read_text()
+    return [name for name in re.findall(r"# TYPE vgpumon_(\w+)", text) if f"`{name}`" not in manual]
+
+
 @pytest.mark.parametrize("name", ["flip-6.1", "gpu-hang-6.12", "transfers-6.12", "two-gpus-6.12",
                                   "lost-events-6.12", ODD_NAMES])
 def test_promtool_passes_the_metrics_and_each_is_documented(vgpumon, name):
     text = metrics_of(vgpumon, recording(name))
     promtool("check", "metrics", text=text)
-    manual = (ROOT / "docs/metrics.md").read_text()
-    assert len(samples(text)) > 100
-    assert [name for name in re.findall(r"# TYPE vgpumon_(\w+)", text)
-            if f"`{name}`" not in manual] == []
+    assert len(samples(text)) > 100 and undocumented(text) == []
 
 
 def test_a_hitch_is_counted_by_its_cause_once_it_has_ended(vgpumon, tmp_path):
@@ -51,10 +53,27 @@ def test_a_hitch_is_counted_by_its_cause_once_it_has_ended(vgpumon, tmp_path):
             for cause in ("cpu", "io")] == [[0, 0, 0.4], [1, 0.2, 0]]
 
 
-def test_an_evicted_finding_still_counts(vgpumon, tmp_path):
+def test_presses_and_still_spells_are_measured(vgpumon, tmp_path):
+    text = metrics_of(vgpumon, save(explained_snapshot(vgpumon), tmp_path / "explained.json"))
+    promtool("check", "metrics", text=text)
+    expected = {"input_presses_total": 5, "input_late_presses_total": 1,
+                'input_lag_seconds_bucket{le="0.025165824"}': 3, "input_lag_seconds_count": 4,
+                "input_lag_seconds_sum": 0.19, 'longest_still_seconds{kind="idle"}': 0.4,
+                'longest_still_seconds{kind="unexplained"}': 0.15}
+    assert {name: samples(text)[f"vgpumon_{name}"] for name in expected} == expected
+    assert undocumented(text) == []
+    assert "input" not in metrics_of(vgpumon, recording("flip-6.12"))
+
+
+@pytest.mark.parametrize("has_totals", [True, False], ids=["today", "98a8c58"])
+def test_an_evicted_finding_still_counts(vgpumon, tmp_path, has_totals):
     snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")  # of one hang
     snapshot["health"]["evicted_findings"] = [
         {"rule": "host-stall", "severity": "error", "count": 4}]
+    del snapshot["finding_totals"]
+    if has_totals:
+        snapshot.update(findings=[], finding_totals=[
+            {"rule": "host-stall", "severity": "error", "count": 5}])
     metrics = samples(metrics_of(vgpumon, save(snapshot, tmp_path / "long.json")))
     assert metrics['vgpumon_findings_total{rule="host-stall",severity="error"}'] == 5
 
@@ -81,7 +100,7 @@ def test_labels_are_bounded(vgpumon, tmp_path):
     text = metrics_of(vgpumon, save(snapshot, tmp_path / "saved.json"))
     assert set(re.findall(r'(\w+)="', text)) <= {
         "device", "queue", "fenced", "le", "type", "phase", "scanout", "cpu", "direction", "rule",
-        "severity", "status", "generator", "kernel", "cause"}
+        "severity", "status", "generator", "kernel", "cause", "kind"}
     assert samples(text)['vgpumon_command_type_answered_total{device="virtio0",queue="control",'
                          'type="other",fenced="false"}'] == 200
 

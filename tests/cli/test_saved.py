@@ -34,9 +34,9 @@ def test_a_snapshot_from_an_editor_reads_like_a_clean_one(vgpumon, tmp_path):
     ('{"time_ns": 1}\n{"time_ns": 2}\n', "not one snapshot"),
     ('{"format": "vgpumon-snapshot", "version": 1, "total": {"que', "cut short"),
     ('{"a":' * 5000, "damaged"),
-    ('{"findings": [' + "{}," * 100000, "too many values"),
-    ('{"findings": [' + "[]," * 100000, "too many values"),
-    ('{"findings": [' + "0," * 3000000, "too many values"),
+    ('{"findings": [' + "{}," * 600000, "too many values"),
+    ('{"findings": [' + "[]," * 2100000, "too many values"),
+    ('{"findings": [' + "0," * 4100000, "too many values"),
 ], ids=lambda value: value[:24])
 def test_other_json_is_refused_by_name(vgpumon, tmp_path, text, complaint):
     (tmp_path / "other.json").write_text(text)

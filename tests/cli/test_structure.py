@@ -40,6 +40,22 @@ def test_no_modules_include_each_other():
     assert "shared/event" in graphlib.TopologicalSorter(graph).static_order()  # or CycleError
 
 
+def test_includes_inside_the_analyzer_point_one_way():
+    """Each part includes only those before it. The reports see nothing but the snapshot's JSON."""
+    order = ["rolling", "trackers", "host", "hitches", "rules", "analysis", "snapshot", "export"]
+    aliases = {"stacks": "hitches", "history": "rolling", "feed": "analysis"}
+
+    def part(path):
+        name = str(path).split("/")[1].split(".")[0]
+        return aliases.get(name, name)
+
+    pairs = {(part(source), part(module)) for source in SOURCES if source.parts[0] == "analyzer"
+             for module in includes(source) if module.startswith("analyzer/")}
+    assert {pair for pair in pairs if "report" in pair} == {("report", "report")}
+    assert [(user, used) for user, used in pairs - {("report", "report")}
+            if order.index(used) > order.index(user)] == []
+
+
 def test_only_cli_sees_both_the_collector_and_the_analyzer():
     assert [(str(source), module) for source in SOURCES for module in includes(source)
             if module.split("/")[0] not in MAY_INCLUDE[source.parts[0]]] == []

@@ -7,8 +7,8 @@ import termios
 
 import pytest
 
-from viewing import (FIXTURES, MS, ODD_NAMES, control_queue, hitching_snapshot, hostile_snapshot,
-                     recording, run, save, snapshot_of)
+from viewing import (CAUSES, FIXTURES, LONG_NAME, MS, ODD_NAMES, control_queue, explained_snapshot,
+                     frame, hitching_snapshot, hostile_snapshot, recording, run, save, snapshot_of)
 
 
 def section(report, title):
@@ -170,7 +170,7 @@ def test_a_finding_late_in_a_long_run_keeps_its_length(vgpumon, tmp_path):
 def test_a_list_that_is_cut_says_how_many_there_were(vgpumon):
     snapshot = snapshot_of(vgpumon, "transfers-6.12")
     count = sum(row["count"] for row in snapshot["total"]["transfers"]["summary"])
-    assert f"Longest transfers  10 of {count} " in run(vgpumon, recording("transfers-6.12")).stdout
+    assert f"Slowest transfers  10 of {count} " in run(vgpumon, recording("transfers-6.12")).stdout
 
 
 @pytest.mark.parametrize("side, explained", [("guest", True), ("host", False)])
@@ -220,3 +220,72 @@ def test_a_freeze_that_has_not_ended_is_the_worst_frame(vgpumon, tmp_path):
     report = run(vgpumon, "--brief", save(snapshot, tmp_path / "frozen.json")).stdout
     _heading, display, game = section(report, "Frames")
     assert " 400 ms " in game and " 400 ms " not in display and "still frozen" in report
+
+
+@pytest.mark.parametrize("form", ["--brief", "--full"])
+def test_the_first_screen_has_the_presses_and_the_longest_still_spell(vgpumon, tmp_path, form):
+    report = run(vgpumon, form, save(explained_snapshot(vgpumon), tmp_path / "saved.json")).stdout
+    assert report.splitlines()[2].split(None, 1) == [
+        "Input", "5 presses, 4 answered, typical lag 20.0 ms, worst 130 ms, 1 late"]
+    game, still = section(report, "Frames")[2:]
+    assert game.startswith("game")
+    assert still.strip() == "still for 400 ms at 0.750 s, waiting for a timer"
+    assert "inflate < load_level" in report or form == "--full"
+    assert "Input" not in run(vgpumon, form, recording("flip-6.12")).stdout
+
+
+def test_a_stack_has_each_frames_share_and_a_way_to_name_the_rest(vgpumon, tmp_path):
+    report = run(vgpumon, save(explained_snapshot(vgpumon), tmp_path / "saved.json")).stdout
+    running, waiting = (" ".join(stack.split())
+                        for stack in re.findall(r"^Stack((?:.+\n)+)", report, re.M))
+    assert running.startswith(
+        "loader (41), running: 20 samples 60% libz.so.1+0x9c40 75% inflate (libz.so.1) "
+        f"100% load_level (game) 100% libc.so.6+0x891f4 The rest {LONG_NAME} 25%, inflate 15% ")
+    assert "addr2line -Cfe libz.so.1 0x9c40 # build id 1f95d549" in running
+    assert waiting == "game (40), waiting pthread_mutex_lock (libc.so.6) main (game)"
+    assert "input to game (40)  waiting for memory" in report
+
+
+def test_memory_and_blocked_have_colours_of_their_own(vgpumon, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    hitch = snapshot["hitches"]["worst"][1]
+    snapshot["hitches"]["worst"] = [
+        {**hitch, "cause": cause, "path": [{**hitch["path"][0], "cause": cause, "state": None}]}
+        for cause in CAUSES[:-1]]
+    report = on_terminal(vgpumon, "--full", save(snapshot, tmp_path / "causes.json"), NO_COLOR="")
+    colours = dict(zip(CAUSES, re.findall(r"game \(40\)\x1b\[0m \x1b\[([\d;]+)m#", report)))
+    assert [list(colours.values()).count(colours[it]) for it in ("memory", "blocked")] == [1, 1]
+
+
+def test_a_wait_for_a_lock_names_its_holder_and_the_programs_own_frames(vgpumon, tmp_path):
+    snapshot = explained_snapshot(vgpumon)
+    hitch = snapshot["hitches"]["worst"][0]
+    hitch["path"][0].update(state="blocked", holder={"tid": 41, "name": "loader"})
+    hitch["stacks"] = hitch["stacks"][-1:]
+    hitch["stacks"][0]["frames"].insert(0, frame("futex_wait", "[kernel]", 0))
+    path = save(snapshot, tmp_path / "saved.json")
+    assert "waiting for a lock held by loader (41)" in run(vgpumon, path).stdout
+    assert "\ngame in pthread_mutex_lock < main\n" in run(vgpumon, "--brief", path).stdout
+
+
+@pytest.mark.parametrize("blame, culprit", [("host", "the host"), (None, "-")])
+def test_the_host_is_the_culprit_only_if_it_is_blamed(vgpumon, tmp_path, blame, culprit):
+    snapshot = hitching_snapshot(vgpumon)
+    snapshot["hitches"]["worst"][2]["blame"] = blame
+    report = run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout
+    assert re.search(f"waiting for the host +{culprit}$", section(report, "Longest hitches")[3])
+
+
+def test_the_host_holds_a_command_and_never_a_thread_that_polls(vgpumon, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    snapshot["hitches"]["worst"][2]["path"][0]["state"] = "host"
+    report = run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout
+    assert "holding SUBMIT_3D" in report and "holding game" not in report
+
+
+def test_a_stream_that_froze_twice_in_one_hitch_shows_its_longer_gap(vgpumon, tmp_path):
+    snapshot = hitching_snapshot(vgpumon)
+    gaps = snapshot["hitches"]["worst"][2]["gaps"]
+    gaps.insert(1, {**gaps[1], "duration_ns": 30 * MS})
+    report = run(vgpumon, save(snapshot, tmp_path / "saved.json")).stdout
+    assert re.search(r"^Also froze +display for 110 ms$", report, re.M)

@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 
 from tmux import Terminal
-from viewing import (LOADER, ODD_NAMES, hitching_snapshot, hostile_snapshot, injected, recording,
-                     save, snapshot_of, wait_for, with_strings)
+from viewing import (LOADER, ODD_NAMES, explained_snapshot, hitching_snapshot, hostile_snapshot,
+                     injected, recording, save, snapshot_of, wait_for, with_strings)
 
 COLOUR = re.compile(r"\x1b\[(\d+;)*[34][0-8][;m]")
 
@@ -72,13 +72,13 @@ def test_the_first_screen_says_why(browse, name, words):
     assert all(word in screen for word in words) and "more lines" not in screen, screen
 
 
-def marks(screen, stream):
+def marks(screen, stream, label="hitches", pattern=r"\^+|\*+"):
     """The marks under a stream's graph, as (character, seconds at its start by the time axis)."""
-    line = re.search(rf"^{stream} .*?^(hitches .*?)$", screen, re.M | re.S)[1]
+    line = re.search(rf"^{stream} [^\n]*frame time.*?^({label} .*?)$", screen, re.M | re.S)[1]
     axis = re.search(r"^ +[┴+]0 .*", screen, re.M)[0]
     zero, two = axis.index("0 ") - 1, axis.index("2 s") - 1
     return [(run[0][0], pytest.approx(2 * (run.start() - zero) / (two - zero), abs=0.15))
-            for run in re.finditer(r"\^+|\*+", line)]
+            for run in re.finditer(pattern, line)]
 
 
 @pytest.mark.parametrize("environment", ["", "LC_ALL=C TERM=vt220"])
@@ -86,7 +86,7 @@ def test_hitches_are_marked_and_lead_to_their_paths(vgpumon, browse, terminal, t
                                                     environment):
     screen = browse(save(hitching_snapshot(vgpumon), tmp_path / "hitches.json"), environment)
     assert screen.isascii() == bool(environment)
-    assert marks(screen, "display") == [("^", 1.2)]
+    assert marks(screen, "display") == [("^", 1.2)] and re.search("^ 110 ms", screen, re.M)
     assert marks(screen, "game") == [("^", 0.5), ("^", 1.2), ("*", 2.0)]
     terminal.keys("Enter")
     assert re.search(r"loader \(41\) .* 300 ms computing", painted(terminal, "Mend the cpu."))
@@ -98,6 +98,21 @@ def test_hitches_are_marked_and_lead_to_their_paths(vgpumon, browse, terminal, t
     terminal.expect("Mend the host.")
     terminal.keys("Escape")
     terminal.expect("3 of 3")
+
+
+def test_presses_still_spells_and_stacks_are_shown(vgpumon, browse, terminal, tmp_path):
+    screen = browse(save(explained_snapshot(vgpumon), tmp_path / "explained.json"))
+    assert re.search(r"^Input +5 presses, .* worst 130 ms, 1 late$", screen, re.M), screen
+    assert "game (40) was still for 400 ms at 0.750 s, waiting for a timer" in screen
+    assert marks(screen, "game", pattern=r"~+|\?+") == [("~", 0.75), ("?", 1.6)]
+    assert marks(screen, "game", "presses", r"\|+|\^+") == [
+        ("|", 0.1), ("|", 0.3), ("|", 0.7), ("|", 0.9), ("^", 1.5)]
+    terminal.keys("Enter")
+    terminal.expect("75%  inflate (libz.so.1)", "100%  load_level (game)")
+    terminal.keys("Escape")
+    terminal.expect("[Hitches]")
+    terminal.keys("T")
+    terminal.expect("[Input]", "Lag  p50 20.0 ms")
 
 
 def test_a_real_hitch_is_explained_on_the_first_screen_and_one_key_away(browse, terminal):
@@ -115,7 +130,9 @@ def test_a_freeze_with_no_end_is_a_block_and_its_stream_is_drawn(vgpumon, browse
     snapshot = hitching_snapshot(vgpumon)
     streams = snapshot["total"]["streams"]
     streams[1:1] = [{**streams[0], "id": 10 + i} for i in range(8)]
-    snapshot["hitches"]["worst"][0].update(ended=False, duration_ns=4 * 10**9)
+    freeze = snapshot["hitches"]["worst"][0]
+    freeze["ended"] = False
+    freeze["duration_ns"] = freeze["gaps"][0]["duration_ns"] = 4 * 10**9
     screen = browse(save(snapshot, tmp_path / "frozen.json"))
     assert re.search(r"^game .*\n 4.00 s┌ +▇{20,}\n", screen, re.M), screen
     assert screen.count("frame time") + int(re.search(r"\+(\d) more", screen)[1]) == 10
@@ -137,6 +154,7 @@ def test_the_first_screen_counts_the_findings_that_it_has_no_room_for(
         vgpumon, browse, tmp_path):
     snapshot = snapshot_of(vgpumon, "gpu-hang-6.12")
     snapshot["findings"] = [{"severity": "warning", "rule": "some-rule", "message": "m" * 99}] * 9
+    snapshot["total"]["verdict"]["finding"] = None
     screen = browse(save(snapshot, tmp_path / "many.json"))
     left_out = int(re.search(r"(\d) more findings on page 5", screen)[1])
     assert screen.count("some-rule") + left_out == 9

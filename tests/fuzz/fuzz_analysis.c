@@ -126,7 +126,7 @@ static void make_fact(struct event *event)
 		event->stuck = (struct event_stuck){ event->time_ns - span_ns, "app", "", 1,
 						     (int32_t)(number - 1) };
 		name(event->stuck.function, sizeof(event->stuck.function));
-	} else if (event->kind == EVENT_HELD) {
+	} else if (event->kind == EVENT_HELD || event->kind == EVENT_BLOCKED) {
 		event->held = (struct event_held){ .since_ns = excess(event->time_ns, span_ns),
 						   .tid = (int32_t)number,
 						   .pid = (int32_t)near(0),
@@ -136,7 +136,28 @@ static void make_fact(struct event *event)
 		name(event->held.function, sizeof(event->held.function));
 	} else if (event->kind == EVENT_THROTTLED) {
 		event->throttled = (struct event_throttled){ span_ns, (int32_t)number };
-	} else if (event->kind == EVENT_PROBE) {
+	} else if (event->kind == EVENT_LOCK_WAIT) {
+		event->lock_wait = (struct event_lock_wait){ (int32_t)number, (int32_t)near(0),
+							     (int32_t)near(0) };
+	} else if (event->kind == EVENT_INPUT) {
+		event->input = (struct event_input){ 1, number != 0 };
+	} else if (event->kind == EVENT_WORK_QUEUED || event->kind == EVENT_WORK_BEGIN) {
+		event->work.id = number % 4;
+	} else if (event->kind == EVENT_STACKS) {
+		uint64_t from_ns = excess(event->time_ns, span_ns);
+
+		event->stacks = (struct event_stacks){ from_ns,		 from_ns,
+						       event->time_ns,	 (int32_t)number,
+						       (int32_t)near(0), "app",
+						       byte() & 1,	 byte() % STACK_FAILURES };
+	} else if (event->kind == EVENT_STACK_TEXT) {
+		event->stack_text.which = byte() % STACK_TEXTS;
+		name(event->stack_text.text, sizeof(event->stack_text.text));
+	} else if (event->kind == EVENT_STACK_FRAME) {
+		event->stack_frame =
+			(struct event_stack_frame){ span_ns >> 1, byte() % 3, byte() % 4 };
+	} else if (event->kind == EVENT_PROBE || event->kind == EVENT_INPUT_PROBE ||
+		   event->kind == EVENT_STACK_PROBE) {
 		event->probe.installed = number & 1;
 		name(event->probe.reason, sizeof(event->probe.reason));
 	} else {
@@ -220,6 +241,13 @@ static uint64_t check_view(const json_t *view)
 		assert(number_at(row, "observed_ns") <= number_at(view, "duration_ns"));
 	json_array_foreach(json_object_get(sched, "tasks"), i, row)
 		assert(number_at(row, "run_ns") <= number_at(view, "duration_ns"));
+	json_array_foreach(json_object_get(view, "streams"), i, row) {
+		const json_t *time = json_object_get(row, "time");
+
+		assert(number_at(time, "moving_ns") + number_at(time, "frozen_ns") +
+			       number_at(time, "idle_ns") + number_at(time, "unexplained_ns") <=
+		       number_at(view, "duration_ns"));
+	}
 	json_array_foreach(json_object_get(view, "queues"), i, row)
 		queued += number_at(row, "queued");
 	return queued;

@@ -1,7 +1,7 @@
 /* Ring buffer pages, through the merge and the decoder. The first byte picks the kernel. */
 #include <stdlib.h>
 
-#include "collector/merge.h"
+#include "collector/pages/merge.h"
 #include "shared/memory.h"
 #include "tests/unit/trace_maker.h"
 

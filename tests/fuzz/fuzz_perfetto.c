@@ -1,5 +1,5 @@
 /* Anything that starts like a Perfetto trace. The reading aborts on an event that is unsound. */
-#include "shared/perfetto_fields.h"
+#include "shared/io/perfetto_fields.h"
 #include "tests/unit/trace_reading.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

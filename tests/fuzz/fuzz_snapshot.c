@@ -29,7 +29,7 @@ static void write_reports(const json_t *snapshot, size_t variant)
 	style.periodic = true;
 	report_text(out, snapshot, &style);
 	report_html(out, snapshot);
-	report_prometheus(out, snapshot);
+	report_metrics(out, snapshot, NULL);
 	report_json(out, snapshot);
 	if (report_compare(out, snapshot, snapshot, 0, &style) == COMPARE_REGRESSED)
 		abort();

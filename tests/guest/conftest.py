@@ -34,10 +34,10 @@ def guest(tmp_path_factory, vgpumon_path):
     has no bash, so its scenario is plain sh and does without lib.sh. The directory also holds
     guest.out, which is what the scenario printed, and the kernel's console.log. disk=100 adds a
     slow /dev/vda, host_trace=True leaves QEMU's own trace in host.log, and qmp=True has QEMU
-    listen on qmp.sock. host-slow.txt is for slow_host.py.
+    listen on qmp.sock. host-slow.txt is for slow_host.py. arguments=(...) go to the scenario.
     """
 
-    def boot(scenario, kernel, options):
+    def boot(scenario, kernel, options, arguments):
         job = tmp_path_factory.mktemp(f"{scenario}-{kernel}-")
         command = [ROOT / "scripts/guest", "--kernel", kernel, "--job", job,
                    "--build", vgpumon_path.parent, "--console", job / "console.log",
@@ -47,23 +47,24 @@ def guest(tmp_path_factory, vgpumon_path):
             value = job / FILES[name] if name in FILES else value
             command.append(option if value is True else f"{option}={value}")
         command += ["sh" if "--bare" in command else "bash",
-                    f"/src/tests/guest/scenarios/{scenario}.sh"]
+                    f"/src/tests/guest/scenarios/{scenario}.sh", *arguments]
         with open(job / "guest.out", "wb") as output:
             return job, subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output,
                                         stderr=output)
 
     @functools.cache
-    def outcome(scenario, kernel, options):
+    def outcome(scenario, *settings):
         for _ in range(2):
-            job, status = boot(scenario, kernel, options)
+            job, status = boot(scenario, *settings)
             if status != EMULATOR_FAULT:
                 return job, status
             warnings.warn(f"the emulator crashed the kernel, so {scenario} runs again; see {job}")
-        return boot(scenario, kernel, options)
+        return boot(scenario, *settings)
 
-    def run(scenario, kernel, gpu="2d", **options) -> Path:
+    def run(scenario, kernel, gpu="2d", arguments=(), **options) -> Path:
         chosen = {name: value for name, value in options.items() if value is not False}
-        job, status = outcome(scenario, kernel, (("gpu", gpu), *sorted(chosen.items())))
+        job, status = outcome(scenario, kernel, (("gpu", gpu), *sorted(chosen.items())),
+                              arguments)
         output = (job / "guest.out").read_text(errors="replace")[-4000:]
         if status == NO_SUCH_KERNEL:
             pytest.skip(output)

@@ -34,6 +34,20 @@ wait_until() {
 	done
 }
 
+end_process() {
+	kill "$1"
+	wait "$1" || true
+}
+
+# Sets $now_ns. A guest that is never suspended has an uptime equal to the trace's clock.
+read_clock() {
+	local uptime
+
+	read -r uptime _ </proc/uptime
+	# shellcheck disable=SC2034 # For the caller.
+	now_ns=$((10#${uptime/./} * 10000000))
+}
+
 # capture NAME COMMAND...: leaves NAME.out, NAME.err and NAME.status, and never fails.
 capture() {
 	local status=0
@@ -68,6 +82,29 @@ driver_load() {
 	insmod /modules/virtio_gpu.ko
 }
 
+# zram_start MEGABYTES: swaps to compressed memory.
+zram_start() {
+	local module
+
+	while read -r module; do
+		/busybox insmod "/modules/$module.ko"
+	done </modules/zram.order
+	echo "$1M" >/sys/block/zram0/disksize
+	mkswap -q /dev/zram0
+	/busybox swapon /dev/zram0
+}
+
+# hands GESTURE...: the host works the keyboard and the pointer of a guest that has --input, as
+# scripts/guest-hands describes. Returns afterwards, with $presses raised by as many as it made.
+hands() {
+	echo "$*" >/host/hands
+	until [[ -s /host/presses ]]; do
+		sleep 0.2
+	done
+	presses=$((${presses:-0} + $(</host/presses)))
+	: >/host/presses
+}
+
 # vm_freeze [SECONDS]: the host stops the whole VM while its clock runs on. Returns afterwards,
 # when /host/frozen holds the pause's true length in microseconds.
 vm_freeze() {
@@ -75,9 +112,15 @@ vm_freeze() {
 	wait_until 60 test ! -e /host/freeze
 }
 
-# device_stall SECONDS: the same for vhost-user-gpu's process alone, while the guest runs on.
+# device_stall SECONDS PID: the same for vhost-user-gpu's process alone, while the guest runs on.
+# Stopped in the middle of sending a frame, that never sends the rest, and QEMU waits for it for good.
+# So the process that draws is held until then.
 device_stall() {
+	kill -STOP "$2"
+	gpu_settle
 	echo "$1" >/host/stall
+	wait_until 60 test ! -s /host/stall
+	kill -CONT "$2"
 	wait_until 60 test ! -e /host/stall
 }
 
@@ -100,6 +143,9 @@ witness_start() {
 
 	mkdir "$WITNESS"
 	echo 0 >"$WITNESS/tracing_on"
+	# An instance inherits these from the top level.
+	echo 0 >"$WITNESS/options/stacktrace"
+	echo 0 >"$WITNESS/options/userstacktrace"
 	echo mono >"$WITNESS/trace_clock"
 	echo 16384 >"$WITNESS/buffer_size_kb"
 	for event in 'virtio_gpu:*' "$@"; do

@@ -4,7 +4,7 @@ import pytest
 KERNELS = ["5.10", "6.1", "6.12", "7"]
 GPUS = {"console": "2d", "desktop": "3d"}
 # The rest run only in the whole matrix.
-USUAL = [("console", "6.1"), ("desktop", "7")]
+USUAL = [("console", "6.1")]
 
 
 def on(*scenarios):

@@ -3,6 +3,7 @@
 # what monitor_start NAME does, a recording NAME.dat, and what really happened in NAME.jsonl.
 # Start with console_start or desktop_start, in a guest that has a slow disk.
 . /src/tests/guest/lib.sh
+declare now_ns # set by read_clock
 work_in_memory /build/tests/inject.so
 
 # Far longer than the stalls that an emulated guest has of its own.
@@ -13,19 +14,6 @@ FPS=20
 play() {
 	env LD_PRELOAD=/tmp/bin/inject.so INJECT_LOG="$1.jsonl" INJECT="$2" INJECT_FPS=$FPS \
 		INJECT_EVERY=16 "${@:3}" "${game[@]}" >/dev/null
-}
-
-end_process() {
-	kill "$1"
-	wait "$1" || true
-}
-
-# Sets $now_ns. A guest that is never suspended has an uptime equal to the trace's clock.
-read_clock() {
-	local uptime
-
-	read -r uptime _ </proc/uptime
-	now_ns=$((10#${uptime/./} * 10000000))
 }
 
 # The game owns the screen, and text goes to the kernel's console.

@@ -3,7 +3,7 @@ import pytest
 from injected import CALM_SCENES, entry, hitches_during, read_log
 from results import Run
 from scenes import boot, on
-from slow_host import excuses_hitch
+from slow_host import unexcused
 
 pytestmark = on("console", "desktop")
 
@@ -15,8 +15,9 @@ def job(guest, setting):
 
 @pytest.mark.parametrize("name", CALM_SCENES)
 def test_a_healthy_scene_has_no_hitch(job, name):
-    found = hitches_during(Run(job, "calm").snapshot, entry(read_log(job / "calm.jsonl"), name))
-    assert [hitch for hitch in found if not excuses_hitch(job, hitch)] == []
+    snapshot = Run(job, "calm").snapshot
+    found = hitches_during(snapshot, entry(read_log(job / "calm.jsonl"), name))
+    assert unexcused(job, snapshot, found) == []
 
 
 @pytest.mark.parametrize("name", [name for name in CALM_SCENES if name != "idle"])

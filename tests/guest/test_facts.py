@@ -3,11 +3,11 @@ come from the injector's log, the kernel's own trace, and what the kernel says o
 """
 import json
 import re
-import subprocess
 from types import SimpleNamespace
 
 import pytest
 
+from recorded import END_BLOCKED, END_STOPPED, events, marks_ns
 from results import Run
 from slow_host import host_was_slow
 from witness import Witness
@@ -15,24 +15,10 @@ from witness import Witness
 pytestmark = pytest.mark.kernels("7")
 both_monitors = pytest.mark.parametrize("monitor", ["full", "lean"])
 
-END_BLOCKED, END_STOPPED = 3, 5
-LINE = re.compile(r".*\[\d+\] +(\d+)\.(\d{9}): (\w+): +(.*)")
-
 
 @pytest.fixture
 def job(guest, kernel):
     return guest("facts", kernel, gpu="3d", disk=400)
-
-
-def events(job, monitor, name, **wanted):
-    assert Run(job, monitor).status == 0
-    report = subprocess.check_output(["trace-cmd", "report", "-t", job / f"{monitor}.dat"],
-                                     text=True, errors="replace")
-    found = [{"ns": int(match[1] + match[2]),
-              **{key: int(value) if value.isdigit() else value
-                 for key, value in re.findall(r"(\w+)=([^ ,]*)", match[4])}}
-             for match in map(LINE.fullmatch, report.split("\n")) if match and match[3] == name]
-    return [SimpleNamespace(**event) for event in found if wanted.items() <= event.items()]
 
 
 def faults(job, what):
@@ -40,11 +26,6 @@ def faults(job, what):
     found = [SimpleNamespace(**fault) for fault in logged if fault["what"] == what]
     assert found
     return found
-
-
-def marks_ns(job):
-    marks = Witness(job / "witness.txt").select("tracing_mark_write")
-    return {mark.text: round(mark.seconds * 1e9) for mark in marks}
 
 
 def test_interrupts_fence_waits_and_vblanks_match_the_kernels_own_trace(job, kernel):
@@ -119,9 +100,11 @@ def test_a_blocked_client_is_reported_with_where_it_waits(job, kernel):
     assert held and re.search("bio|blk", held[-1].function)
 
 
-@both_monitors
-def test_a_stopped_process_without_the_device_is_not_reported(job, monitor):
-    assert not events(job, monitor, "vgpumon_held", tid=int((job / "bystander.pid").read_text()))
+def test_a_stopped_process_without_the_device_is_blocked_and_not_held(job):
+    tid = int((job / "bystander.pid").read_text())
+    assert events(job, "full", "vgpumon_blocked", tid=tid, state=END_STOPPED)
+    assert not events(job, "full", "vgpumon_held", tid=tid)
+    assert not events(job, "lean", "vgpumon_held", tid=tid)
 
 
 @both_monitors

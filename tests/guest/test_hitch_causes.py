@@ -1,11 +1,11 @@
 """Each cause of a hitch, injected into a live guest: on a bare 2D screen, and under weston."""
 import pytest
 from injected import (FAULTS, MS, assert_explained, assert_software_rendering_is_named,
-                      assert_still_frozen, end_of, entry, hitches_between_faults, hitches_during,
+                      assert_still_frozen, entry, hitches_between_faults, hitches_during,
                       read_log)
 from results import Run, analyse
 from scenes import boot, on
-from slow_host import host_was_slow
+from slow_host import ANY_BLAME, unexcused
 
 
 @pytest.fixture
@@ -28,10 +28,9 @@ def test_an_idle_spell_is_no_hitch(job):
 
 @on("console", "desktop")
 def test_any_other_hitch_is_a_real_stall_of_the_host(job):
-    others = hitches_between_faults(Run(job, "causes").snapshot, read_log(job / "causes.jsonl"))
-    # Whatever the cause: an emulated CPU that the host holds up looks busy from within.
-    assert [hitch for hitch in others
-            if not host_was_slow(job, hitch["start_ns"], end_of(hitch), hitch["cause_ns"])] == []
+    snapshot = Run(job, "causes").snapshot
+    others = hitches_between_faults(snapshot, read_log(job / "causes.jsonl"))
+    assert unexcused(job, snapshot, others, ANY_BLAME) == []
 
 
 @on("desktop")

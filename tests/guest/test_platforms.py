@@ -1,17 +1,14 @@
 """The main job on each kind of guest: counts, bytes, owners, one hitch and one hang."""
-import functools
 import json
 import os
-import subprocess
 from collections import namedtuple
-from pathlib import Path
 
 import pytest
+from builds import ROOT, build_for, make
 from results import (WITH_SEQNO, Run, analyse, assert_counts_match, assert_tracefs_unchanged,
                      report_lines)
 from witness import MOVE_CURSOR, RESOURCE_CREATE_BLOB, SUBMIT_3D, Witness
 
-ROOT = Path(__file__).resolve().parents[2]
 Platform = namedtuple("Platform", "kernel machine qemu gpu")
 ALWAYS = [Platform("7", "arm64-16k", 10, "3d")]
 IN_THE_MATRIX = [
@@ -42,19 +39,11 @@ def on(*gpus):
 
 @pytest.fixture
 def job(guest, platform, vgpumon_path):
-    build = vgpumon_path.parent
-    if platform.machine != "amd64":
-        build = ROOT / "build/arm64"
-        make(ROOT / "scripts/cross-make", "arm64", "all", "static", "helpers")
-    elif platform.gpu == "venus":
+    build = build_for(platform.machine, vgpumon_path)
+    if platform.gpu == "venus":
         folder = os.path.relpath(build, ROOT)
         make("make", "-s", f"BUILD={folder}", f"{folder}/tests/vulkan")
     return guest("platform", build=build, **platform._asdict())
-
-
-@functools.cache
-def make(*command):
-    subprocess.run(command, cwd=ROOT, check=True)
 
 
 def owner(run, name, queue="control"):

@@ -10,6 +10,7 @@ from tmux import Terminal
 
 ROOT = Path(__file__).resolve().parents[2]
 BOOT_PATIENCE_S = 150
+FUNCTION = "inflate (libz), called from load_level"
 FLIPS = re.compile(r"display +frame time, typically [1-9]")
 
 
@@ -46,7 +47,9 @@ def test_a_new_user_sees_a_real_hitch_explained(terminal, tmp_path):
 
     terminal.keys("q")
     assert "asset-loader" in terminal.expect("status 0")
-    control = json.loads((tmp_path / "end.json").read_text())["total"]["queues"][0]
+    snapshot = json.loads((tmp_path / "end.json").read_text())
+    assert any(FUNCTION in finding["message"] for finding in snapshot["findings"])
+    control = snapshot["total"]["queues"][0]
     assert control["answered"] > 0 and control["processes"][0]["name"] == "game"
 
 
@@ -54,7 +57,7 @@ def test_a_new_user_sees_a_real_hitch_explained(terminal, tmp_path):
 def test_without_a_terminal_it_ends_with_a_hitch_explained(tmp_path):
     report = subprocess.check_output([ROOT / "scripts/run"], cwd=tmp_path, text=True,
                                      stdin=subprocess.DEVNULL, timeout=2 * BOOT_PATIENCE_S)
-    assert "game" in report and "asset-loader" in report
+    assert "game" in report and "asset-loader" in report and FUNCTION in " ".join(report.split())
 
 
 def test_a_serial_console_gets_plain_ascii(terminal, vgpumon_path):

@@ -3,7 +3,10 @@ import os
 import subprocess
 from pathlib import Path
 
+import pytest
 from results import Run
+
+pytestmark = pytest.mark.matrix
 
 
 def test_no_thread_races_with_another(guest, vgpumon_path):

@@ -91,7 +91,7 @@ def test_the_evidence_survives_real_time_tasks_on_every_cpu(job):
     run = Run(job, "starved")
     assert_counts_match(run, Witness(job / "starved.txt"))
     assert run.snapshot["health"]["lost_events"] == 0
-    assert run.finding("guest-delay")["task"]["name"] == "hog"
+    assert run.finding("hitch")["task"]["name"] == "hog"
     assert not run.problems() & {"host-stall", "vm-pause"}
 
 

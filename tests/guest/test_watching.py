@@ -109,8 +109,9 @@ def test_no_sched_leaves_the_scheduler_unknown(job):
 
 def test_a_cpu_hog_is_named(job):
     run = Run(job, "hog")
-    assert run.problems() == {"guest-delay"}
-    finding = run.finding("guest-delay")
+    # Its first turn may make a hitch, and its later ones then count under that.
+    assert run.problems() in ({"guest-delay"}, {"hitch"})
+    finding = run.finding(*run.problems())
     assert (finding["task"]["name"], finding["blame"]) == ("hog", "guest")
 
 

@@ -67,3 +67,22 @@ void draw_for(int32_t client, int count)
 		flip();
 	}
 }
+
+void begin_frame(void)
+{
+	start_drawing(LIVE | SCHED, "");
+	pass(PACE_NS - MS(2));
+	timer_runs(APP);
+}
+
+void assert_hitch(const char *cause, int32_t culprit)
+{
+	draw(40);
+	assert_number("hitches.count", 1);
+	assert_is(HITCH "cause", cause);
+	assert_is(HITCH "ended", "true");
+	if (culprit)
+		assert_number(HITCH "task.tid", culprit);
+	else
+		assert_is(HITCH "task", "null");
+}

@@ -4,6 +4,7 @@
 #include "tests/unit/scene.h"
 
 #define PACE_NS MS(20)
+#define HITCH "hitches.worst.0."
 
 enum {
 	LOADER = 101, /* a second thread of APP */
@@ -12,6 +13,8 @@ enum {
 
 /* Begins a scene in which APP has driven the display for a second. */
 void start_drawing(unsigned int traits, const char *rules);
+/* The same, live with the usual rules, until APP has begun its next frame. */
+void begin_frame(void);
 
 /* @waker, which is running on @cpu, wakes @tid. */
 void wake_by(unsigned int cpu, int32_t waker, int32_t tid);
@@ -28,3 +31,6 @@ void flip(void);
 void draw(int count);
 /* As draw(), but each frame begins with @client, which wakes APP. */
 void draw_for(int32_t client, int count);
+
+/* APP draws on, and there has been one hitch. A @culprit of 0 is nobody. */
+void assert_hitch(const char *cause, int32_t culprit);

@@ -5,6 +5,7 @@
 #define SIGN_OF_LIFE_NS MS(50)
 
 struct scene scene;
+static struct analysis_config selection;
 
 static void name_task(char *name, int32_t tid)
 {
@@ -43,13 +44,22 @@ int scene_end(void **state)
 	return 0;
 }
 
+void scene_select(uint64_t from_ns, uint64_t to_ns)
+{
+	selection = (struct analysis_config){ .from_ns = from_ns, .to_ns = to_ns };
+}
+
 void scene_start_empty(const char *rules)
 {
 	struct analysis_listener listener = { .command = on_command, .finding = on_finding };
-	struct analysis_config config = { .window_ns = SECONDS(10), .top = 10 };
+	struct analysis_config config = { .window_ns = SECONDS(10),
+					  .from_ns = selection.from_ns,
+					  .to_ns = selection.to_ns,
+					  .top = 10 };
 	struct problem problem;
 
 	scene_end(NULL);
+	scene_select(0, 0);
 	rules_config_init(&config.rules);
 	assert_int_equal(rules_config_parse(&config.rules, rules, &problem), 0);
 	scene.analysis = analysis_new(&config, &listener);

@@ -76,6 +76,8 @@ extern struct scene scene;
 /* Ends the scene before. @rules is as for --rules. */
 void scene_start_with(unsigned int traits, const char *rules);
 #define scene_start(traits) scene_start_with(traits, "")
+/* The next scene is reported only in that part, as by --from and --to. */
+void scene_select(uint64_t from_ns, uint64_t to_ns);
 /* With no events at all, for a test that has its own. */
 void scene_start_empty(const char *rules);
 /* A cmocka teardown. */

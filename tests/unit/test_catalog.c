@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "collector/schema.h"
+#include "collector/events/schema.h"
 #include "tests/unit/trace_maker.h"
 
 static struct event decode(const struct catalog *catalog, const void *data, size_t size)
@@ -291,6 +291,13 @@ static void every_fact_survives_encoding(void **state)
 		{ .kind = EVENT_HELD,
 		  .held = { 12, 9, 8, "weston", "do_signal_stop", END_STOPPED, 1 } },
 		{ .kind = EVENT_THROTTLED, .throttled = { 5000, 8 } },
+		{ .kind = EVENT_BLOCKED, .held = { 12, 9, 8, "foot", "msleep", END_BLOCKED, 0 } },
+		{ .kind = EVENT_LOCK_WAIT, .lock_wait = { 9, 8, 10 } },
+		{ .kind = EVENT_INPUT_PROBE, .probe = { 0, "lockdown" } },
+		{ .kind = EVENT_STACK_PROBE, .probe = { 0, "forbidden" } },
+		{ .kind = EVENT_STACKS, .stacks = { 1, 2, 3, 9, 8, "loader", 1, STACK_BUSY } },
+		{ .kind = EVENT_STACK_TEXT, .stack_text = { "inflate", STACK_FILE, 63 } },
+		{ .kind = EVENT_STACK_FRAME, .stack_frame = { UINT64_C(1) << 40, 30, 2 } },
 	};
 
 	assert_int_equal(ARRAY_SIZE(facts), __builtin_popcountll(schema_kinds(GROUP_FACT)));

@@ -15,8 +15,8 @@
 
 #include <cmocka.h>
 
-#include "cli/live/flight.h"
-#include "cli/live/flight_save.h"
+#include "cli/flight/flight.h"
+#include "cli/flight/flight_save.h"
 #include "collector/file/dat/writer.h"
 #include "tests/unit/trace_maker.h"
 #include "tests/unit/trace_reading.h"
@@ -340,7 +340,7 @@ static void a_backlog_that_overflows_the_flight_recorder_keeps_its_end(void **st
 	struct flight flight;
 	uint64_t time_ns = 1;
 
-	flight_init(&flight, "unused", catalog, STREAMS, "6.12.1");
+	flight_init(&flight, "unused", catalog, NULL, STREAMS, "6.12.1");
 	while (!flight.whole_from_ns) {
 		page_builder_init(&builder, catalog_layout(catalog), page);
 		while (page_builder_add(&builder, time_ns, record,

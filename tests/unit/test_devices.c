@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "collector/live/devices.h"
+#include "collector/live/system/devices.h"
 
 /* From the virtio specification. */
 enum {

@@ -105,6 +105,7 @@ static void a_late_frame_is_charged_to_what_came_on_top_of_a_usual_one(void **st
 	run(1, APP, END_SLEEPING);
 	flip();
 	compute_and_flip(1, MS(22), MS(26));
+	compute_and_flip(2, MS(2), MS(26));
 	assert_number(DISPLAY "late", 1);
 	assert_is(DISPLAY "late_causes.0.cause", "cpu-wait");
 	assert_number(DISPLAY "late_causes.0.excess_ns", MS(20));
@@ -134,8 +135,9 @@ static void a_low_rate_is_a_finding_unless_it_is_by_choice(void **state)
 	scene_start(SCHED);
 	compute_and_flip(30, MS(8), MS(190));
 	assert_found("low-frame-rate");
-	assert_is(LOW "message",
-		  "The display shows only 5.0 frames a second: app (100) is computing");
+	assert_is(
+		LOW "message",
+		"The display showed only 5.0 frames a second for 5.80 s: app (100) was computing");
 	assert_has(LOW "detail", "96% computing");
 	assert_has(LOW "advice", "in software");
 

@@ -1,33 +1,13 @@
 /* Hitches: their causes, the gaps that are none, and freezes that have not ended. */
 #include "tests/unit/frames_scene.h"
 
-#define HITCH "hitches.worst.0."
 #define GAP_NS MS(400)
-
-static void assert_hitch(const char *cause, int32_t culprit)
-{
-	draw(40);
-	assert_number("hitches.count", 1);
-	assert_is(HITCH "cause", cause);
-	assert_is(HITCH "ended", "true");
-	if (culprit)
-		assert_number(HITCH "task.tid", culprit);
-	else
-		assert_is(HITCH "task", "null");
-}
 
 static void assert_no_hitch(void)
 {
 	pass(SECONDS(3));
 	assert_number("hitches.count", 0);
 	assert_found("");
-}
-
-static void begin_frame(void)
-{
-	start_drawing(LIVE | SCHED, "");
-	pass(PACE_NS - MS(2));
-	timer_runs(APP);
 }
 
 static void a_program_that_computes(void **state)
@@ -95,6 +75,7 @@ static void a_thread_that_reads_in_many_small_pieces(void **state)
 		pass(US(20));
 		run(1, IDLE, END_BLOCKED);
 		pass(US(180));
+		happen(.kind = EVENT_DISK_DONE, .cpu = 1);
 		timer_runs(LOADER);
 	}
 	hand_over(APP);
@@ -133,6 +114,22 @@ static void lose_cpu_to(int32_t holder)
 	pass(GAP_NS);
 	run(1, APP, END_SLEEPING);
 	flip();
+}
+
+static void a_quota_is_not_put_down_to_the_monitor_that_ran_meanwhile(void **state)
+{
+	for (int quota = 0; quota <= 1; quota++) {
+		begin_frame();
+		run(1, HOG, END_PREEMPTED);
+		pass(GAP_NS);
+		run(1, APP, END_SLEEPING);
+		happen(.kind = EVENT_TASK_RENAME, .task = { .name = "vgpumon", .tid = HOG });
+		flip();
+		if (quota)
+			happen(.kind = EVENT_THROTTLED, .throttled = { GAP_NS, APP });
+		draw(40);
+		assert_has(HITCH "advice", quota ? "cpu.max" : "the monitor itself");
+	}
 }
 
 static void a_hog_a_quota_and_a_stop_signal(void **state)
@@ -531,7 +528,7 @@ static void a_freeze_that_changes_its_cause_has_one_finding(void **state)
 	assert_number("findings.0.count", 1);
 }
 
-static void a_freeze_that_seems_to_end_and_goes_on_is_counted_once(void **state)
+static void a_freeze_ends_where_its_program_goes_to_rest(void **state)
 {
 	begin_frame();
 	pass(SECONDS(5));
@@ -542,9 +539,10 @@ static void a_freeze_that_seems_to_end_and_goes_on_is_counted_once(void **state)
 	flip();
 	assert_hitch("cpu", APP);
 	assert_number("findings.0.count", 1);
-	assert_number("hitches.frozen_ns", SECONDS(7) + PACE_NS);
-	assert_number("total.streams.0.frozen_ns", SECONDS(7) + PACE_NS);
-	assert_int_equal(scene.analysis->rules.findings->frozen_ns, SECONDS(7) + PACE_NS);
+	/* Its end shows at the first tick after it has slept for as long as a hitch. */
+	assert_in_range(scene_integer("hitches.frozen_ns"), SECONDS(5), MS(5120));
+	assert_number("total.streams.0.frozen_ns", scene_integer("hitches.frozen_ns"));
+	assert_in_range(scene_integer("total.streams.0.time.idle_ns"), MS(1900), MS(2020));
 }
 
 static void a_program_that_saves_and_exits_is_taken_back(void **state)
@@ -611,9 +609,9 @@ static void many_stopped_programs_are_each_counted_at_most_once(void **state)
 	since_ns = scene.now_ns;
 	for (int i = 0; i < 20; i++) {
 		pass(MS(250));
-		hold_programs(since_ns, HITCHES_OPEN_MAX + 5);
+		hold_programs(since_ns, GAPS_MAX + 5);
 	}
-	assert_number("hitches.count", HITCHES_OPEN_MAX);
+	assert_number("hitches.count", GAPS_MAX);
 }
 
 static void a_long_freeze_of_one_program_hides_no_hitch_of_another(void **state)
@@ -871,6 +869,7 @@ int main(void)
 		scene_test(a_thread_that_reads_in_many_small_pieces),
 		scene_test(an_interruptible_sleep_is_io_only_if_a_disk_ends_it),
 		scene_test(a_hog_a_quota_and_a_stop_signal),
+		scene_test(a_quota_is_not_put_down_to_the_monitor_that_ran_meanwhile),
 		scene_test(the_finding_that_cost_the_most_time_comes_first),
 		scene_test(nobody_is_named_of_many_who_shared_the_cpu),
 		scene_test(a_cpu_that_the_host_may_have_taken_blames_nobody),
@@ -891,7 +890,7 @@ int main(void)
 		scene_test(freezes_in_a_row_are_each_a_hitch),
 		scene_test(a_quota_is_the_cause_in_the_streams_figures_too),
 		scene_test(a_freeze_that_changes_its_cause_has_one_finding),
-		scene_test(a_freeze_that_seems_to_end_and_goes_on_is_counted_once),
+		scene_test(a_freeze_ends_where_its_program_goes_to_rest),
 		scene_test(a_program_that_saves_and_exits_is_taken_back),
 		scene_test(a_display_whose_owner_has_exited_is_not_moving),
 		scene_test(a_hidden_program_that_keeps_its_pace_is_not_frozen),

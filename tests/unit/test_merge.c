@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "collector/merge.h"
+#include "collector/pages/merge.h"
 #include "tests/unit/trace_maker.h"
 
 #define STREAMS 70

@@ -8,17 +8,19 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <ftw.h>
+#include <glob.h>
 #include <semaphore.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
-#include "cli/live/flight.h"
-#include "cli/live/flight_log.h"
+#include "cli/flight/flight.h"
+#include "cli/flight/flight_log.h"
 #include "cli/live/recorder.h"
-#include "cli/output/stream.h"
-#include "collector/live/steal.h"
+#include "cli/output/growing_file.h"
+#include "collector/live/system/steal.h"
 #include "tests/unit/trace_maker.h"
 #include "tests/unit/trace_reading.h"
 
@@ -119,21 +121,21 @@ static void a_hung_disk_leaves_a_counted_gap_in_a_recording(void **state)
 	catalog_free(catalog);
 }
 
-static void a_hung_disk_costs_a_stream_only_whole_records(void **state)
+static void a_hung_disk_costs_a_growing_file_only_whole_records(void **state)
 {
 	static const char record[1000] = { 0 };
-	const char *path = in_directory("stream", 0);
-	struct stream stream;
+	const char *path = in_directory("growing", 0);
+	struct growing_file growing;
 	struct stat status;
 	struct sink sink;
 
-	stream_init(&stream, path, true);
-	sink = stream_sink(&stream);
-	stall(stream.io_worker);
+	growing_init(&growing, path, true);
+	sink = growing_sink(&growing);
+	stall(growing.io_worker);
 	for (int i = 0; i < 20000; i++)
 		sink.write(sink.context, record, sizeof(record));
-	unstall(stream.io_worker);
-	assert_int_equal(stream_finish(&stream, true), -ENOBUFS);
+	unstall(growing.io_worker);
+	assert_int_equal(growing_finish(&growing, true), -ENOBUFS);
 	assert_int_equal(stat(path, &status), 0);
 	assert_in_range(status.st_size, 15 * MIB, 17 * MIB);
 	assert_int_equal(status.st_size % sizeof(record), 0);
@@ -190,6 +192,89 @@ static void findings_wait_their_turn_and_the_user_does_not(void **state)
 	assert_true(flight_is_due(&flight, 104 * NS_PER_S));
 }
 
+/* A flight recorder whose analysis knows of one freeze. Times are in seconds before @now_ns. */
+static void begin_flight(struct flight *flight, uint64_t now_ns, uint64_t began, uint64_t ended)
+{
+	struct analysis_config config = { .window_ns = NS_PER_S };
+	struct analysis *analysis;
+
+	rules_config_init(&config.rules);
+	analysis = analysis_new(&config, &(struct analysis_listener){ 0 });
+	analysis->trackers.timeline.now_ns = now_ns;
+	store_add(&analysis->hitches.store,
+		  &(struct hitch){ .start_ns = now_ns - began * NS_PER_S,
+				   .duration_ns = (began - ended) * NS_PER_S,
+				   .ended = true });
+	flight_init(flight, directory, made_catalog(made_kernels), analysis, 2, "6.12");
+}
+
+static void end_flight(struct flight *flight)
+{
+	flight_exit(flight);
+	analysis_free((struct analysis *)flight->analysis);
+	catalog_free((struct catalog *)flight->catalog);
+}
+
+/* Of a page for each of the last 30 s, how old is the oldest that stays? */
+static uint64_t seconds_kept(uint64_t began, uint64_t ended)
+{
+	static const uint64_t page[4096 / sizeof(uint64_t)];
+	uint64_t now_ns = 100 * NS_PER_S, kept;
+	struct flight flight;
+
+	begin_flight(&flight, now_ns, began, ended);
+	for (uint64_t age = 30; age; age--)
+		kept_pages_add(&flight.pages, catalog_layout(flight.catalog), 0, page)->kept_ns =
+			now_ns - age * NS_PER_S;
+	flight_is_due(&flight, now_ns);
+	kept = (now_ns - flight.pages.first->kept_ns) / NS_PER_S;
+	end_flight(&flight);
+	return kept;
+}
+
+static void pages_are_kept_from_before_a_freeze_that_reaches_into_the_last_15_s(void **state)
+{
+	for (uint64_t began = 1; began <= 26; began++)
+		for (uint64_t ended = 0; ended < began; ended++)
+			assert_int_equal(seconds_kept(began, ended),
+					 ended <= 15 ? MAX(began + 3, 15) : 15);
+}
+
+static size_t gaps_if_saved_from(uint64_t age)
+{
+	const uint64_t now_ns = 100 * NS_PER_S;
+	struct reading reading = { 0 };
+	struct flight flight;
+	char pattern[64];
+	glob_t found;
+	size_t gaps;
+	int fd;
+
+	begin_flight(&flight, now_ns, 20, 5);
+	flight.whole_from_ns = now_ns - age * NS_PER_S;
+	flight_save(&flight, json_object());
+	end_flight(&flight);
+	snprintf(pattern, sizeof(pattern), "%s/*.dat", directory);
+	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+	fd = open(found.gl_pathv[0], O_RDONLY);
+	unlink(found.gl_pathv[0]);
+	globfree(&found);
+	reading_from_fd(&reading, fd);
+	close(fd);
+	assert_int_equal(reading_count(&reading, EVENT_START), 1);
+	gaps = reading_count(&reading, EVENT_GAP);
+	reading_free(&reading);
+	return gaps;
+}
+
+static void a_recording_that_begins_inside_a_freeze_has_a_gap(void **state)
+{
+	assert_int_equal(gaps_if_saved_from(21), 0);
+	assert_int_equal(gaps_if_saved_from(19), 1);
+	assert_int_equal(gaps_if_saved_from(6), 1);
+	assert_int_equal(gaps_if_saved_from(4), 0);
+}
+
 /* Polls @text as /proc/stat, and returns the steal time told of CPU 1, or UNKNOWN. */
 static uint64_t steal_of(struct steal *steal, const struct catalog *catalog, const char *text)
 {
@@ -231,17 +316,61 @@ static void steal_time_is_the_rise_in_the_eighth_column(void **state)
 	catalog_free(catalog);
 }
 
+/* If set, a directory that has just been made is exchanged for a user's link to this. */
+static const char *exchange_for;
+
+int mkdirat(int parent_fd, const char *name, mode_t mode)
+{
+	if (syscall(SYS_mkdirat, parent_fd, name, mode))
+		return -1;
+	return exchange_for && (unlinkat(parent_fd, name, AT_REMOVEDIR) ||
+				symlinkat(exchange_for, parent_fd, name) ||
+				fchownat(parent_fd, name, 4242, 4242, AT_SYMLINK_NOFOLLOW));
+}
+
+static uid_t owner_after_preparing(const char *path)
+{
+	struct problem problem;
+	struct stat status;
+
+	assert_int_equal(flight_prepare(path, &problem), 0);
+	assert_int_equal(stat(path, &status), 0);
+	return status.st_uid;
+}
+
+static void only_the_directory_that_we_made_is_given_to_the_user(void **state)
+{
+	if (geteuid()) {
+		print_error("NOT RUN: only root can give a directory away\n");
+		assert_null(getenv("CI"));
+		skip();
+	}
+	setenv("SUDO_UID", "4242", true);
+	setenv("SUDO_GID", "4242", true);
+	assert_int_equal(owner_after_preparing(in_directory("flight", 0)), 4242);
+	/* Like /tmp, it is root's, and a user's link may lead there. */
+	assert_int_equal(chmod(directory, 01777), 0);
+	exchange_for = directory;
+	assert_int_equal(owner_after_preparing(in_directory("flight", 1)), 0);
+	exchange_for = NULL;
+	unsetenv("SUDO_UID");
+}
+
 #define WITH_FILES(test) cmocka_unit_test_setup_teardown(test, make_directory, remove_directory)
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		WITH_FILES(a_hung_disk_leaves_a_counted_gap_in_a_recording),
-		WITH_FILES(a_hung_disk_costs_a_stream_only_whole_records),
+		WITH_FILES(a_hung_disk_costs_a_growing_file_only_whole_records),
 		WITH_FILES(only_the_oldest_files_that_we_made_are_deleted),
 		WITH_FILES(flight_recordings_keep_within_their_disk_space),
 		cmocka_unit_test(findings_wait_their_turn_and_the_user_does_not),
+		cmocka_unit_test(
+			pages_are_kept_from_before_a_freeze_that_reaches_into_the_last_15_s),
+		WITH_FILES(a_recording_that_begins_inside_a_freeze_has_a_gap),
 		cmocka_unit_test(steal_time_is_the_rise_in_the_eighth_column),
+		WITH_FILES(only_the_directory_that_we_made_is_given_to_the_user),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -80,6 +80,42 @@ static void without_seqno_a_fence_or_a_replys_type_mends_the_order(void **state)
 	assert_number(COUNTER "commands_written_off", 2);
 }
 
+static void without_seqno_slow_first_commands_are_paired(void **state)
+{
+	for (uint64_t wait_ms = 10; wait_ms < 300; wait_ms += 30) {
+		struct order orders[3];
+
+		scene_start(NO_SEQNO);
+		orders[0] = send(GPU_RESOURCE_CREATE_3D);
+		pass(MS(150));
+		orders[1] = send(GPU_TRANSFER_TO_HOST_3D);
+		orders[2] = send(GPU_RESOURCE_FLUSH);
+		pass(MS(wait_ms));
+		for (size_t i = 0; i < ARRAY_SIZE(orders); i++)
+			answer(orders[i]);
+		assert_number(CONTROL "unfenced_ns.sum", MS(150 + 3 * wait_ms));
+		assert_number(COUNTER "commands_written_off", 0);
+	}
+}
+
+/* As when the two events are switched on by hand, one after the other. */
+static void without_seqno_replies_that_start_late_are_not_taken_for_slow_ones(void **state)
+{
+	for (int unanswered = 4; unanswered < 30; unanswered += 5) {
+		scene_start(NO_SEQNO);
+		for (int frame = 0; frame < 60; frame++) {
+			struct order order = send(GPU_RESOURCE_FLUSH);
+
+			pass(MS(1));
+			if (frame >= unanswered)
+				answer(order);
+			pass(MS(32));
+		}
+		assert_number(CONTROL "unfenced_ns.max", MS(1));
+		assert_number(CONTROL "in_flight", 0);
+	}
+}
+
 static void a_command_open_during_a_loss_is_still_paired(void **state)
 {
 	struct order order;
@@ -260,6 +296,8 @@ int main(void)
 		scene_test(two_devices_with_the_same_seqnos_stay_apart),
 		scene_test(without_seqno_what_cannot_be_known_is_null),
 		scene_test(without_seqno_a_fence_or_a_replys_type_mends_the_order),
+		scene_test(without_seqno_slow_first_commands_are_paired),
+		scene_test(without_seqno_replies_that_start_late_are_not_taken_for_slow_ones),
 		scene_test(a_command_open_during_a_loss_is_still_paired),
 		scene_test(a_rebind_writes_off_the_old_commands),
 		scene_test(a_rebind_spares_the_commands_before_its_first_fence),

@@ -4,12 +4,15 @@
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #include <cmocka.h>
 
+#include "collector/file/perfetto/layouts.h"
+#include "collector/file/perfetto/writer.h"
 #include "tests/unit/trace_reading.h"
 
 #define FIELDS(...) \
@@ -139,6 +142,24 @@ static void reads_each_kind_of_event(void **state)
 	assert_true(event->gpu.type == 0x1100 && event->gpu.has_seqno && event->gpu.seqno == 4);
 }
 
+static void reads_memory_stalls_and_work(void **state)
+{
+	static const enum event_kind kinds[] = { EVENT_MEMORY_BEGIN, EVENT_MEMORY_END,
+						 EVENT_MEMORY_BEGIN, EVENT_MEMORY_END,
+						 EVENT_MEMORY_BEGIN, EVENT_WORK_QUEUED,
+						 EVENT_WORK_BEGIN };
+
+	read_trace(PACKET(BUNDLE(0, EVENT(1, 46, number(1, 0)), EVENT(2, 47, number(1, 32)),
+				 EVENT(3, 99, number(1, 1)), EVENT(4, 103, number(1, 1)),
+				 EVENT(5, 327, text(1, "mm_vmscan_memcg_reclaim_begin")),
+				 EVENT(6, 59, number(1, 77), number(2, 5)),
+				 EVENT(7, 58, number(1, 77), number(2, 5)))),
+		   0);
+	for (size_t i = 0; i < ARRAY_SIZE(kinds); i++)
+		assert_int_equal(reading.events[i].kind, kinds[i]);
+	assert_true(reading.events[5].work.id == 77 && reading.events[6].work.id == 77);
+}
+
 /* Switches at @time_ns and 20 later, to tasks 11 and 12, with task 13 woken between them. */
 static struct bytes compact(uint64_t time_ns)
 {
@@ -195,6 +216,146 @@ static void cpus_are_merged_from_plain_or_compressed_packets(void **state)
 	}
 }
 
+static void bundles_and_their_events_may_come_in_any_order(void **state)
+{
+	const struct bytes packets[] = {
+		PACKET(number(10, 2), BUNDLE(0, PRINT(1), PRINT(3 * NS_PER_S))),
+		PACKET(number(10, 3),
+		       BUNDLE(0, PRINT(2), PRINT(6 * NS_PER_S), PRINT(2 * NS_PER_S))),
+		PACKET(number(10, 2), BUNDLE(0, number(10, 3 * NS_PER_S), PRINT(5 * NS_PER_S))),
+		PACKET(number(10, 3), BUNDLE(1, PRINT(4 * NS_PER_S))),
+	};
+	static const uint64_t times[] = {
+		1, 2, 2 * NS_PER_S, 3 * NS_PER_S, 4 * NS_PER_S, 5 * NS_PER_S, 6 * NS_PER_S
+	};
+
+	for (unsigned int order = 0; order < 256; order++) {
+		unsigned int a = order % 4, b = order / 4 % 4, c = order / 16 % 4, d = order / 64;
+
+		if ((1 << a | 1 << b | 1 << c | 1 << d) != 15)
+			continue;
+		read_trace(FIELDS(packets[a], packets[b], packets[c], packets[d]), 0);
+		assert_int_equal(reading.count, ARRAY_SIZE(times));
+		for (size_t i = 0; i < reading.count; i++)
+			assert_int_equal(reading.events[i].time_ns, times[i]);
+	}
+}
+
+static void the_running_task_is_followed_across_writers(void **state)
+{
+	read_trace(FIELDS(PACKET(number(10, 2), BUNDLE(0, compact(100))),
+			  PACKET(number(10, 2), BUNDLE(0, compact(300))),
+			  PACKET(number(10, 3),
+				 BUNDLE(0, MESSAGE(4, text(5, "x"), PACKED(1, 200), PACKED(2, 1),
+						   PACKED(3, 99), PACKED(4, 120), PACKED(6, 0))))),
+		   0);
+	assert_int_equal(reading_find(&reading, EVENT_SWITCH, 1)->sw.prev_tid, 12);
+	assert_int_equal(reading_find(&reading, EVENT_SWITCH, 2)->sw.prev_tid, 99);
+}
+
+static struct bytes command(uint64_t time_ns, uint64_t seqno)
+{
+	return EVENT(time_ns, 468, number(6, 9), number(7, seqno));
+}
+
+static void an_event_that_two_data_sources_recorded_counts_once(void **state)
+{
+	struct bytes both = BUNDLE(0, compact(100), command(130, 1), command(130, 2));
+
+	read_trace(
+		FIELDS(PACKET(number(10, 2), both), PACKET(number(10, 3), both),
+		       PACKET(number(10, 4), BUNDLE(0, EVENT(120, 4, number(2, 11), number(6, 12)),
+						    command(130, 3)))),
+		0);
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 1);
+	assert_int_equal(reading_count(&reading, EVENT_WAKING), 1);
+	assert_int_equal(reading_count(&reading, EVENT_GPU_QUEUE), 3);
+}
+
+static void of_several_machines_the_one_with_the_gpu_is_read(void **state)
+{
+	struct bytes guest =
+		FIELDS(PACKET(number(98, 5), BUNDLE(0, PRINT(8), command(9, 1))),
+		       PACKET(number(98, 5), MESSAGE(45, MESSAGE(1, text(3, "guest")))));
+	struct bytes host = FIELDS(three_cpus(), PACKET(MESSAGE(45, MESSAGE(1, text(3, "host")))),
+				   PACKET(MESSAGE(2, MESSAGE(2, number(1, 7), number(3, 6)))),
+				   PACKET(BUNDLE(0, number(3, 1), PRINT(20))));
+
+	for (int host_first = 0; host_first < 2; host_first++) {
+		read_trace(host_first ? FIELDS(host, guest) : FIELDS(guest, host), 0);
+		assert_true(reading.count == 2 && reading.events[1].kind == EVENT_GPU_QUEUE);
+		assert_string_equal(reading.info.kernel, "guest");
+	}
+	read_trace(FIELDS(guest, PACKET(BUNDLE(0, command(9, 1)))), -ENOTSUP);
+	assert_non_null(strstr(reading.problem.text, "several machines"));
+}
+
+static void an_event_may_be_described_in_its_bundle(void **state)
+{
+	struct bytes description =
+		MESSAGE(11, number(1, 65536),
+			MESSAGE(2, text(1, "input"), MESSAGE(2, number(3, 1), text(1, "value")),
+				MESSAGE(2, number(3, 2), text(1, "type"))));
+
+	read_trace(PACKET(BUNDLE(0, EVENT(1, 65536, number(1, 2), number(2, 1)), description)), 0);
+	assert_true(reading.events->kind == EVENT_INPUT && reading.events->input.type == 1 &&
+		    reading.events->input.value == 2);
+}
+
+static void write_to_file(void *file, const void *data, size_t size)
+{
+	assert_int_equal(fwrite(data, 1, size, file), size);
+}
+
+/* Gives every field a value of its own, which fills it as far as the registry allows. */
+static void fill(struct event *event, const struct schema_event *schema)
+{
+	schema_begin(event, schema->kind, 40 + schema->kind);
+	event->irq = schema->kind == EVENT_WAKING ? IRQ_NONE : IRQ_SOFT + schema->kind % 2;
+	event->derived = schema->kind == EVENT_LOSS || schema->kind == EVENT_THREAD;
+	for (const struct schema_field *field = schema->fields; field->name; field++) {
+		uint64_t value = schema->group == GROUP_INPUT ? 77 : UINT64_MAX - field->offset;
+		char name[FACT_TEXT_SIZE];
+
+		memset(name, 'a' + field->offset % 26, sizeof(name));
+		memcpy(name, "ä¸­ä", 5);
+		if (field->type == FIELD_TEXT)
+			schema_set_text(event, field, name, sizeof(name));
+		else if (field->type == FIELD_WORDS)
+			schema_set_words(event, (const uint8_t *)name, sizeof(name));
+		else if (field->type == FIELD_STATE)
+			event->sw.prev_state = END_PREEMPTED;
+		else if (field->type != FIELD_UNUSED)
+			schema_set_number(event, field, field->most ? field->most : value);
+	}
+	assert_true(schema_finish(schema, event, true));
+}
+
+static void every_kind_of_event_is_read_back_as_it_was_written(void **state)
+{
+	struct event events[EVENT_KINDS];
+	FILE *file = tmpfile();
+	struct perfetto_writer *writer =
+		perfetto_writer_new((struct sink){ write_to_file, file }, "3.10.0");
+
+	for (int kind = 0; kind < EVENT_KINDS; kind++) {
+		/* Several share each time, and not in the order of their CPUs. */
+		events[kind].time_ns = 100 + kind / 5;
+		events[kind].cpu = kind_is_fact(kind) ? 0 : 2 - kind % 3;
+		fill(&events[kind], perfetto_schema_of(kind));
+		perfetto_writer_add(writer, &events[kind]);
+	}
+	perfetto_writer_finish(writer);
+	rewind(file);
+	reading_from_fd(&reading, fileno(file));
+	fclose(file);
+	assert_int_equal(reading.error, 0);
+	assert_string_equal(reading.info.kernel, "3.10.0");
+	assert_int_equal(reading.count, EVENT_KINDS);
+	for (int kind = 0; kind < EVENT_KINDS; kind++)
+		assert_memory_equal(&reading.events[kind], &events[kind], sizeof(*events));
+}
+
 static void processes_are_named_before_the_first_event(void **state)
 {
 	const struct event *events;
@@ -235,10 +396,16 @@ static void losses_in_the_kernel_and_in_perfetto_are_marked(void **state)
 		FIELDS(PACKET(number(10, 2), number(42, 1), BUNDLE(0, PRINT(1), PRINT(5))),
 		       PACKET(number(10, 2), BUNDLE(1, PRINT(2))));
 
-	read_trace(FIELDS(start, PACKET(BUNDLE(1, number(3, 1), PRINT(9))), overruns(1, 10),
-			  overruns(2, 40)),
+	read_trace(FIELDS(start, PACKET(number(10, 2), BUNDLE(1, number(3, 1), PRINT(9))),
+			  overruns(1, 10), overruns(2, 40)),
 		   0);
 	expect_loss(2, 9, 30);
+	/* Another writer's events do not shorten it, nor does a bundle that only marks it. */
+	read_trace(FIELDS(start, PACKET(number(10, 2), BUNDLE(1, number(3, 1))),
+			  PACKET(number(10, 3), BUNDLE(1, PRINT(4))),
+			  PACKET(number(10, 2), BUNDLE(1, PRINT(9)))),
+		   0);
+	expect_loss(2, 9, 0);
 	read_trace(FIELDS(start, PACKET(number(10, 3), number(42, 1)), PACKET(BUNDLE(1, PRINT(8))),
 			  overruns(2, 4)),
 		   0);
@@ -287,8 +454,6 @@ static void says_why_a_trace_cannot_be_used(void **state)
 {
 	read_trace(PACKET(number(10, 1), MESSAGE(11, text(23, "a slice"))), -ENOMSG);
 	assert_non_null(strstr(reading.problem.text, "linux.ftrace"));
-	read_trace(FIELDS(three_cpus(), PACKET(number(98, 1), BUNDLE(0, PRINT(9)))), -ENOTSUP);
-	assert_non_null(strstr(reading.problem.text, "several machines"));
 	read_trace(FIELDS(three_cpus(), varint(0x0a), varint(17 * MIB)), -EBADMSG);
 	assert_non_null(strstr(reading.problem.text, "16 MiB"));
 }
@@ -297,8 +462,15 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(reads_each_kind_of_event),
+		cmocka_unit_test(reads_memory_stalls_and_work),
 		cmocka_unit_test(compact_events_get_the_running_task_from_the_switch_before),
 		cmocka_unit_test(cpus_are_merged_from_plain_or_compressed_packets),
+		cmocka_unit_test(bundles_and_their_events_may_come_in_any_order),
+		cmocka_unit_test(the_running_task_is_followed_across_writers),
+		cmocka_unit_test(an_event_that_two_data_sources_recorded_counts_once),
+		cmocka_unit_test(of_several_machines_the_one_with_the_gpu_is_read),
+		cmocka_unit_test(an_event_may_be_described_in_its_bundle),
+		cmocka_unit_test(every_kind_of_event_is_read_back_as_it_was_written),
 		cmocka_unit_test(processes_are_named_before_the_first_event),
 		cmocka_unit_test(losses_in_the_kernel_and_in_perfetto_are_marked),
 		cmocka_unit_test(a_cut_or_damaged_trace_gives_what_is_intact),

@@ -8,7 +8,7 @@
 
 #include <cmocka.h>
 
-#include "analyzer/export/protobuf.h"
+#include "shared/io/protobuf.h"
 #include "shared/memory.h"
 #include "shared/util.h"
 

@@ -5,7 +5,7 @@
 
 #include <cmocka.h>
 
-#include "collector/readahead.h"
+#include "collector/file/readahead.h"
 #include "shared/util.h"
 
 #define TOTAL 100000

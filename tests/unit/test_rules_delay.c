@@ -114,7 +114,7 @@ static void the_monitors_own_share_is_advice_and_hides_nothing(void **state)
 
 static void short_waits_idle_cpus_and_bystanders_are_no_delay(void **state)
 {
-	scene_start(SCHED);
+	scene_start_with(SCHED, "-low-frame-rate");
 	reply_late(20, HOG, MS(15), MS(10));
 	reply_late(20, IDLE, MS(40), MS(10));
 	reply_late(8, HOG, MS(40), SECONDS(4));

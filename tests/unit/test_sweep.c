@@ -1,3 +1,4 @@
+#include <errno.h>
 #include <fcntl.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -9,7 +10,7 @@
 
 #include <cmocka.h>
 
-#include "collector/live/sweep.h"
+#include "collector/live/tracefs/sweep.h"
 
 #define PAGE 8
 
@@ -39,10 +40,37 @@ static void plain_reads_take_over_when_io_uring_fails(void **state)
 	close(ends[1]);
 }
 
+static int error_of(int fd, bool want_ring)
+{
+	uint8_t memory[2 * PAGE];
+	struct sweep sweep = { .fd = fd, .memory = memory, .wanted = 2 }, *sweeps = &sweep;
+	struct sweeper sweeper;
+
+	sweeper_init(&sweeper, PAGE, want_ring, fd);
+	sweeper_run(&sweeper, &sweeps, 1);
+	sweeper_exit(&sweeper);
+	assert_int_equal(sweep.filled, 0);
+	return sweep.error;
+}
+
+static void a_failed_read_is_told_from_an_empty_buffer(void **state)
+{
+	int ends[2];
+
+	assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+	for (int want_ring = 0; want_ring < 2; want_ring++) {
+		assert_int_equal(error_of(ends[0], want_ring), 0);
+		assert_int_equal(error_of(ends[1], want_ring), -EBADF);
+	}
+	close(ends[0]);
+	close(ends[1]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(plain_reads_take_over_when_io_uring_fails),
+		cmocka_unit_test(a_failed_read_is_told_from_an_empty_buffer),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -98,7 +98,10 @@ static void the_flags_give_the_interrupt_context(void **state)
 	} cases[] = { { "[000]", IRQ_UNKNOWN },	     { "[000] dN.2.", IRQ_NONE },
 		      { "[000] b.s1.", IRQ_SOFT },   { "[000] d.h4", IRQ_HARD },
 		      { "[000] dNH3.", IRQ_HARD },   { "[000] d.Z1.", IRQ_HARD },
-		      { "[000] d..h1..", IRQ_HARD }, { "0d.s2.", IRQ_SOFT } };
+		      { "[000] d..h1..", IRQ_HARD }, { "0d.s2.", IRQ_SOFT },
+		      { "0-0x0", IRQ_NONE },	     { "0-0x25", IRQ_NONE },
+		      { "0-0x11", IRQ_SOFT },	     { "0-0x2d", IRQ_HARD },
+		      { "[000]-0x49", IRQ_HARD },    { "[000] <irqs>", IRQ_UNKNOWN } };
 	char text[256];
 
 	for (size_t i = 0; i < ARRAY_SIZE(cases); i++) {
@@ -125,6 +128,39 @@ static void reads_interrupts_disks_vblanks_and_fences(void **state)
 	assert_true(event->fence.context == 1 && event->fence.seqno == 901);
 	assert_string_equal(event->fence.driver, "a_driver_with_a");
 	assert_string_equal(event->fence.timeline, "controlq");
+}
+
+static void reads_memory_stalls_presses_and_work(void **state)
+{
+	static const char *const work[] = {
+		"workqueue_queue_work: work struct=0xffff8a60fd531788 function=f workqueue=w cpu=1",
+		"workqueue_queue_work: work struct=ffff8a60fd531788 function=f workqueue=w cpu=1",
+		"workqueue_queue_work:  work=0xffff8a60fd531788 function=f workqueue=w cpu=1",
+		"workqueue_execute_start: work struct 0xffff8a60fd531788: function f",
+		"workqueue_execute_start: work struct ffff8a60fd531788: function f",
+		"workqueue_execute_start: work=0xffff8a60fd531788 (-129325805135992) function=f",
+		"workqueue_execute_start: work=dead_work+0x0/0x20 (-129325805135992) function=f",
+	};
+	static const char *const presses[] = {
+		"input: (input_event+0x4/0x70) type=1 value=1",
+		"input:                 __probe_ip=ffffffff8f071824 type=1 value=1",
+		"input: __probe_ip=input_event+0x4/0x70 type=0x1 (1) value=0x1 (1)",
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(work); i++)
+		assert_int_equal(
+			read_fields(work[i], i < 3 ? EVENT_WORK_QUEUED : EVENT_WORK_BEGIN)->work.id,
+			0xffff8a60fd531788);
+	for (size_t i = 0; i < ARRAY_SIZE(presses); i++) {
+		const struct event_input *input = &read_fields(presses[i], EVENT_INPUT)->input;
+
+		assert_true(input->type == 1 && input->value == 1);
+	}
+	read_fields("mm_vmscan_direct_reclaim_begin: order=0 gfp_flags=GFP_KERNEL",
+		    EVENT_MEMORY_BEGIN);
+	read_fields("mm_compaction_end: zone_start=0x1 mode=sync status=complete",
+		    EVENT_MEMORY_END);
+	read_fields("swap_in_end: (do_swap_page+0x1f/0x90 <- swap_read_folio)", EVENT_MEMORY_END);
 }
 
 static void a_name_may_hold_anything(void **state)
@@ -359,7 +395,7 @@ static void a_kernel_log_has_its_errors_decoded_and_counted(void **state)
 		"[    9.900000] virtio_gpu_dequeue_ctrl_func: 7 callbacks suppressed\n";
 	static const char errors[] =
 		"3 errors from the host: 1 ERR_OUT_OF_MEMORY for RESOURCE_CREATE_2D, 2 "
-		"ERR_INVALID_RESOURCE_ID for RESOURCE_FLUSH (the kernel left 7 more";
+		"ERR_INVALID_RESOURCE_ID for RESOURCE_FLUSH";
 	char text[1024];
 
 	read_text(log, -ENOMSG, 5);
@@ -499,6 +535,31 @@ static void stops_at_its_limits(void **state)
 	assert_non_null(strstr(reading.problem.text, "64 KiB"));
 }
 
+static void only_the_trace_in_an_html_page_is_read(void **state)
+{
+	char *text;
+	size_t size;
+	FILE *page = open_memstream(&text, &size);
+
+	fprintf(page,
+		"<!DOCTYPE html>\n<script>\ncpus=[];\nvar sched_switch: 1, cut = '...';\n%*s\n",
+		3 * (int)TEXT_LINE_MAX, "f();</script>");
+	fputs("<script class=\"trace-data\" type=\"application/text\">\nPROCESS DUMP\nroot 1 init\n"
+	      "</script>\n  <script class=\"trace-data\" type=\"application/text\">\n# tracer: "
+	      "nop\n" AT(0, 1.000000) SWITCH "Here it hangs:\n" AT(0, 2.000000) SWITCH
+	      "  </script>\n",
+	      page);
+	fprintf(page, "<script class=\"trace-data\">\n{%*s\n</body></html>", 2 * (int)TEXT_LINE_MAX,
+		"}</script>");
+	fclose(page);
+	read_text(text, 0, 1);
+	assert_int_equal(reading_count(&reading, EVENT_SWITCH), 2);
+	assert_int_equal(reading_count(&reading, EVENT_GAP), 0);
+	assert_string_equal(reading.info.warning, "");
+	free(text);
+	read_text("<html>\n<p>Buy milk.</p>\n", -ENOMSG, 0);
+}
+
 static void says_what_is_no_trace(void **state)
 {
 	read_text("# tracer: nop\n#\n", 0, 0);
@@ -506,8 +567,6 @@ static void says_what_is_no_trace(void **state)
 	read_text("# Notes\n\nBuy milk.\n", -ENOMSG, 1);
 	read_text("a-1 [000] d..2. 123456789: " SWITCH, -ENOMSG, 1);
 	assert_non_null(strstr(reading.problem.text, "x86-tsc"));
-	read_text("\xff\xfe#", -ENOTSUP, 0);
-	assert_non_null(strstr(reading.problem.text, "UTF-16"));
 	reading_from_bytes(&reading, "\177ELF\2\1\1\0", 8);
 	assert_int_equal(reading.error, -ENOMSG);
 }
@@ -518,6 +577,7 @@ int main(void)
 		cmocka_unit_test(every_form_gives_the_same_event),
 		cmocka_unit_test(the_flags_give_the_interrupt_context),
 		cmocka_unit_test(reads_interrupts_disks_vblanks_and_fences),
+		cmocka_unit_test(reads_memory_stalls_presses_and_work),
 		cmocka_unit_test(a_name_may_hold_anything),
 		cmocka_unit_test(states_are_read_in_each_spelling),
 		cmocka_unit_test(reads_the_events_of_tasks),
@@ -538,6 +598,7 @@ int main(void)
 		cmocka_unit_test(a_terminal_log_is_not_taken_for_a_perfetto_trace),
 		cmocka_unit_test(a_cut_in_the_last_line_is_never_silent),
 		cmocka_unit_test(stops_at_its_limits),
+		cmocka_unit_test(only_the_trace_in_an_html_page_is_read),
 		cmocka_unit_test(says_what_is_no_trace),
 	};
 

@@ -1,7 +1,7 @@
 /* Made-up kernels for the collector's tests: their formats, their records and their pages. */
 #pragma once
 
-#include "collector/catalog.h"
+#include "collector/events/catalog.h"
 
 enum {
 	MADE_SWITCH_ID = 300,

@@ -6,10 +6,6 @@
 #define SIGMAS 3.0
 /* Slow commands come in bursts, so samples are correlated: this many count as one. */
 #define SAMPLES_PER_BURST 4.0
-/* For the drift, a run is cut into this many parts, each with two samples or more. */
-#define PARTS 8
-/* More than this is a stall in one of the runs, which must not pass for noise. */
-#define MOST_DRIFT 4.0
 /* A busy host can cause this much in any run. */
 #define CHANCE_HITCHES 2
 #define CHANCE_FROZEN_NS 250e6
@@ -55,14 +51,12 @@ struct change change_listed(struct pair pair, const char *path)
 /* Is the figure of run @side clearly worse than the other's, after that has grown by @factor? */
 typedef bool worse_fn(const void *figures, int side, double factor);
 
-static enum movement judge(worse_fn *is_worse, const void *figures, struct margins margins)
+static enum movement judge(worse_fn *is_worse, const void *figures, double tolerance)
 {
-	double drift = fmax(margins.drift, 1), both = drift * margins.tolerance;
-
-	if (is_worse(figures, NEW, drift))
-		return is_worse(figures, NEW, both) ? MOVED_MUCH_WORSE : MOVED_WORSE;
-	if (is_worse(figures, OLD, drift))
-		return is_worse(figures, OLD, both) ? MOVED_MUCH_BETTER : MOVED_BETTER;
+	if (is_worse(figures, NEW, 1))
+		return is_worse(figures, NEW, tolerance) ? MOVED_MUCH_WORSE : MOVED_WORSE;
+	if (is_worse(figures, OLD, 1))
+		return is_worse(figures, OLD, tolerance) ? MOVED_MUCH_BETTER : MOVED_BETTER;
 	return MOVED_WITHIN_NOISE;
 }
 
@@ -84,11 +78,12 @@ static bool percentile_is_worse(const void *figures, int side, double factor)
 						   above(fast, between_ns / factor, true));
 }
 
-struct change change_of_percentile(struct pair dists, const char *key, struct margins margins)
+struct change change_of_percentile(struct pair dists, const char *key, double tolerance)
 {
 	struct change change = change_listed(dists, key);
 
-	change.movement = judge(percentile_is_worse, &(struct percentiles){ dists, key }, margins);
+	change.movement =
+		judge(percentile_is_worse, &(struct percentiles){ dists, key }, tolerance);
 	return change;
 }
 
@@ -100,33 +95,55 @@ static bool share_is_worse(const void *figures, int side, double factor)
 								 other->samples });
 }
 
-struct change change_of_share(const double shares[2], const double samples[2],
-			      struct margins margins)
+struct change change_of_share(const double shares[2], const double samples[2], double tolerance)
 {
 	struct proportion both[] = { { shares[OLD], samples[OLD] }, { shares[NEW], samples[NEW] } };
 
 	return (struct change){ { shares[OLD], shares[NEW] },
-				judge(share_is_worse, both, margins) };
+				judge(share_is_worse, both, tolerance) };
 }
+
+struct rates {
+	double values[2];
+	double noise; /* a factor */
+};
 
 static bool rate_is_worse(const void *figures, int side, double factor)
 {
-	const double *rates = figures;
+	const struct rates *rates = figures;
 
-	return rates[side] * factor < rates[!side];
+	return rates->values[side] * factor * rates->noise < rates->values[!side];
 }
 
-struct change change_of_rate(struct pair pair, const char *events, struct margins margins)
+/* The variance of a DIST over the square of its mean. With no DIST, that of random arrivals. */
+static double relative_variance(const json_t *dist)
 {
-	struct change change = change_listed(pair, "rate"), counts = change_listed(pair, events);
-	/* The logarithm of a Poisson count of n has a variance of 1/n. */
-	double variance = 1 / counts.values[OLD] + 1 / counts.values[NEW];
+	const json_t *buckets = value_at(dist, "buckets");
+	double count = 0, sum = 0, squares = 0;
+	struct bucket bucket;
 
-	/* A drift that was measured includes the noise of sampling. */
-	if (isnan(margins.drift))
-		margins.drift = exp(SIGMAS * sqrt(variance * SAMPLES_PER_BURST));
-	change.movement = judge(rate_is_worse, change.values, margins);
-	return change;
+	for (size_t i = 0; i < json_array_size(buckets); i++) {
+		if (!bucket_read(&bucket, buckets, i))
+			continue;
+		count += bucket.count;
+		sum += bucket.count * bucket.high_ns;
+		squares += bucket.count * bucket.high_ns * bucket.high_ns;
+	}
+	return count > 0 ? fmax(squares * count / (sum * sum) - 1, 0) : 1;
+}
+
+struct change change_of_rate(const double values[2], struct pair pair, const char *events,
+			     double tolerance)
+{
+	struct rates rates = { { values[OLD], values[NEW] }, 0 };
+	double variance = 0; /* of the logarithm of their ratio */
+
+	for (int side = OLD; side <= NEW; side++)
+		variance += relative_variance(value_at(pair.of[side], "frame_ns")) /
+			    value_number(pair.of[side], events);
+	rates.noise = exp(SIGMAS * sqrt(variance * SAMPLES_PER_BURST));
+	return (struct change){ { values[OLD], values[NEW] },
+				judge(rate_is_worse, &rates, tolerance) };
 }
 
 /* A sum over each run's hitches, which are taken to come at random. */
@@ -147,7 +164,7 @@ static bool hitches_are_worse(const void *figures, int side, double factor)
 }
 
 static struct change change_of_sum(struct pair snapshots, const char *path, struct hitch_sums *sums,
-				   struct margins margins)
+				   double tolerance)
 {
 	struct change change = change_listed(snapshots, path);
 
@@ -155,20 +172,20 @@ static struct change change_of_sum(struct pair snapshots, const char *path, stru
 		sums->sums[side] = change.values[side];
 		sums->durations_ns[side] = value_number(snapshots.of[side], "total.duration_ns");
 	}
-	change.movement = judge(hitches_are_worse, sums, margins);
+	change.movement = judge(hitches_are_worse, sums, tolerance);
 	return change;
 }
 
-struct change change_of_hitches(struct pair snapshots, struct margins margins)
+struct change change_of_hitches(struct pair snapshots, double tolerance)
 {
 	struct hitch_sums sums = { .chance = CHANCE_HITCHES };
 
 	for (int side = OLD; side <= NEW; side++)
 		sums.variances[side] = value_number(snapshots.of[side], "hitches.count");
-	return change_of_sum(snapshots, "hitches.count", &sums, margins);
+	return change_of_sum(snapshots, "hitches.count", &sums, tolerance);
 }
 
-struct change change_of_frozen(struct pair snapshots, struct margins margins)
+struct change change_of_frozen(struct pair snapshots, double tolerance)
 {
 	struct hitch_sums sums = { .chance = CHANCE_FROZEN_NS };
 	const json_t *hitch;
@@ -178,48 +195,5 @@ struct change change_of_frozen(struct pair snapshots, struct margins margins)
 	for (int side = OLD; side <= NEW; side++)
 		json_array_foreach(value_at(snapshots.of[side], "hitches.worst"), i, hitch)
 			sums.variances[side] += pow(value_amount(hitch, "duration_ns"), 2);
-	return change_of_sum(snapshots, "hitches.frozen_ns", &sums, margins);
-}
-
-/*
- * The mean of each part, or NAN. Parts have equal numbers of samples, because the same load is at
- * the same point after the same share of its samples, whatever its speed.
- */
-static void part_means(const json_t *series, double means_ns[PARTS])
-{
-	const json_t *counts = value_at(series, "count"), *means = value_at(series, "mean_ns"),
-		     *item;
-	double each = 0, before = 0;
-	size_t i;
-
-	json_array_foreach(counts, i, item)
-		each += value_amount(item, "") / PARTS;
-	for (int part = 0; part < PARTS; part++)
-		means_ns[part] = each < 2 ? NAN : 0;
-	json_array_foreach(counts, i, item) {
-		double after = before + value_amount(item, "");
-
-		for (int part = 0; part < PARTS; part++) {
-			double shared = fmin(after, (part + 1) * each) - fmax(before, part * each);
-
-			means_ns[part] +=
-				fmax(shared, 0) / each * value_amount(json_array_get(means, i), "");
-		}
-		before = after;
-	}
-}
-
-/* Two standard deviations of the ratio between matching parts, on a logarithmic scale. */
-double change_drift(struct pair series)
-{
-	double old_ns[PARTS], new_ns[PARTS], mean = 0, variance = 0, drift;
-
-	part_means(series.of[OLD], old_ns);
-	part_means(series.of[NEW], new_ns);
-	for (int part = 0; part < PARTS; part++)
-		mean += log(new_ns[part] / old_ns[part]) / PARTS;
-	for (int part = 0; part < PARTS; part++)
-		variance += pow(log(new_ns[part] / old_ns[part]) - mean, 2) / (PARTS - 1);
-	drift = exp(2 * sqrt(variance));
-	return drift > MOST_DRIFT ? MOST_DRIFT : drift;
+	return change_of_sum(snapshots, "hitches.frozen_ns", &sums, tolerance);
 }

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analyzer/report/compare/change.h"
-#include "analyzer/report/model/plot.h"
 #include "analyzer/report/model/verdict.h"
 #include "analyzer/report/term/sections.h"
 
@@ -12,12 +11,12 @@
 
 struct comparison {
 	struct sheet sheet;
-	struct pair histories;
-	struct pair past; /* the history of the queue being written */
-	struct margins margins; /* for the figures being written */
+	struct pair snapshots;
+	double tolerance; /* a factor */
 	unsigned int regressions, improvements, figures;
-	bool smoother; /* hitches, time frozen or a frame rate got much better */
-	bool outweighed; /* by that, so the latency being written is no regression if it is worse */
+	/* Of the figures that a person sees, one got much better; one got much worse. */
+	bool smoother, rougher;
+	bool outweighed; /* the figures being written are no regression if the run got smoother */
 	const char *subject; /* of the section being written */
 	struct label first_regression;
 };
@@ -106,7 +105,8 @@ static void figure(struct comparison *comparison, const char *name, struct chang
 	put_figures(&comparison->sheet, TONE_PLAIN, name, from.s, to.s, words_change(old, new).s);
 	if (!judged && change.movement != MOVED_WITHIN_NOISE) {
 		mark(comparison, TONE_CYAN, "changed");
-	} else if (change.movement == MOVED_MUCH_WORSE && !comparison->outweighed) {
+	} else if (change.movement == MOVED_MUCH_WORSE &&
+		   !(comparison->outweighed && comparison->smoother && !comparison->rougher)) {
 		mark_regression(comparison,
 				label_printf("%s%s%s went from %s to %s", comparison->subject,
 					     *comparison->subject ? " " : "", name, from.s, to.s)
@@ -121,23 +121,12 @@ static void figure(struct comparison *comparison, const char *name, struct chang
 }
 
 /* One of the figures that a person sees, which outweigh latency. */
-static void smoothness_figure(struct comparison *comparison, const char *name, struct change change,
-			      enum unit unit)
+static void seen_figure(struct comparison *comparison, const char *name, struct change change,
+			enum unit unit)
 {
 	figure(comparison, name, change, unit, true);
 	comparison->smoother |= change.movement == MOVED_MUCH_BETTER;
-}
-
-/* Widens the noise of the figures that follow by the drift between two @series. */
-static void allow_drift(struct comparison *comparison, const char *name, struct pair series)
-{
-	double drift = comparison->margins.drift = change_drift(series);
-
-	if (!name || !(drift > comparison->margins.tolerance))
-		return;
-	put_figures(&comparison->sheet, TONE_DIM, label_printf("%s drift", name).s, "", "",
-		    words_change(1, drift).s);
-	sheet_newline(&comparison->sheet);
+	comparison->rougher |= change.movement == MOVED_MUCH_WORSE;
 }
 
 static void count_figure(struct comparison *comparison, const char *name, struct pair pair,
@@ -147,17 +136,23 @@ static void count_figure(struct comparison *comparison, const char *name, struct
 		figure(comparison, name, change_listed(pair, path), UNIT_COUNT, false);
 }
 
-static void failure_figure(struct comparison *comparison, struct pair pair, const char *failures,
-			   const char *attempts)
+static struct change change_of_failures(const struct comparison *comparison, struct pair pair,
+					const char *failures, const char *attempts)
 {
 	struct change failed = change_listed(pair, failures), tried = change_listed(pair, attempts);
 	double shares[] = { failed.values[OLD] / tried.values[OLD],
 			    failed.values[NEW] / tried.values[NEW] };
 
-	if (shares[OLD] > 0 || shares[NEW] > 0)
-		figure(comparison, failures,
-		       change_of_share(shares, tried.values, comparison->margins), UNIT_SHARE,
-		       true);
+	return change_of_share(shares, tried.values, comparison->tolerance);
+}
+
+static void failure_figure(struct comparison *comparison, struct pair pair, const char *failures,
+			   const char *attempts)
+{
+	struct change change = change_of_failures(comparison, pair, failures, attempts);
+
+	if (change.values[OLD] > 0 || change.values[NEW] > 0)
+		figure(comparison, failures, change, UNIT_SHARE, true);
 }
 
 static void blame_figure(struct comparison *comparison, const char *name, struct pair queues,
@@ -167,7 +162,7 @@ static void blame_figure(struct comparison *comparison, const char *name, struct
 		      answered = change_listed(queues, "answered");
 
 	figure(comparison, name,
-	       change_of_share(shares.values, answered.values, comparison->margins), UNIT_SHARE,
+	       change_of_share(shares.values, answered.values, comparison->tolerance), UNIT_SHARE,
 	       false);
 }
 
@@ -175,7 +170,7 @@ static void percentile_figure(struct comparison *comparison, const char *name, s
 			      const char *key)
 {
 	figure(comparison, label_printf("%s %s", name, key).s,
-	       change_of_percentile(dists, key, comparison->margins), UNIT_NS, true);
+	       change_of_percentile(dists, key, comparison->tolerance), UNIT_NS, true);
 }
 
 /* The percentiles of so few are noise, and would bury the rest. */
@@ -199,7 +194,6 @@ static void dist_figures(struct comparison *comparison, const char *name, struct
 static void begin(struct comparison *comparison, const char *title, const char *subject)
 {
 	comparison->subject = subject;
-	comparison->margins.drift = NAN;
 	draw_section(&comparison->sheet, title, subject);
 	put_figures(&comparison->sheet, TONE_DIM, "", "Old", "New", "Change");
 	sheet_newline(&comparison->sheet);
@@ -218,9 +212,6 @@ static void compare_command(struct comparison *comparison, struct pair commands,
 	count_figure(comparison, label_printf("%s count", key).s, dists, "count");
 	if (is_handful(dists))
 		return;
-	allow_drift(comparison, NULL,
-		    pair_at(comparison->past,
-			    value_flag(commands.of[NEW], "fenced") ? "fenced" : "unfenced"));
 	percentile_figure(comparison, key, dists, "p50");
 	percentile_figure(comparison, key, dists, "p99");
 }
@@ -230,30 +221,23 @@ static struct label queue_key(const json_t *queue)
 	return words_queue(NULL, queue);
 }
 
-static void latency_figures(struct comparison *comparison, struct pair queues, const char *fencing)
-{
-	allow_drift(comparison, fencing, pair_at(comparison->past, fencing));
-	dist_figures(comparison, fencing, pair_at(queues, label_printf("%s_ns", fencing).s));
-}
-
 static void compare_queue(struct comparison *comparison, struct pair queues, const char *key)
 {
 	if (value_amount(queues.of[OLD], "queued") + value_amount(queues.of[NEW], "queued") == 0)
 		return;
-	for (int side = OLD; side <= NEW; side++)
-		comparison->past.of[side] =
-			history_queue(comparison->histories.of[side], queues.of[side]);
 	begin(comparison, "Queue", key);
 	count_figure(comparison, "queued", queues, "queued");
-	figure(comparison, "rate", change_of_rate(queues, "queued", comparison->margins), UNIT_RATE,
-	       false);
+	figure(comparison, "rate",
+	       change_of_rate(change_listed(queues, "rate").values, queues, "queued",
+			      comparison->tolerance),
+	       UNIT_RATE, false);
 	failure_figure(comparison, queues, "errors", "answered");
 	count_figure(comparison, "peak depth", queues, "depth_max");
 	blame_figure(comparison, "host's share", queues, SPLIT_HOST_SHARE);
 	blame_figure(comparison, "guest's share", queues, SPLIT_GUEST_SHARE);
-	comparison->outweighed = comparison->smoother;
-	latency_figures(comparison, queues, "unfenced");
-	latency_figures(comparison, queues, "fenced");
+	comparison->outweighed = true;
+	for (size_t f = 0; f < ARRAY_SIZE(fencings); f++)
+		dist_figures(comparison, fencings[f].name, pair_at(queues, fencings[f].latency));
 	join(comparison, pair_at(queues, "commands"), command_key, compare_command);
 	comparison->outweighed = false;
 }
@@ -266,95 +250,79 @@ static struct label stream_key(const json_t *stream)
 	return words_scanout(NULL, stream);
 }
 
-/* The alternative is a scanout, whose rate counts idle time, so a fall in it may mean nothing. */
-static bool are_streams(struct pair pair)
-{
-	return value_at(pair.of[OLD], "kind") || value_at(pair.of[NEW], "kind");
-}
-
-static struct pair past_frames(const struct comparison *comparison, struct pair streams)
-{
-	struct pair past;
-
-	for (int side = OLD; side <= NEW; side++)
-		past.of[side] = (are_streams(streams) ? history_stream : history_scanout)(
-			comparison->histories.of[side], streams.of[side]);
-	return pair_at(past, "frames");
-}
-
-static void weigh_frame_rate(struct comparison *comparison, struct pair streams, const char *key)
-{
-	struct margins margins = comparison->margins;
-
-	margins.drift = change_drift(past_frames(comparison, streams));
-	comparison->smoother |=
-		are_streams(streams) && !is_handful(pair_at(streams, "frame_ns")) &&
-		change_of_rate(streams, "frames", margins).movement == MOVED_MUCH_BETTER;
-}
-
 static void compare_stream(struct comparison *comparison, struct pair streams, const char *key)
 {
 	struct pair dists = pair_at(streams, "frame_ns");
+	struct change rate = change_of_rate(change_listed(streams, "rate").values, streams,
+					    "frames", comparison->tolerance);
+	struct change moving = change_listed(streams, "moving_ns");
+	struct change frames = change_listed(streams, "frames");
 
+	/* Frames in a second of the whole run, since dense freezes may have passed for idleness. */
+	for (int side = OLD; side <= NEW; side++)
+		frames.values[side] /=
+			value_number(comparison->snapshots.of[side], "total.duration_ns");
+	comparison->rougher |=
+		change_of_rate(frames.values, streams, "frames", comparison->tolerance).movement ==
+		MOVED_MUCH_WORSE;
 	if (is_handful(dists))
 		return;
 	begin(comparison, "Frames", key);
 	count_figure(comparison, "frames", streams, "frames");
-	allow_drift(comparison, "frame time", past_frames(comparison, streams));
-	figure(comparison, are_streams(streams) ? "frame rate" : "rate",
-	       change_of_rate(streams, "frames", comparison->margins), UNIT_RATE,
-	       are_streams(streams));
-	comparison->outweighed = comparison->smoother;
+	/* A rate that may include idle time says nothing of smoothness. */
+	if (isnan(moving.values[OLD] + moving.values[NEW]))
+		figure(comparison, "frame rate", rate, UNIT_RATE, false);
+	else
+		seen_figure(comparison, "frame rate", rate, UNIT_RATE);
+	comparison->outweighed = true;
 	failure_figure(comparison, streams, "late", "frames");
 	dist_figures(comparison, "frame time", dists);
 	comparison->outweighed = false;
 }
 
-/* A snapshot of the first release has no streams, only scanouts. */
-static void compare_streams(struct comparison *comparison, struct pair snapshots)
+/* Fewer hitches are no merit in a run that is rougher in another way. */
+static void hitch_figure(struct comparison *comparison, const char *name, struct change change,
+			 enum unit unit)
 {
-	struct pair streams = pair_at(snapshots, "total.streams");
-
-	if (!streams.of[OLD] || !streams.of[NEW])
-		streams = pair_at(snapshots, "total.scanouts");
-	join(comparison, streams, stream_key, weigh_frame_rate);
-	join(comparison, streams, stream_key, compare_stream);
+	if (change.movement < MOVED_WORSE && comparison->rougher)
+		figure(comparison, name, change, unit, false);
+	else
+		seen_figure(comparison, name, change, unit);
 }
 
 static void compare_hitches(struct comparison *comparison, struct pair snapshots)
 {
-	/* Having no hitch is no merit in a run that drew nothing. */
 	if (!value_length(snapshots.of[OLD], "total.streams") ||
 	    !value_length(snapshots.of[NEW], "total.streams"))
 		return;
 	begin(comparison, "Hitches", "");
-	smoothness_figure(comparison, "time frozen",
-			  change_of_frozen(snapshots, comparison->margins), UNIT_NS);
-	smoothness_figure(comparison, "hitches", change_of_hitches(snapshots, comparison->margins),
-			  UNIT_COUNT);
+	hitch_figure(comparison, "time frozen", change_of_frozen(snapshots, comparison->tolerance),
+		     UNIT_NS);
+	hitch_figure(comparison, "hitches", change_of_hitches(snapshots, comparison->tolerance),
+		     UNIT_COUNT);
+}
+
+static void compare_input(struct comparison *comparison, struct pair inputs)
+{
+	struct pair dists = pair_at(inputs, "lag_ns");
+
+	if (value_amount(inputs.of[OLD], "presses") + value_amount(inputs.of[NEW], "presses") == 0)
+		return;
+	begin(comparison, "Input", "");
+	count_figure(comparison, "presses", inputs, "presses");
+	seen_figure(comparison, "late presses",
+		    change_of_failures(comparison, inputs, "late", "presses"), UNIT_SHARE);
+	seen_figure(comparison, "lag p50",
+		    change_of_percentile(dists, "p50", comparison->tolerance), UNIT_NS);
+	seen_figure(comparison, "lag p90",
+		    change_of_percentile(dists, "p90", comparison->tolerance), UNIT_NS);
+	figure(comparison, "lag max", change_listed(dists, "max"), UNIT_NS, false);
 }
 
 static struct label finding_key(const json_t *finding)
 {
 	return label_printf("%s %s", value_string(finding, "severity", "-"),
 			    value_string(finding, "rule", "-"));
-}
-
-/* Occurrences by finding_key(), for a list of any length. The caller owns the result. */
-static json_t *count_findings(const json_t *snapshot)
-{
-	json_t *counts = json_object();
-	const json_t *finding;
-	size_t i;
-
-	json_array_foreach(value_at(snapshot, "findings"), i, finding) {
-		struct label key = finding_key(finding);
-
-		json_object_set_new(counts, key.s,
-				    json_real(json_real_value(json_object_get(counts, key.s)) +
-					      fmax(value_number(finding, "count"), 1)));
-	}
-	return counts;
 }
 
 /* It was off, lacked its events, or is from a later release. */
@@ -369,44 +337,47 @@ static bool was_unchecked(const json_t *snapshot, const char *rule)
 	return checked;
 }
 
-static void compare_finding(struct comparison *comparison, struct pair snapshots, const char *key,
-			    double old, double new)
+static void compare_finding(struct comparison *comparison, struct pair totals, const char *key)
 {
-	const char *rule = strchr(key, ' ') ? strchr(key, ' ') + 1 : key;
-	/* Hitches have a test of their own, which allows for chance. */
-	bool grave = strcmp(rule, "hitch") != 0 && (!strncmp(key, "error ", strlen("error ")) ||
-						    !strncmp(key, "warning ", strlen("warning ")));
+	const json_t *either = totals.of[totals.of[NEW] ? NEW : OLD];
+	const char *rule = value_string(either, "rule", "");
+	/* Hitches and late presses have tests of their own, which allow for chance. */
+	bool is_counted = !strcmp(rule, "hitch") || !strcmp(rule, "input-lag");
+	bool grave = !is_counted && (value_is(either, "severity", "error") ||
+				     value_is(either, "severity", "warning"));
+	bool is_new = !totals.of[OLD], is_gone = !totals.of[NEW];
 
-	put_figures(&comparison->sheet, TONE_PLAIN, key, value_format(old, UNIT_COUNT).s,
-		    value_format(new, UNIT_COUNT).s, "");
-	if (old * new == 0 && was_unchecked(snapshots.of[old == 0 ? OLD : NEW], rule))
+	put_figures(&comparison->sheet, TONE_PLAIN, key,
+		    value_format(value_amount(totals.of[OLD], "count"), UNIT_COUNT).s,
+		    value_format(value_amount(totals.of[NEW], "count"), UNIT_COUNT).s, "");
+	if ((is_new || is_gone) &&
+	    was_unchecked(comparison->snapshots.of[is_new ? OLD : NEW], rule)) {
 		mark(comparison, TONE_DIM, "not checked");
-	else if (old == 0 && grave)
+	} else if (is_new && grave) {
 		mark_regression(comparison, label_printf("new %s", key).s);
-	else if (old == 0)
+	} else if (is_new) {
 		mark(comparison, TONE_CYAN, "new");
-	else if (new == 0)
+	} else if (is_gone) {
 		mark(comparison, TONE_GREEN, "gone");
-	comparison->improvements += new == 0 && grave && !was_unchecked(snapshots.of[NEW], rule);
+		comparison->improvements += grave;
+	}
 	sheet_newline(&comparison->sheet);
 }
 
-static void compare_findings(struct comparison *comparison, struct pair snapshots)
+static void compare_all(struct comparison *comparison)
 {
-	json_t *old = count_findings(snapshots.of[OLD]), *new = count_findings(snapshots.of[NEW]);
-	const char *key;
-	json_t *count;
+	struct pair snapshots = comparison->snapshots,
+		    totals = pair_at(snapshots, "finding_totals");
 
-	if (json_object_size(old) + json_object_size(new))
+	comparison->regressions = comparison->improvements = comparison->figures = 0;
+	sheet_free(&comparison->sheet);
+	compare_hitches(comparison, snapshots);
+	compare_input(comparison, pair_at(snapshots, "total.input"));
+	if (json_array_size(totals.of[OLD]) + json_array_size(totals.of[NEW]))
 		begin(comparison, "Findings", "");
-	json_object_foreach(new, key, count)
-		compare_finding(comparison, snapshots, key,
-				json_real_value(json_object_get(old, key)), json_real_value(count));
-	json_object_foreach(old, key, count)
-		if (!json_object_get(new, key))
-			compare_finding(comparison, snapshots, key, json_real_value(count), 0);
-	json_decref(old);
-	json_decref(new);
+	join(comparison, totals, finding_key, compare_finding);
+	join(comparison, pair_at(snapshots, "total.streams"), stream_key, compare_stream);
+	join(comparison, pair_at(snapshots, "total.queues"), queue_key, compare_queue);
 }
 
 static void describe(struct sheet *sheet, const char *name, const json_t *snapshot)
@@ -417,9 +388,7 @@ static void describe(struct sheet *sheet, const char *name, const json_t *snapsh
 	sheet_wrap(sheet, TONE_PLAIN, words_source(&scope).s);
 	sheet_pad(sheet, TONE_PLAIN, (unsigned int)strlen(name));
 	sheet_wrap(sheet, TONE_DIM,
-		   label_printf("%s%s%s", words_status(&scope), words_status_joint(&scope),
-				words_verdict(&scope))
-			   .s);
+		   label_printf("%s: %s", words_status(&scope), words_verdict(&scope)).s);
 	if (!*words_losses(&scope).s)
 		return;
 	sheet_pad(sheet, TONE_PLAIN, (unsigned int)strlen(name));
@@ -445,7 +414,7 @@ static enum compare_result draw_outcome(struct sheet *sheet, const struct compar
 	sheet_wrap(sheet, TONE_GREEN | TONE_BOLD,
 		   label_printf(
 			   "NO REGRESSION beyond noise and a tolerance of %g%% (improvements: %u)",
-			   100 * (comparison->margins.tolerance - 1), comparison->improvements)
+			   100 * (comparison->tolerance - 1), comparison->improvements)
 			   .s);
 	return COMPARE_PASSED;
 }
@@ -453,23 +422,19 @@ static enum compare_result draw_outcome(struct sheet *sheet, const struct compar
 enum compare_result report_compare(FILE *out, const json_t *before, const json_t *after,
 				   double tolerance_percent, const struct text_style *style)
 {
-	struct pair snapshots = { { before, after } };
 	struct comparison comparison = { .sheet = report_sheet(style),
-					 .histories = pair_at(snapshots, "history.whole"),
-					 .margins.tolerance = 1 + tolerance_percent / 100 };
+					 .snapshots = { { before, after } },
+					 .tolerance = 1 + tolerance_percent / 100 };
 	struct sheet head = report_sheet(style);
 	enum compare_result result;
 
-	compare_hitches(&comparison, snapshots);
-	compare_findings(&comparison, snapshots);
-	compare_streams(&comparison, snapshots);
-	join(&comparison, pair_at(snapshots, "total.queues"), queue_key, compare_queue);
+	/* A mark can depend on a figure below it, so the first round only weighs them all. */
+	compare_all(&comparison);
+	compare_all(&comparison);
 	sheet_newline(&comparison.sheet);
 	sheet_wrap(&comparison.sheet, TONE_DIM,
 		   "A change with no mark is within the noise, or is a count or a maximum, which "
-		   "are not tested. "
-		   "Drift is how far the two runs wander against each other from start to end, and "
-		   "counts as noise.");
+		   "are not tested.");
 	result = draw_outcome(&head, &comparison);
 	describe(&head, "Old  ", before);
 	describe(&head, "New  ", after);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "analyzer/report/html/markup.h"
-#include "analyzer/report/model/plot.h"
 #include "analyzer/report/model/verdict.h"
 
 /* Hitches have marks of their own, on the streams that they froze. */
@@ -11,7 +10,7 @@ static bool finding_concerns(const json_t *finding, const json_t *item)
 {
 	double device = value_number(finding, "device"), own = value_number(item, "device");
 
-	return !value_is(finding, "rule", "hitch") && (isnan(device + own) || device == own);
+	return !finding_is_of_hitches(finding) && (isnan(device + own) || device == own);
 }
 
 void chart_mark_findings(FILE *out, const struct scope *scope, const json_t *item, const char *axes)
@@ -38,7 +37,7 @@ void chart_mark_findings(FILE *out, const struct scope *scope, const json_t *ite
 		if (!strstr(rules[s].s, rule))
 			words_append(&rules[s], rule);
 	}
-	svg_time_axis(out, &time);
+	svg_x_axis(out, time.axis);
 	svg_legend(out, axes);
 	for (size_t s = 0; s < ARRAY_SIZE(severities); s++)
 		markup_element(out, "span", label_printf("span %s", severities[s]).s, rules[s].s);
@@ -49,10 +48,10 @@ static const json_t *queue_history(const struct scope *scope, const json_t *queu
 	return value_at(history_queue(value_at(scope->snapshot, "history.whole"), queue), key);
 }
 
-void chart_latency(FILE *out, const struct scope *scope, const json_t *queue, const char *fencing)
+void chart_latency(FILE *out, const struct scope *scope, const json_t *queue, size_t fencing)
 {
-	const json_t *series = queue_history(scope, queue, fencing);
-	struct axis axis = { INFINITY, 0, true, UNIT_NS };
+	const json_t *series = queue_history(scope, queue, fencings[fencing].name);
+	struct axis axis = { INFINITY, 0, SCALE_LOGARITHMIC, UNIT_NS };
 	struct time_scale time = time_scale_of(scope);
 
 	for (size_t i = 0; i < time.steps; i++) {
@@ -63,7 +62,7 @@ void chart_latency(FILE *out, const struct scope *scope, const json_t *queue, co
 		return;
 	axis.low = fmax(axis.low, 1000) / 2;
 	axis.high = fmax(axis.high * 1.5, axis.low * 4);
-	svg_figure(out, "durations", label_printf("%s, %s", words_queue(scope, queue).s, fencing).s,
+	svg_figure(out, "durations", words_fencing(queue, fencing).s,
 		   label_printf("steps of %s", value_format(time.step_ns, UNIT_NS).s).s);
 	svg_plot(out, &axis);
 	svg_step_tips(out, &time, series);
@@ -78,7 +77,7 @@ void chart_counts(FILE *out, const struct scope *scope, const json_t *queue, con
 		  const char *quantity)
 {
 	const json_t *counts = queue_history(scope, queue, key);
-	struct axis axis = { 0, 0, false, UNIT_COUNT };
+	struct axis axis = { 0, 0, SCALE_LINEAR, UNIT_COUNT };
 	struct time_scale time = time_scale_of(scope);
 
 	for (size_t i = 0; i < time.steps; i++)
@@ -103,11 +102,6 @@ void chart_counts(FILE *out, const struct scope *scope, const json_t *queue, con
 	svg_end(out);
 }
 
-static double bins_x(const struct bins *bins, double ns)
-{
-	return 100 * bins_position(bins, ns) / bins->count;
-}
-
 static void write_bins(FILE *out, const struct bins *bins, const struct axis *axis)
 {
 	for (unsigned int i = 0; i < bins->count; i++) {
@@ -129,7 +123,8 @@ static void write_bins(FILE *out, const struct bins *bins, const struct axis *ax
 static void write_percentile(FILE *out, const struct bins *bins, const json_t *dist,
 			     const char *key)
 {
-	double x = bins_x(bins, value_number(dist, key));
+	struct axis axis = bins_axis(bins);
+	double x = axis_x(&axis, value_number(dist, key));
 
 	svg_line(out, "marker", (struct svg_box){ x, 0, x, 100 });
 	svg_text(out, key, x, 0, key);
@@ -138,8 +133,7 @@ static void write_percentile(FILE *out, const struct bins *bins, const json_t *d
 void chart_histogram(FILE *out, const struct scope *scope, const char *title, const char *quantity,
 		     const char *counted, const json_t *dist)
 {
-	struct axis axis = { 0, 0, false, UNIT_COUNT };
-	struct ticks ticks;
+	struct axis axis = { 0, 0, SCALE_LINEAR, UNIT_COUNT };
 	struct bins bins;
 
 	bins_fill(&bins, dist, 64);
@@ -152,10 +146,7 @@ void chart_histogram(FILE *out, const struct scope *scope, const char *title, co
 	write_bins(out, &bins, &axis);
 	write_percentile(out, &bins, dist, "p50");
 	write_percentile(out, &bins, dist, "p99");
-	ticks = ticks_logarithmic(bins_edge_ns(&bins, 0), bins_edge_ns(&bins, bins.count), 8);
-	for (unsigned int i = 0; i < ticks.count; i++)
-		svg_x_tick(out, i, bins_x(&bins, ticks.at[i]),
-			   value_format_round(ticks.at[i], UNIT_NS).s);
+	svg_x_axis(out, bins_axis(&bins));
 	svg_legend(out, label_printf("%s by %s (logarithmic)", counted, quantity).s);
 	svg_end(out);
 }

@@ -3,8 +3,8 @@
 
 #include "analyzer/report/html/svg.h"
 
-/* The latency of a queue's "fenced" or "unfenced" commands: the mean and longest of each step. */
-void chart_latency(FILE *out, const struct scope *scope, const json_t *queue, const char *fencing);
+/* The latency of a queue's commands of one of the fencings: the mean and longest of each step. */
+void chart_latency(FILE *out, const struct scope *scope, const json_t *queue, size_t fencing);
 /* The list of counts under @key in a queue's history. */
 void chart_counts(FILE *out, const struct scope *scope, const json_t *queue, const char *key,
 		  const char *quantity);

@@ -2,17 +2,14 @@
 
 #include "analyzer/report/html/charts.h"
 #include "analyzer/report/html/markup.h"
-#include "analyzer/report/model/hitch.h"
-#include "analyzer/report/model/plot.h"
 
-/* A chart ends at this many times the typical frame, so that one freeze does not flatten the rest.
- */
+/* A chart ends at this many typical frames, so that one freeze does not flatten the rest. */
 #define TALLEST_FRAME 8
 /* The lengths written above hitches stay this far apart, in percent of the chart's width. */
 #define LABEL_SPACING 5
 #define MOST_LABELS 12
-/* A step gets its words inside its bar if it fills this share of the time axis. */
-#define WORDED_STEP_SHARE 0.25
+/* A still spell has its reason written in it if it is this wide, in percent. */
+#define WORDED_STILL_WIDTH 20
 
 struct frame_chart {
 	FILE *out;
@@ -24,12 +21,33 @@ struct frame_chart {
 	unsigned int labels;
 };
 
-static struct label activity_class(enum activity activity)
+static struct frame_chart chart_begin(FILE *out, const struct scope *scope)
 {
-	return label_printf("in-%s", activities[activity].cause);
+	return (struct frame_chart){
+		.out = out, .scope = scope, .time = time_scale_of(scope), .axis.unit = UNIT_NS
+	};
 }
 
-static void write_length(struct frame_chart *chart, const json_t *hitch, struct svg_box box)
+static void write_causes(const struct frame_chart *chart)
+{
+	for (enum activity cause = 0; cause < ACTIVITY_COUNT; cause++)
+		if (chart->causes[cause])
+			markup_element(chart->out, "span", markup_activity(cause).s,
+				       activities[cause].words);
+}
+
+/* As wide as @spell lasted, and as tall as a frame of that length. */
+static struct svg_box box_of(const struct frame_chart *chart, const json_t *spell)
+{
+	double start_ns = scope_moment_ns(chart->scope, spell, "start_ns");
+	double duration_ns = value_amount(spell, "duration_ns");
+
+	return (struct svg_box){ axis_x(&chart->time.axis, start_ns),
+				 axis_y(&chart->axis, duration_ns),
+				 axis_x(&chart->time.axis, start_ns + duration_ns), 100 };
+}
+
+static void write_length(struct frame_chart *chart, const json_t *gap, struct svg_box box)
 {
 	double x = fmin(fmax((box.left + box.right) / 2, 2), 98);
 
@@ -39,93 +57,119 @@ static void write_length(struct frame_chart *chart, const json_t *hitch, struct 
 	if (chart->labels == MOST_LABELS)
 		return;
 	svg_text(chart->out, chart->labels ? "length wide-only" : "length", x, box.top,
-		 value_label(hitch, "duration_ns").s);
+		 value_label(gap, "duration_ns").s);
 	chart->label_xs[chart->labels++] = x;
 }
 
-/* A box as wide as the gap lasted, and as tall as that frame time. */
-static void write_mark(struct frame_chart *chart, const json_t *hitch, const char *target)
+static struct label words_spell(const struct scope *scope, const json_t *spell)
 {
-	double start_ns = scope_moment_ns(chart->scope, hitch, "start_ns");
-	double duration_ns = value_amount(hitch, "duration_ns");
-	struct svg_box box = { axis_x(&chart->time.axis, start_ns),
-			       axis_y(&chart->axis, duration_ns),
-			       axis_x(&chart->time.axis, start_ns + duration_ns), 100 };
+	return label_printf("%s at %s", value_label(spell, "duration_ns").s,
+			    words_moment(scope, value_at(spell, "start_ns")).s);
+}
+
+/* @gap is this chart's own part of @hitch. */
+static void write_mark(struct frame_chart *chart, const json_t *hitch, const json_t *gap,
+		       const char *target)
+{
 	enum activity cause = activity_of(hitch);
 
 	/* The arrow keys reach it, so Tab need not stop at each of a hundred. */
 	fprintf(chart->out, "<a href=\"#%s\" tabindex=\"-1\">", target);
-	svg_rect(chart->out, label_printf("mark %s", activity_class(cause).s).s, box,
-		 label_printf("%s: %s", words_hitch_title(chart->scope, hitch).s,
+	svg_rect(chart->out, label_printf("mark %s", markup_activity(cause).s).s,
+		 box_of(chart, gap),
+		 label_printf("%s: %s", words_spell(chart->scope, gap).s,
 			      value_string(hitch, "text", activities[cause].words))
 			 .s);
-	write_length(chart, hitch, box);
+	write_length(chart, gap, box_of(chart, gap));
 	fputs("</a>\n", chart->out);
 	chart->causes[cause] = true;
 }
 
-/* The stream's slowest frame, unless the list of hitches has it or a longer one. */
-static const json_t *slowest_frame(const struct scope *scope, const json_t *stream)
+/* Returns the longest frame time, and links to its path from the caption. */
+static double write_worst(const struct frame_chart *chart, const json_t *stream,
+			  const char *slowest_target)
 {
-	const json_t *slowest = value_at(stream, "slowest"), *hitch;
+	const json_t *slowest = stream_slowest_frame(chart->scope, stream), *worst = slowest,
+		     *hitch;
+	struct label target = label_printf("%s", slowest_target);
 	size_t i;
 
-	hitch_foreach(scope, i, hitch)
-		if (hitch_in_stream(hitch, stream))
-			return NULL;
-	return json_is_object(slowest) ? slowest : NULL;
-}
-
-/* Returns the longest frame time, and says in the caption when it was. */
-static double write_worst(const struct frame_chart *chart, const json_t *stream,
-			  const json_t *series, const char *target)
-{
-	const json_t *worst = slowest_frame(chart->scope, stream), *hitch;
-	struct label link = label_printf("%s", target), when;
-	double worst_ns = 0;
-	size_t i, step = 0;
-
-	for (i = 0; i < chart->time.steps; i++) {
-		if (history_value(value_at(series, "max_ns"), i) > worst_ns) {
-			worst_ns = history_value(value_at(series, "max_ns"), i);
-			step = i;
-		}
-	}
 	hitch_foreach(chart->scope, i, hitch) {
-		if (!worst && hitch_in_stream(hitch, stream)) {
-			worst = hitch;
-			link = label_printf("hitch-%zu", i + 1);
+		if (value_amount(hitch_gap(hitch, stream), "duration_ns") >
+		    value_amount(worst, "duration_ns")) {
+			worst = hitch_gap(hitch, stream);
+			target = label_printf("hitch-%zu", i + 1);
 		}
 	}
-	if (!worst) {
-		when = label_printf("worst frame %s, near %s", value_format(worst_ns, UNIT_NS).s,
-				    time_step_label(&chart->time, step).s);
-		markup_element(chart->out, "span", "worst", worst_ns > 0 ? when.s : "");
-		return worst_ns;
-	}
-	fprintf(chart->out, "<a class=\"worst\" href=\"#%s\">%s %s at %s</a>", link.s,
-		worst == value_at(stream, "slowest") ? "slowest frame" : "worst hitch",
-		value_format(value_number(worst, "duration_ns"), UNIT_NS).s,
-		words_moment(chart->scope, value_at(worst, "start_ns")).s);
-	return fmax(worst_ns, value_amount(worst, "duration_ns"));
+	if (worst)
+		fprintf(chart->out, "<a class=\"worst\" href=\"#%s\">%s %s</a>", target.s,
+			worst == slowest ? "slowest frame" : "worst hitch",
+			words_spell(chart->scope, worst).s);
+	return fmax(value_amount(stream, "frame_ns.max"), value_amount(worst, "duration_ns"));
 }
 
-static void write_chart(FILE *out, const struct scope *scope, const json_t *stream, size_t index)
+/* Shades the steps in which the line is broken. Returns whether there were any. */
+static bool write_holes(const struct frame_chart *chart, const json_t *longest)
+{
+	const struct time_scale *time = &chart->time;
+	bool any = false;
+
+	for (size_t from = 0, to; from < time->steps; from = to + 1) {
+		for (to = from; to < time->steps && isnan(history_value(longest, to));)
+			to++;
+		/* The last step is still filling, and a long frame covers the steps before it. */
+		if (to == from || from + 1 == time->steps ||
+		    (from && history_value(longest, to) >= (double)(to - from) * time->step_ns))
+			continue;
+		svg_rect(chart->out, "hole",
+			 (struct svg_box){ time_step_x(time, (double)from), 0,
+					   time_step_x(time, (double)to), 100 },
+			 label_printf("not moving from %s to %s", time_step_label(time, from).s,
+				      time_step_label(time, to).s)
+				 .s);
+		any = true;
+	}
+	return any;
+}
+
+/* Returns whether one of them is unexplained. */
+static bool write_stills(const struct frame_chart *chart, const json_t *stream)
+{
+	const json_t *stills = value_at(stream, "stills"), *still;
+	bool any_unexplained = false;
+	size_t i;
+
+	value_foreach_drawn(stills, i, still) {
+		bool unexplained = value_is(still, "kind", "unexplained");
+		struct svg_box box = box_of(chart, still);
+
+		box.top = 0;
+		svg_rect(chart->out, unexplained ? "still unexplained" : "still", box,
+			 words_still(chart->scope, still).s);
+		if (!unexplained && box.right - box.left >= WORDED_STILL_WIDTH)
+			svg_text(chart->out, "reason wide-only", (box.left + box.right) / 2, 60,
+				 value_string(still, "reason", ""));
+		any_unexplained |= unexplained;
+	}
+	return any_unexplained;
+}
+
+static void write_stream(FILE *out, const struct scope *scope, const json_t *stream, size_t index)
 {
 	const json_t *series = value_at(
 		history_stream(value_at(scope->snapshot, "history.whole"), stream), "frames");
-	struct frame_chart chart = {
-		out, scope, time_scale_of(scope), { .unit = UNIT_NS }, .labels = 0
-	};
-	struct label slowest = label_printf("slowest-%zu", index + 1);
+	const json_t *slowest = stream_slowest_frame(scope, stream), *hitch;
+	struct label target = label_printf("slowest-%zu", index + 1);
 	struct label axes = { "frame time; lower is smoother" };
+	struct label summary = words_stream_summary(scope, stream);
+	struct frame_chart chart = chart_begin(out, scope);
 	double typical_ns = value_number(stream, "frame_ns.p50"), worst_ns;
-	const json_t *hitch;
+	bool holes, unexplained;
 	size_t i;
 
-	svg_figure(out, "frames wide", words_stream(scope, stream).s,
-		   words_stream_summary(scope, stream).s);
-	worst_ns = write_worst(&chart, stream, series, slowest.s);
+	words_append(&summary, words_stream_still(scope, stream).s);
+	svg_figure(out, "frames wide", words_stream(scope, stream).s, summary.s);
+	worst_ns = write_worst(&chart, stream, target.s);
 	chart.axis.high = fmax(1.15 * worst_ns, 2 * typical_ns);
 	if (worst_ns > TALLEST_FRAME * typical_ns && value_amount(stream, "hitches") > 0) {
 		chart.axis.high = TALLEST_FRAME * typical_ns;
@@ -134,127 +178,78 @@ static void write_chart(FILE *out, const struct scope *scope, const json_t *stre
 	}
 	svg_plot(out, &chart.axis);
 	svg_step_tips(out, &chart.time, series);
+	holes = write_holes(&chart, value_at(series, "max_ns")) || stream_longest_still(stream);
+	unexplained = write_stills(&chart, stream);
 	svg_curve(out, "mean", &chart.time, &chart.axis, value_at(series, "max_ns"));
 	hitch_foreach(scope, i, hitch)
-		if (hitch_in_stream(hitch, stream))
-			write_mark(&chart, hitch, label_printf("hitch-%zu", i + 1).s);
-	if (slowest_frame(scope, stream))
-		write_mark(&chart, slowest_frame(scope, stream), slowest.s);
+		if (hitch_gap(hitch, stream))
+			write_mark(&chart, hitch, hitch_gap(hitch, stream),
+				   label_printf("hitch-%zu", i + 1).s);
+	if (slowest)
+		write_mark(&chart, slowest, slowest, target.s);
 	chart_mark_findings(out, scope, stream, axes.s);
-	for (enum activity cause = 0; cause < ACTIVITY_COUNT; cause++)
-		if (chart.causes[cause])
-			markup_element(out, "span", activity_class(cause).s,
-				       activities[cause].words);
+	markup_element(out, "span", "hole", holes ? "not moving" : "");
+	markup_element(out, "span", "still unexplained", unexplained ? "unexplained" : "");
+	write_causes(&chart);
+	svg_end(out);
+}
+
+/* A stroke as tall as its lag. One that had no answer is a stub. */
+static void write_press(const struct frame_chart *chart, const json_t *press)
+{
+	double x = axis_x(&chart->time.axis, scope_moment_ns(chart->scope, press, "time_ns"));
+	double lag_ns = value_number(press, "lag_ns");
+
+	svg_rect(chart->out,
+		 value_flag(press, "late") ? "press late" :
+		 isnan(lag_ns)		   ? "press ignored" :
+					     "press",
+		 (struct svg_box){ x, fmin(axis_y(&chart->axis, lag_ns), 96), x, 100 },
+		 label_printf("press at %s, %s%s",
+			      words_moment(chart->scope, value_at(press, "time_ns")).s,
+			      isnan(lag_ns) ? "with no answer" : "answered in ",
+			      isnan(lag_ns) ? "" : value_format(lag_ns, UNIT_NS).s)
+			 .s);
+}
+
+static void write_input(FILE *out, const struct scope *scope)
+{
+	const json_t *presses = value_at(scope->snapshot, "presses"), *item;
+	struct frame_chart chart = chart_begin(out, scope);
+	size_t i, count = json_array_size(presses);
+	double worst_ns = value_amount(scope->view, "input.lag_ns.max");
+
+	hitch_foreach(scope, i, item)
+		if (value_is(item, "stream", "input"))
+			worst_ns = fmax(worst_ns, value_amount(item, "duration_ns"));
+	chart.axis.high = 1.15 * worst_ns;
+	svg_figure(out, "frames input wide", "input", words_input(scope).s);
+	svg_plot(out, &chart.axis);
+	json_array_foreach(presses, i, item)
+		write_press(&chart, item);
+	hitch_foreach(scope, i, item)
+		if (value_is(item, "stream", "input"))
+			write_mark(&chart, item, item, label_printf("hitch-%zu", i + 1).s);
+	chart_mark_findings(out, scope, NULL,
+			    (double)count < value_amount(scope->view, "input.presses") ?
+				    label_printf("the lag of the last %zu presses", count).s :
+				    "the lag of each press; lower is quicker");
+	fputs("<span class=\"press\">answered</span><span class=\"ignored\">no answer</span>", out);
+	write_causes(&chart);
 	svg_end(out);
 }
 
 void frames_write_charts(FILE *out, const struct scope *scope)
 {
-	const json_t *streams = scope_streams(scope), *stream;
+	const json_t *streams = value_at(scope->view, "streams"), *stream;
 	size_t i;
 
+	if (!time_scale_of(scope).steps)
+		return;
+	if (value_amount(scope->view, "input.presses") > 0)
+		write_input(out, scope);
 	value_foreach_drawn(streams, i, stream)
-		if (value_amount(stream, "frame_ns.count") > 1 && time_scale_of(scope).steps)
-			write_chart(out, scope, stream, i);
-}
-
-static void write_step(FILE *out, const struct scope *scope, const struct hitch_path *path,
-		       const struct path_step *step)
-{
-	struct label text = label_printf("%s, %s", words_step(scope, step->item).s,
-					 value_format(step->duration_ns, UNIT_NS).s);
-
-	fprintf(out, "<i class=\"%s\" style=\"left:%.2f%%;width:%.2f%%\" title=\"",
-		activity_class(step->activity).s, 100 * step->offset_ns / path->span_ns,
-		100 * step->duration_ns / path->span_ns);
-	markup_text(out, text.s);
-	fputs("\">", out);
-	markup_text(out, step->duration_ns >= WORDED_STEP_SHARE * path->span_ns ? text.s : "");
-	fputs("</i>", out);
-}
-
-static void write_lanes(FILE *out, const struct scope *scope, const struct hitch_path *path)
-{
-	struct ticks ticks = ticks_linear(0, path->span_ns, 6);
-	bool drawn[ACTIVITY_COUNT] = { false };
-
-	fputs("<div class=\"lanes\">\n", out);
-	for (unsigned int lane = 0; lane < path->lane_count; lane++) {
-		markup_element(out, "b", NULL, words_lane(scope, path->lanes[lane].first_step).s);
-		fputs("<p class=\"lane\">", out);
-		for (unsigned int i = 0; i < path->step_count; i++) {
-			if (path->steps[i].lane == lane)
-				write_step(out, scope, path, &path->steps[i]);
-			drawn[path->steps[i].activity] = true;
-		}
-		fputs("</p>\n", out);
-	}
-	fputs("<p class=\"ruler\">", out);
-	for (unsigned int i = 0; i < ticks.count; i++)
-		fprintf(out, "<span style=\"left:%.2f%%\">%s</span>",
-			100 * ticks.at[i] / path->span_ns,
-			value_format_round(ticks.at[i], UNIT_NS).s);
-	fputs("</p></div>\n<p class=\"legend\"><em>what the frame was waiting for, moment by "
-	      "moment</em>",
-	      out);
-	for (enum activity i = 0; i < ACTIVITY_COUNT; i++)
-		if (drawn[i])
-			markup_element(out, "span", activity_class(i).s, activities[i].words);
-	fputs("</p>\n", out);
-}
-
-static void write_steps(FILE *out, const struct scope *scope, const struct hitch_path *path)
-{
-	fputs("<details><summary>Step by step</summary><table><thead><tr><th "
-	      "class=\"number\">After</th><th "
-	      "class=\"number\">For</th><th>Thread</th><th>Was</th></tr></thead><tbody>\n",
-	      out);
-	for (const struct path_step *step = path->steps; step < path->steps + path->step_count;
-	     step++) {
-		fputs("<tr>", out);
-		markup_element(out, "td", "number", value_format(step->offset_ns, UNIT_NS).s);
-		markup_element(out, "td", "number", value_format(step->duration_ns, UNIT_NS).s);
-		markup_element(out, "td", NULL, words_lane(scope, step->item).s);
-		markup_element(out, "td", NULL, words_step(scope, step->item).s);
-		fputs("</tr>\n", out);
-	}
-	fputs("</tbody></table></details>\n", out);
-}
-
-static void write_path(FILE *out, const struct scope *scope, const json_t *hitch, const char *id,
-		       const char *title)
-{
-	struct hitch_path path;
-
-	hitch_path_read(&path, hitch);
-	fprintf(out, "<article id=\"%s\" class=\"path %s\"><header>", id,
-		activity_class(activity_of(hitch)).s);
-	markup_element(out, "span", "badge", title);
-	markup_element(out, "b", NULL, words_hitch_title(scope, hitch).s);
-	fputs("</header>", out);
-	markup_element(out, "p", "message",
-		       value_string(hitch, "text", words_activity(scope, hitch).s));
-	if (path.step_count)
-		write_lanes(out, scope, &path);
-	fputs("<dl>", out);
-	for (const struct hitch_field *field = hitch_fields; field->label; field++)
-		markup_term(out, field->label, field->words(scope, hitch).s);
-	fputs("</dl>", out);
-	if (path.step_count)
-		write_steps(out, scope, &path);
-	fputs("</article>\n", out);
-}
-
-void frames_write_paths(FILE *out, const struct scope *scope)
-{
-	const json_t *streams = scope_streams(scope), *item;
-	size_t i;
-
-	hitch_foreach(scope, i, item)
-		write_path(out, scope, item, label_printf("hitch-%zu", i + 1).s,
-			   i ? "Hitch" : "Worst hitch");
-	value_foreach_drawn(streams, i, item)
-		if (slowest_frame(scope, item))
-			write_path(out, scope, slowest_frame(scope, item),
-				   label_printf("slowest-%zu", i + 1).s, "Slowest frame");
+		if (value_amount(stream, "frame_ns.count") > 1 ||
+		    value_amount(stream, "hitches") > 0)
+			write_stream(out, scope, stream, i);
 }

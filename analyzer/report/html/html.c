@@ -6,7 +6,7 @@
 #include "analyzer/report/html/charts.h"
 #include "analyzer/report/html/frames.h"
 #include "analyzer/report/html/markup.h"
-#include "analyzer/report/model/hitch.h"
+#include "analyzer/report/html/paths.h"
 #include "analyzer/report/model/outline.h"
 #include "analyzer/report/model/verdict.h"
 #include "shared/memory.h"
@@ -57,28 +57,33 @@ static void write_latency(FILE *out, const struct scope *scope)
 
 	value_foreach_drawn(queues, i, queue) {
 		for (size_t f = 0; f < ARRAY_SIZE(fencings); f++) {
-			struct label title =
-				label_printf("%s, %s", words_queue(scope, queue).s, fencings[f]);
-			const json_t *dist = value_at(queue, label_printf("%s_ns", fencings[f]).s);
+			const json_t *dist = value_at(queue, fencings[f].latency);
 
 			/* One sample makes no chart, and the tables show its value. */
 			if (value_amount(dist, "count") < 2)
 				continue;
-			chart_latency(out, scope, queue, fencings[f]);
-			chart_histogram(out, scope, title.s, "latency", "commands", dist);
+			chart_latency(out, scope, queue, f);
+			chart_histogram(out, scope, words_fencing(queue, f).s, "latency",
+					"commands", dist);
 		}
 	}
 }
 
 static void write_frame_times(FILE *out, const struct scope *scope)
 {
-	const json_t *streams = scope_streams(scope), *stream;
+	const json_t *streams = value_at(scope->view, "streams"), *stream;
 	size_t i;
 
 	value_foreach_drawn(streams, i, stream)
 		if (value_amount(stream, "frame_ns.count") > 1)
 			chart_histogram(out, scope, words_stream(scope, stream).s, "frame time",
 					"frames", value_at(stream, "frame_ns"));
+}
+
+static void write_lags(FILE *out, const struct scope *scope)
+{
+	chart_histogram(out, scope, "Input lag", "lag", "presses",
+			value_at(scope->view, "input.lag_ns"));
 }
 
 static void write_queues(FILE *out, const struct scope *scope)
@@ -133,15 +138,11 @@ static void write_about(FILE *out, const struct scope *scope)
 
 /* What each section has above its tables. */
 static write_fn *const section_writers[SECTION_COUNT] = {
-	[SECTION_FINDINGS] = write_findings,
-	[SECTION_FRAMES] = frames_write_charts,
-	[SECTION_HITCHES] = frames_write_paths,
-	[SECTION_FRAME_TIMES] = write_frame_times,
-	[SECTION_HOST] = write_host,
-	[SECTION_QUEUES] = write_queues,
-	[SECTION_BLAME] = write_blame,
-	[SECTION_LATENCY] = write_latency,
-	[SECTION_ABOUT] = write_about,
+	[SECTION_FINDINGS] = write_findings, [SECTION_FRAMES] = frames_write_charts,
+	[SECTION_HITCHES] = paths_write,     [SECTION_FRAME_TIMES] = write_frame_times,
+	[SECTION_INPUT] = write_lags,	     [SECTION_HOST] = write_host,
+	[SECTION_QUEUES] = write_queues,     [SECTION_BLAME] = write_blame,
+	[SECTION_LATENCY] = write_latency,   [SECTION_ABOUT] = write_about,
 };
 
 /* The caller frees the result, which is empty if the section has nothing to show. */

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "analyzer/report/model/hitch.h"
-
 void markup_text(FILE *out, const char *text)
 {
 	for (; *text; text++) {
@@ -29,6 +27,11 @@ void markup_element(FILE *out, const char *tag, const char *class, const char *t
 	fprintf(out, "</%s>\n", tag);
 }
 
+struct label markup_activity(enum activity activity)
+{
+	return label_printf("in-%s", activities[activity].cause);
+}
+
 void markup_term(FILE *out, const char *name, const char *text)
 {
 	markup_element(out, "dt", NULL, *text ? name : "");
@@ -47,7 +50,7 @@ static void write_cell(FILE *out, const struct rows *rows, const struct table_ro
 		fprintf(out, " class=\"number%s\"",
 			column_is_alarm(column) && number > 0 ? " alarm" : "");
 	else if (column->words == words_activity)
-		fprintf(out, " class=\"swatch in-%s\"", activities[activity_of(row->item)].cause);
+		fprintf(out, " class=\"swatch %s\"", markup_activity(activity_of(row->item)).s);
 	else if (rows->table->remarks && index + 1 == table_width(rows->table))
 		fputs(" class=\"remark\"", out);
 	if (!isnan(number))

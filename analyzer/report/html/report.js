@@ -48,6 +48,13 @@ function choose(link) {
 	markChosen();
 }
 
+// Goes to a section and leaves the address alone, since that holds the chosen path.
+function visit(section) {
+	section.tabIndex = -1;
+	section.focus({ preventScroll: true });
+	section.scrollIntoView();
+}
+
 // Shows the tip of one bar or step under a chart, for the pointer, a tap or the keyboard.
 function addReadout(plot) {
 	const left = (rect) => rect.x.baseVal.valueInSpecifiedUnits;
@@ -70,7 +77,7 @@ function addReadout(plot) {
 		const nearer = (a, b) => (distance(b, clientX) < distance(a, clientX) ? b : a);
 		const steps = rects.filter((rect) => !rect.matches(".span"));
 
-		show(target.matches(".mark, .span") ? target : steps.reduce(nearer, steps[0]));
+		show(target.matches(".mark, .span, .still, .press") ? target : steps.reduce(nearer, steps[0]));
 	}
 	function press(event) {
 		const at = rects.indexOf(current);
@@ -95,7 +102,7 @@ function addReadout(plot) {
 	plot.tabIndex = 0;
 	plot.role = "group";
 	plot.ariaLabel = `${plot.closest("figure").querySelector("b").textContent} chart`;
-	plot.parentNode.append(readout);
+	plot.append(readout);
 	plot.addEventListener("pointermove", point);
 	plot.addEventListener("pointerdown", point);
 	plot.addEventListener("pointerleave", (event) => event.pointerType === "mouse" && show());
@@ -114,11 +121,15 @@ document.querySelectorAll(".plot").forEach(addReadout);
 document.addEventListener("click", (event) => {
 	const link = event.target.closest(PATH_LINKS) ??
 		event.target.closest("#hitches tr")?.querySelector("a");
+	const section = event.target.closest("nav a");
 
-	if (link) {
-		event.preventDefault();
+	if (link)
 		choose(link);
-	}
+	else if (section)
+		visit(document.querySelector(section.hash));
+	else
+		return;
+	event.preventDefault();
 });
 addEventListener("hashchange", markChosen);
 markChosen();

@@ -1,14 +1,10 @@
 #include "analyzer/report/html/svg.h"
 
 #include "analyzer/report/html/markup.h"
-#include "analyzer/report/model/plot.h"
 
 double axis_x(const struct axis *axis, double value)
 {
-	double share = axis->logarithmic ? log(value / axis->low) / log(axis->high / axis->low) :
-					   (value - axis->low) / (axis->high - axis->low);
-
-	return 100 * fmin(fmax(share, 0), 1);
+	return 100 * axis_share(axis, value);
 }
 
 double axis_y(const struct axis *axis, double value)
@@ -19,7 +15,8 @@ double axis_y(const struct axis *axis, double value)
 struct time_scale time_scale_of(const struct scope *scope)
 {
 	const json_t *history = value_at(scope->snapshot, "history.whole");
-	struct time_scale time = { .step_ns = value_amount(history, "step_ns"),
+	struct time_scale time = { .axis.scale = SCALE_CLOCK,
+				   .step_ns = value_amount(history, "step_ns"),
 				   .steps = history_steps(history) };
 
 	time.axis.low = fmax(scope_moment_ns(scope, history, "start_ns"), 0);
@@ -46,15 +43,14 @@ void svg_figure(FILE *out, const char *class, const char *title, const char *rem
 
 void svg_plot(FILE *out, const struct axis *axis)
 {
-	struct ticks ticks =
-		(axis->logarithmic ? ticks_logarithmic : ticks_linear)(axis->low, axis->high, 5);
+	struct ticks ticks = axis_ticks(axis, 5);
 
 	fputs("</figcaption>\n<div class=\"plot\"><svg>\n", out);
 	for (unsigned int i = 0; i < ticks.count; i++) {
-		double y = axis_y(axis, ticks.at[i]);
+		double y = 100 - 100 * ticks.at[i].share;
 
 		svg_line(out, "grid", (struct svg_box){ 0, y, 100, y });
-		svg_text(out, "tick y", 0, y, value_format_round(ticks.at[i], axis->unit).s);
+		svg_text(out, "tick y", 0, y, ticks.at[i].label.s);
 	}
 	svg_line(out, "axis", (struct svg_box){ 0, 100, 100, 100 });
 }
@@ -94,20 +90,16 @@ void svg_rect(FILE *out, const char *class, struct svg_box box, const char *tip)
 	fputs("</rect>", out);
 }
 
-void svg_x_tick(FILE *out, unsigned int index, double x, const char *text)
+void svg_x_axis(FILE *out, struct axis axis)
 {
-	svg_line(out, "axis", (struct svg_box){ x, 100, x, 103 });
-	svg_text(out, index % 2 ? "tick x wide-only" : "tick x", x, 100, text);
-}
+	struct ticks ticks = axis_ticks(&axis, 8);
 
-void svg_time_axis(FILE *out, const struct time_scale *time)
-{
-	const struct axis *axis = &time->axis;
-	struct ticks ticks = ticks_in_time(axis->low, axis->high, 8);
+	for (unsigned int i = 0; i < ticks.count; i++) {
+		double x = 100 * ticks.at[i].share;
 
-	for (unsigned int i = 0; i < ticks.count; i++)
-		svg_x_tick(out, i, axis_x(axis, ticks.at[i]),
-			   ticks_time_label(axis->low, axis->high, ticks.at[i]).s);
+		svg_line(out, "axis", (struct svg_box){ x, 100, x, 103 });
+		svg_text(out, i % 2 ? "tick x wide-only" : "tick x", x, 100, ticks.at[i].label.s);
+	}
 }
 
 /* A path cannot take percentages, so it is drawn in a square of 100 that is stretched to fit. */
@@ -117,8 +109,8 @@ void svg_curve(FILE *out, const char *class, const struct time_scale *time, cons
 	double gap_ns = INFINITY;
 
 	fprintf(out,
-		"<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\"><path class=\"curve "
-		"%s\" d=\"",
+		"<svg viewBox=\"0 0 100 100\" preserveAspectRatio=\"none\">"
+		"<path class=\"curve %s\" d=\"",
 		class);
 	for (size_t i = 0; i < time->steps; i++) {
 		double value = history_value(values, i);

@@ -6,13 +6,8 @@
 
 #include <stdio.h>
 
+#include "analyzer/report/model/plot.h"
 #include "analyzer/report/model/words.h"
-
-struct axis {
-	double low, high;
-	bool logarithmic;
-	enum unit unit;
-};
 
 /* The horizontal axis of a chart of the whole run. */
 struct time_scale {
@@ -25,7 +20,6 @@ struct svg_box {
 	double left, top, right, bottom;
 };
 
-/* A value beyond the axis is put at its end. */
 double axis_x(const struct axis *axis, double value);
 double axis_y(const struct axis *axis, double value);
 
@@ -45,9 +39,8 @@ void svg_text(FILE *out, const char *class, double x, double y, const char *text
 void svg_line(FILE *out, const char *class, struct svg_box ends);
 /* @tip is shown for the pointer, a tap or the arrow keys. */
 void svg_rect(FILE *out, const char *class, struct svg_box box, const char *tip);
-/* Odd ticks are left out on a narrow screen. */
-void svg_x_tick(FILE *out, unsigned int index, double x, const char *text);
-void svg_time_axis(FILE *out, const struct time_scale *time);
+/* Every other tick is left out on a narrow screen. */
+void svg_x_axis(FILE *out, struct axis axis);
 /* A history's list of durations as a stepped line, broken where nothing was going on. */
 void svg_curve(FILE *out, const char *class, const struct time_scale *time, const struct axis *axis,
 	       const json_t *values);

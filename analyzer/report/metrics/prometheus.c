@@ -59,6 +59,12 @@ static const struct metric metrics[] = {
 	{ "late_frames_total", "counter", PER_SCANOUT, "late", NULL, "Frames that came late." },
 	{ "frame_interval_seconds", "histogram", PER_SCANOUT, "frame_ns", NULL,
 	  "Time from one frame to the next." },
+	{ "input_presses_total", "counter", PER_SNAPSHOT, "total.input.presses", NULL,
+	  "Presses of keys and buttons." },
+	{ "input_late_presses_total", "counter", PER_SNAPSHOT, "total.input.late", NULL,
+	  "Presses whose answer came late." },
+	{ "input_lag_seconds", "histogram", PER_SNAPSHOT, "total.input.lag_ns", NULL,
+	  "Time from a press to the frame that answers it." },
 	{ "resources_created_total", "counter", PER_SNAPSHOT, "total.creations.resources", NULL,
 	  "GPU resources created." },
 	{ "resources", "gauge", PER_SNAPSHOT, "objects.resources", NULL,
@@ -84,9 +90,14 @@ static const struct metric metrics[] = {
 };
 /* clang-format on */
 
+struct page {
+	FILE *out;
+	json_t *highest; /* by series; or NULL */
+};
+
 /* Its header is written with its first sample, so that an unknown figure leaves no trace. */
 struct family {
-	FILE *out;
+	const struct page *page;
 	const char *name, *type, *help;
 	bool begun;
 };
@@ -124,14 +135,22 @@ static struct label labels_of(enum subject subject, const json_t *item)
 
 static void sample(struct family *family, const char *suffix, const char *labels, double value)
 {
+	struct label series = label_printf("%s%s%s%s%s", family->name, suffix, *labels ? "{" : "",
+					   labels, *labels ? "}" : "");
+	json_t *highest = family->page->highest;
+
 	if (isnan(value))
 		return;
+	/* A loss can take back a CPU's busy time, and a counter that falls reads as a restart. */
+	if (highest && strcmp(family->type, "gauge") != 0) {
+		value = fmax(value, json_real_value(json_object_get(highest, series.s)));
+		json_object_set_new(highest, series.s, json_real(value));
+	}
 	if (!family->begun)
-		fprintf(family->out, "# HELP vgpumon_%s %s\n# TYPE vgpumon_%s %s\n", family->name,
-			family->help, family->name, family->type);
+		fprintf(family->page->out, "# HELP vgpumon_%s %s\n# TYPE vgpumon_%s %s\n",
+			family->name, family->help, family->name, family->type);
 	family->begun = true;
-	fprintf(family->out, "vgpumon_%s%s%s%s%s %.15g\n", family->name, suffix, *labels ? "{" : "",
-		labels, *labels ? "}" : "", value);
+	fprintf(family->page->out, "vgpumon_%s %.15g\n", series.s, value);
 }
 
 static double bound_ns(unsigned int index)
@@ -143,6 +162,7 @@ static void histogram(struct family *family, const char *labels, const json_t *d
 {
 	const json_t *buckets = value_at(dist, "buckets");
 	double count = value_number(dist, "count"), below[BOUND_COUNT] = { 0 };
+	struct label le = label_printf("%s%sle", labels, *labels ? "," : "");
 	struct bucket bucket;
 
 	if (isnan(count))
@@ -152,9 +172,9 @@ static void histogram(struct family *family, const char *labels, const json_t *d
 			for (unsigned int b = 0; b < BOUND_COUNT; b++)
 				below[b] += bucket.high_ns <= bound_ns(b) ? bucket.count : 0;
 	for (unsigned int b = 0; b < BOUND_COUNT; b++)
-		sample(family, "_bucket",
-		       label_printf("%s,le=\"%.10g\"", labels, bound_ns(b) / 1e9).s, below[b]);
-	sample(family, "_bucket", label_printf("%s,le=\"+Inf\"", labels).s, count);
+		sample(family, "_bucket", label_printf("%s=\"%.10g\"", le.s, bound_ns(b) / 1e9).s,
+		       below[b]);
+	sample(family, "_bucket", label_printf("%s=\"+Inf\"", le.s).s, count);
 	sample(family, "_sum", labels, value_number(dist, "sum") / 1e9);
 	sample(family, "_count", labels, count);
 }
@@ -173,7 +193,7 @@ static void write_item(struct family *family, const struct metric *metric, enum 
 		       value_number(item, metric->path) / (strstr(metric->path, "_ns") ? 1e9 : 1));
 }
 
-static void write_listed(FILE *out, const json_t *snapshot)
+static void write_listed(const struct page *page, const json_t *snapshot)
 {
 	static const char *const lists[] = { [PER_SNAPSHOT] = "",
 					     [PER_QUEUE] = "total.queues",
@@ -188,7 +208,7 @@ static void write_listed(FILE *out, const json_t *snapshot)
 		size_t i;
 
 		if (metric->name) {
-			family = (struct family){ out, metric->name, metric->type, metric->help,
+			family = (struct family){ page, metric->name, metric->type, metric->help,
 						  false };
 			subject = metric->subject;
 		}
@@ -259,12 +279,13 @@ static json_t *sums_by_direction(const json_t *snapshot, const char *path)
 	return sums;
 }
 
-static void add_findings(json_t *sums, const json_t *findings, bool active)
+static json_t *sums_by_rule(const json_t *snapshot, bool active)
 {
+	json_t *sums = memory_check(json_object());
 	const json_t *finding;
 	size_t i;
 
-	json_array_foreach(findings, i, finding) {
+	json_array_foreach(value_at(snapshot, active ? "findings" : "finding_totals"), i, finding) {
 		struct label labels = { "" };
 
 		add_label(&labels, "rule", value_string(finding, "rule", "unknown"));
@@ -272,15 +293,6 @@ static void add_findings(json_t *sums, const json_t *findings, bool active)
 		sums_add(sums, &labels,
 			 active ? value_flag(finding, "active") : value_number(finding, "count"));
 	}
-}
-
-/* The evicted ones count too, since a counter that falls reads as a restart. */
-static json_t *sums_by_rule(const json_t *snapshot, bool active)
-{
-	json_t *sums = memory_check(json_object());
-
-	add_findings(sums, value_at(snapshot, "findings"), active);
-	add_findings(sums, value_at(snapshot, "health.evicted_findings"), active);
 	return sums;
 }
 
@@ -299,35 +311,35 @@ static void add_by_cause(json_t *sums, const json_t *list, const char *key, doub
 	}
 }
 
-static struct family counter(FILE *out, const char *name, const char *help)
+static struct family counter(const struct page *page, const char *name, const char *help)
 {
-	return (struct family){ out, name, "counter", help, false };
+	return (struct family){ page, name, "counter", help, false };
 }
 
-static struct family gauge(FILE *out, const char *name, const char *help)
+static struct family gauge(const struct page *page, const char *name, const char *help)
 {
-	return (struct family){ out, name, "gauge", help, false };
+	return (struct family){ page, name, "gauge", help, false };
 }
 
-static void write_sums(FILE *out, const json_t *snapshot)
+static void write_sums(const struct page *page, const json_t *snapshot)
 {
-	sums_write(gauge(out, "findings_active", "Findings that hold now."),
+	sums_write(gauge(page, "findings_active", "Findings that hold now."),
 		   sums_by_rule(snapshot, true));
-	sums_write(counter(out, "findings_total", "Occurrences of findings."),
+	sums_write(counter(page, "findings_total", "Occurrences of findings."),
 		   sums_by_rule(snapshot, false));
-	sums_write(counter(out, "command_type_answered_total", "Commands answered, by type."),
+	sums_write(counter(page, "command_type_answered_total", "Commands answered, by type."),
 		   sums_by_type(snapshot, "latency_ns.count"));
-	sums_write(counter(out, "command_type_seconds_total", "Summed latency, by type."),
+	sums_write(counter(page, "command_type_seconds_total", "Summed latency, by type."),
 		   sums_by_type(snapshot, "latency_ns.sum"));
-	sums_write(counter(out, "transfers_total", "Transfers answered."),
+	sums_write(counter(page, "transfers_total", "Transfers answered."),
 		   sums_by_direction(snapshot, "count"));
 	sums_write(
-		counter(out, "transfer_bytes_total", "Size of the transfers whose size is known."),
+		counter(page, "transfer_bytes_total", "Size of the transfers whose size is known."),
 		sums_by_direction(snapshot, "bytes"));
 }
 
 /* A hitch that is going on may yet be given another cause, and a counter must never fall. */
-static void write_hitches(FILE *out, const json_t *snapshot)
+static void write_hitches(const struct page *page, const json_t *snapshot)
 {
 	const json_t *causes = value_at(snapshot, "hitches.causes");
 	const json_t *hitches = value_at(snapshot, "hitches.worst");
@@ -339,41 +351,64 @@ static void write_hitches(FILE *out, const json_t *snapshot)
 	add_by_cause(ended_ns, hitches, "duration_ns", -1);
 	add_by_cause(ongoing_ns, causes, NULL, 0);
 	add_by_cause(ongoing_ns, hitches, "duration_ns", 1);
-	sums_write(counter(out, "hitches_total", "Hitches that have ended."), counts);
-	sums_write(counter(out, "hitch_seconds_total", "Length of the hitches that have ended."),
+	sums_write(counter(page, "hitches_total", "Hitches that have ended."), counts);
+	sums_write(counter(page, "hitch_seconds_total", "Length of the hitches that have ended."),
 		   ended_ns);
 	sums_write(
-		gauge(out, "frozen_seconds", "Length so far of the hitches that have not ended."),
+		gauge(page, "frozen_seconds", "Length so far of the hitches that have not ended."),
 		ongoing_ns);
 }
 
-static void write_state(FILE *out, const json_t *snapshot)
+static void write_stills(const struct page *page, const json_t *snapshot)
+{
+	struct family family = gauge(page, "longest_still_seconds",
+				     "The longest spell with no frame that was not a hitch.");
+	static const char *const kinds[] = { "idle", "unexplained" };
+
+	for (size_t k = 0; k < ARRAY_SIZE(kinds); k++) {
+		const json_t *stream, *still;
+		double longest_ns = NAN;
+		size_t i, j;
+
+		json_array_foreach(value_at(snapshot, "total.streams"), i, stream)
+			json_array_foreach(value_at(stream, "stills"), j, still)
+				if (value_is(still, "kind", kinds[k]))
+					longest_ns = fmax(longest_ns,
+							  value_number(still, "duration_ns"));
+		sample(&family, "", label_printf("kind=\"%s\"", kinds[k]).s, longest_ns / 1e9);
+	}
+}
+
+static void write_state(const struct page *page, const json_t *snapshot)
 {
 	static const char *const statuses[] = { "healthy", "warning", "error", "unknown" };
 	double start_ns = value_number(snapshot, "source.wall_start_ns");
 	double span_ns =
 		value_number(snapshot, "source.end_ns") - value_number(snapshot, "source.start_ns");
-	struct family family = gauge(out, "info", "The program and the kernel that it watches.");
+	struct family family = gauge(page, "info", "The program and the kernel that it watches.");
 	struct label labels = { "" };
 
 	add_label(&labels, "generator", value_string(snapshot, "generator", "unknown"));
 	add_label(&labels, "kernel", value_string(snapshot, "source.kernel", "unknown"));
 	sample(&family, "", labels.s, 1);
-	family = gauge(out, "start_time_seconds", "Unix time at which counting began.");
+	family = gauge(page, "start_time_seconds", "Unix time at which counting began.");
 	sample(&family, "", "", start_ns / 1e9);
-	family = gauge(out, "last_update_timestamp_seconds", "Unix time of these figures.");
+	family = gauge(page, "last_update_timestamp_seconds", "Unix time of these figures.");
 	sample(&family, "", "", (start_ns + span_ns) / 1e9);
-	family =
-		gauge(out, "verdict", "1 for the verdict on the rolling window, 0 for the others.");
+	family = gauge(page, "verdict",
+		       "1 for the verdict on the rolling window, 0 for the others.");
 	for (size_t i = 0; i < ARRAY_SIZE(statuses); i++)
 		sample(&family, "", label_printf("status=\"%s\"", statuses[i]).s,
 		       value_is(snapshot, "window.verdict.status", statuses[i]));
 }
 
-void report_prometheus(FILE *out, const json_t *snapshot)
+void report_metrics(FILE *out, const json_t *snapshot, json_t *highest)
 {
-	write_state(out, snapshot);
-	write_sums(out, snapshot);
-	write_hitches(out, snapshot);
-	write_listed(out, snapshot);
+	const struct page page = { out, highest };
+
+	write_state(&page, snapshot);
+	write_sums(&page, snapshot);
+	write_hitches(&page, snapshot);
+	write_stills(&page, snapshot);
+	write_listed(&page, snapshot);
 }

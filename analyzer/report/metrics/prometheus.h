@@ -4,4 +4,8 @@
 #include <jansson.h>
 #include <stdio.h>
 
-void report_prometheus(FILE *out, const json_t *snapshot);
+/*
+ * A run that writes its metrics again and again passes the same JSON object as @highest each time.
+ * No counter is then lower than it was before. It may be NULL.
+ */
+void report_metrics(FILE *out, const json_t *snapshot, json_t *highest);

@@ -15,7 +15,7 @@ static struct label words_stage_max(const struct scope *scope, const json_t *sta
 			    value_flag(stage, "counter") ? UNIT_COUNT : UNIT_NS);
 }
 
-/* A column that is empty in every row is left out. */
+/* Gives "" in place of "-", since a column that is empty in every row is left out. */
 static struct label words_optional(const struct scope *scope, const json_t *text)
 {
 	return label_printf("%s", value_string(text, "", ""));
@@ -39,7 +39,7 @@ static struct label words_capsets(const struct scope *scope, const json_t *devic
 }
 
 const struct table table_streams = {
-	"streams", "Frames", "Streams", "Frames", ROWS_NONE, "streams",
+	"streams", "Frames", "Streams", "Frames", ROWS_NONE, "streams", .remarks = true,
 	.columns = {
 		{ "Stream", "", 0, words_stream },
 		{ "Frames", "frames", 2, NULL },
@@ -50,6 +50,40 @@ const struct table table_streams = {
 		{ "Late", "late", 3, NULL },
 		{ "Hitches", "hitches", 0, NULL },
 		{ "Frozen", "frozen_ns", 0, NULL },
+		{ "Longest still", "", 5, words_stream_still },
+	},
+};
+
+static struct label words_drawer(const struct scope *scope, const json_t *stream)
+{
+	return value_is(stream, "kind", "display") ? words_owner(scope, stream) :
+						     (struct label){ "" };
+}
+
+const struct table table_stream_time = {
+	"stream-time", "Where each stream's time went", "Time", "Moving", ROWS_LONG, "streams",
+	.note = "A stream is idle when it chose to wait. Time is unexplained when the trace cannot tell.",
+	.columns = {
+		{ "Stream", "", 0, words_stream },
+		{ "Drawn by", "", 1, words_drawer },
+		{ "Moving", "time.moving_ns", 0, NULL },
+		{ "Frozen", "time.frozen_ns", 0, NULL },
+		{ "Idle", "time.idle_ns", 0, NULL },
+		{ "Unexplained", "time.unexplained_ns", 0, NULL },
+	},
+};
+
+const struct table table_input = {
+	"input", "Presses of keys and buttons", "Input", "Presses", ROWS_ALL, "input",
+	.note = "A lag lasts from a press to the first frame that answers it. An ignored press has none.",
+	.hide_zero = "presses",
+	.columns = {
+		{ "Presses", "presses", 0, NULL },
+		{ "Answered", "answered", 0, NULL },
+		{ "Late", "late", 0, NULL },
+		{ "Typical lag", "lag_ns.p50", 0, NULL },
+		{ "p90", "lag_ns.p90", 1, NULL },
+		{ "Worst", "lag_ns.max", 0, NULL },
 	},
 };
 
@@ -247,24 +281,9 @@ const struct table table_replies = {
 	},
 };
 
-const struct table table_frames = {
-	"frames", "Displays", "Displays", "Frames", ROWS_LONG, "scanouts",
-	.columns = {
-		{ "Display", "", 0, words_scanout },
-		{ "Process", "", 1, words_owner },
-		{ "Frames", "frames", 0, NULL },
-		{ "Rate", "rate", 0, NULL },
-		{ "Late", "late", 0, NULL },
-		{ "p50", "frame_ns.p50", 0, NULL },
-		{ "p90", "frame_ns.p90", 3, NULL },
-		{ "p99", "frame_ns.p99", 0, NULL },
-		{ "Max", "frame_ns.max", 2, NULL },
-	},
-};
-
 const struct table table_transfers = {
-	"transfers", "Transfer summary", "Summary", "Time", ROWS_LONG,
-	.list = "transfers.devices", .sublist = "summary", .old_list = "transfers.summary",
+	"transfers", "Transfer summary", "Types", "Time", ROWS_LONG,
+	.list = "transfers.devices", .sublist = "summary",
 	.note = "Throughput is bytes over latency, so it includes queueing.",
 	.columns = {
 		{ "Command", "type", 0, NULL },
@@ -279,8 +298,8 @@ const struct table table_transfers = {
 };
 
 const struct table table_transfer_processes = {
-	"transfer-processes", "Transfers by process", "Processes", "Time", ROWS_SHORT,
-	.list = "transfers.devices", .sublist = "processes", .old_list = "transfers.processes",
+	"transfer-processes", "Transfers by process", "Owners", "Time", ROWS_SHORT,
+	.list = "transfers.devices", .sublist = "processes",
 	.columns = {
 		{ "Process", "", 0, words_owner },
 		{ "Device", "^", 0, words_device_brief },
@@ -293,25 +312,32 @@ const struct table table_transfer_processes = {
 	},
 };
 
+/* clang-format off */
+#define TRANSFER_COLUMNS \
+	{ "At", "time_ns", 1, words_moment }, \
+	{ "Device", "", 4, words_device }, \
+	{ "Command", "type", 0, NULL }, \
+	{ "Seqno", "seqno", 1, NULL }, \
+	{ "Res.", "resource", 1, NULL }, \
+	{ "Owner", "owner", 0, words_owner }, \
+	{ "Latency", "latency_ns", 0, NULL }, \
+	{ "Bytes", "bytes", 0, NULL }, \
+	{ "Throughput", "byte_rate", 0, NULL }
+
 const struct table table_top_transfers = {
-	"top-transfers", "Longest transfers", "Longest", "Latency", ROWS_ALL, "transfers.top",
-	.all_list = "transfers.summary", .all_key = "count",
-	.columns = {
-		{ "At", "time_ns", 1, words_moment },
-		{ "Device", "", 4, words_device },
-		{ "Command", "type", 0, NULL },
-		{ "Seqno", "seqno", 1, NULL },
-		{ "Res.", "resource", 1, NULL },
-		{ "Owner", "owner", 0, words_owner },
-		{ "Latency", "latency_ns", 0, NULL },
-		{ "Bytes", "bytes", 0, NULL },
-		{ "Throughput", "byte_rate", 0, NULL },
-	},
+	"top-transfers", "Slowest transfers", "Slowest", "Latency", ROWS_ALL, "transfers.top",
+	.all_list = "transfers.summary", .all_key = "count", .columns = { TRANSFER_COLUMNS },
 };
+
+const struct table table_largest_transfers = {
+	"largest-transfers", "Largest transfers", "Largest", "Bytes", ROWS_ALL, "transfers.largest",
+	.all_list = "transfers.summary", .all_key = "count", .columns = { TRANSFER_COLUMNS },
+};
+/* clang-format on */
 
 const struct table table_object_processes = {
 	"object-processes", "Live objects by process", "Objects", "Bytes", ROWS_SHORT,
-	.list = "/objects.devices", .sublist = "processes", .old_list = "/objects.processes",
+	.list = "/objects.devices", .sublist = "processes",
 	.note = "Objects created before the start, or before a loss, are not counted.",
 	.columns = {
 		{ "Process", "", 0, words_owner },
@@ -358,7 +384,7 @@ const struct table table_resources = {
 
 const struct table table_creations = {
 	"creations", "Resources created", "Created", "Created", ROWS_SHORT,
-	.list = "creations.devices", .sublist = "processes", .old_list = "creations.processes",
+	.list = "creations.devices", .sublist = "processes",
 	.columns = {
 		{ "Process", "", 0, words_owner },
 		{ "Device", "^", 0, words_device_brief },

@@ -3,8 +3,9 @@
 const struct activity_names activities[ACTIVITY_COUNT] = {
 	[ACTIVITY_CPU] = { "cpu", "running", "computing" },
 	[ACTIVITY_CPU_WAIT] = { "cpu-wait", "runnable", "waiting for a CPU" },
-	[ACTIVITY_THROTTLED] = { "throttled", "throttled", "over its CPU quota" },
-	[ACTIVITY_IO] = { "io", "io", "waiting for the disk" },
+	[ACTIVITY_THROTTLED] = { "throttled", "throttled", "held back, as by a CPU quota" },
+	[ACTIVITY_IO] = { "io", "io", "waiting for storage" },
+	[ACTIVITY_MEMORY] = { "memory", "memory", "waiting for memory" },
 	[ACTIVITY_STOPPED] = { "stopped", "stopped", "stopped" },
 	[ACTIVITY_HOST] = { "host", "host", "waiting for the host" },
 	[ACTIVITY_VM_PAUSE] = { "vm-pause", "vm-pause", "VM paused" },
@@ -22,20 +23,16 @@ enum activity activity_of(const json_t *item)
 	return ACTIVITY_UNKNOWN;
 }
 
-const json_t *scope_streams(const struct scope *scope)
+const json_t *hitch_gap(const json_t *hitch, const json_t *stream)
 {
-	return value_at(scope->view, value_at(scope->view, "streams") ? "streams" : "scanouts");
-}
-
-bool hitch_in_stream(const json_t *hitch, const json_t *stream)
-{
-	const json_t *ids = value_at(hitch, "streams"), *id;
+	const json_t *gaps = value_at(hitch, "gaps"), *gap, *longest = NULL;
 	size_t i;
 
-	value_foreach_drawn(ids, i, id)
-		if (json_equal(id, value_at(stream, "id")))
-			return true;
-	return false;
+	value_foreach_drawn(gaps, i, gap)
+		if (json_equal(value_at(gap, "stream"), value_at(stream, "id")) &&
+		    value_amount(gap, "duration_ns") >= value_amount(longest, "duration_ns"))
+			longest = gap;
+	return longest;
 }
 
 const json_t *stream_worst_frame(const struct scope *scope, const json_t *stream)
@@ -44,10 +41,22 @@ const json_t *stream_worst_frame(const struct scope *scope, const json_t *stream
 	size_t i;
 
 	hitch_foreach(scope, i, hitch)
-		if (json_is_false(value_at(hitch, "ended")) && hitch_in_stream(hitch, stream) &&
-		    value_amount(hitch, "duration_ns") > value_amount(worst, ""))
-			worst = value_at(hitch, "duration_ns");
+		if (value_amount(hitch_gap(hitch, stream), "duration_ns") > value_amount(worst, ""))
+			worst = value_at(hitch_gap(hitch, stream), "duration_ns");
 	return worst;
+}
+
+const json_t *stream_slowest_frame(const struct scope *scope, const json_t *stream)
+{
+	const json_t *slowest = value_at(stream, "slowest"), *hitch;
+	size_t i;
+
+	hitch_foreach(scope, i, hitch)
+		if (value_number(hitch_gap(hitch, stream), "duration_ns") >=
+		    fmin(value_number(slowest, "duration_ns"),
+			 value_number(stream, "frame_ns.max")))
+			return NULL;
+	return json_is_object(slowest) ? slowest : NULL;
 }
 
 static bool is_host(enum activity activity)
@@ -147,6 +156,44 @@ struct label words_stream_summary(const struct scope *scope, const json_t *item)
 	return text;
 }
 
+const json_t *stream_longest_still(const json_t *stream)
+{
+	return json_array_get(value_at(stream, "stills"), 0);
+}
+
+struct label words_still(const struct scope *scope, const json_t *item)
+{
+	struct label text;
+
+	if (!item)
+		return (struct label){ "" };
+	text = label_printf("still for %s at %s", value_label(item, "duration_ns").s,
+			    words_moment(scope, value_at(item, "start_ns")).s);
+	words_append(&text, value_string(item, "reason", value_string(item, "kind", "")));
+	return text;
+}
+
+struct label words_stream_still(const struct scope *scope, const json_t *item)
+{
+	return words_still(scope, stream_longest_still(item));
+}
+
+struct label words_input(const struct scope *scope)
+{
+	const json_t *input = value_at(scope->view, "input");
+	double presses = value_amount(input, "presses");
+	struct label text = { "" };
+
+	words_append_figure(&text, "", input, "presses", presses == 1 ? " press" : " presses");
+	if (value_amount(input, "answered") < presses)
+		words_append(&text,
+			     label_printf("%s answered", value_label(input, "answered").s).s);
+	words_append_figure(&text, "typical lag ", input, "lag_ns.p50", "");
+	words_append_figure(&text, "worst ", input, "lag_ns.max", "");
+	words_append_figure(&text, "", input, "late", " late");
+	return text;
+}
+
 struct label words_activity(const struct scope *scope, const json_t *item)
 {
 	return label_printf("%s", activities[activity_of(item)].words);
@@ -157,6 +204,11 @@ struct label words_hitch_stream(const struct scope *scope, const json_t *item)
 	const json_t *streams = value_at(scope->view, "streams"), *stream;
 	size_t i;
 
+	if (value_is(item, "stream", "input"))
+		return json_is_object(value_at(item, "process")) ?
+			       label_printf("input to %s",
+					    words_owner(scope, value_at(item, "process")).s) :
+			       label_printf("input");
 	value_foreach_drawn(streams, i, stream)
 		if (json_equal(value_at(stream, "id"),
 			       json_array_get(value_at(item, "streams"), 0)))
@@ -186,7 +238,7 @@ struct label words_culprit(const struct scope *scope, const json_t *item)
 {
 	if (json_is_object(value_at(item, "task")))
 		return words_thread(value_at(item, "task"));
-	return label_printf("%s", is_host(activity_of(item)) ? "the host" : "-");
+	return label_printf("%s", value_is(item, "blame", "host") ? "the host" : "-");
 }
 
 struct label words_lane(const struct scope *scope, const json_t *item)
@@ -197,9 +249,11 @@ struct label words_lane(const struct scope *scope, const json_t *item)
 struct label words_step(const struct scope *scope, const json_t *item)
 {
 	if (json_is_object(value_at(item, "holder")))
-		return label_printf("waiting for a CPU held by %s",
+		return label_printf("waiting for a %s held by %s",
+				    activity_of(item) == ACTIVITY_BLOCKED ? "lock" : "CPU",
 				    words_thread(value_at(item, "holder")).s);
-	if (activity_of(item) == ACTIVITY_HOST)
+	/* A step that has a thread is named for that, and not for a command. */
+	if (activity_of(item) == ACTIVITY_HOST && isnan(value_number(item, "tid")))
 		return label_printf("holding %s", value_string(item, "name", "a command"));
 	return words_activity(scope, item);
 }
@@ -222,8 +276,12 @@ static struct label field_also_froze(const struct scope *scope, const json_t *hi
 	size_t i;
 
 	value_foreach_drawn(streams, i, stream)
-		if (hitch_in_stream(hitch, stream) && !json_equal(value_at(stream, "id"), own))
-			words_append(&text, words_stream(scope, stream).s);
+		if (hitch_gap(hitch, stream) && !json_equal(value_at(stream, "id"), own))
+			words_append(
+				&text,
+				label_printf("%s for %s", words_stream(scope, stream).s,
+					     value_label(hitch_gap(hitch, stream), "duration_ns").s)
+					.s);
 	return text;
 }
 

@@ -12,9 +12,14 @@
 static double bucket_position(double ns)
 {
 	int exponent;
-	double mantissa = frexp(fmax(ns, SHORTEST_NS), &exponent);
+	double mantissa = frexp(fmax(ns, 1), &exponent);
 
 	return (exponent - 1 + 2 * mantissa - 1) * BUCKETS_PER_OCTAVE;
+}
+
+static unsigned int bucket_number(double ns)
+{
+	return (unsigned int)bucket_position(fmax(ns, SHORTEST_NS));
 }
 
 bool bucket_read(struct bucket *bucket, const json_t *buckets, size_t index)
@@ -39,10 +44,10 @@ void bins_fill(struct bins *bins, const json_t *dist, unsigned int limit)
 
 		if (!bucket_read(&bucket, buckets, i))
 			continue;
-		low = (unsigned int)bucket_position(bucket.low_ns);
+		low = bucket_number(bucket.low_ns);
 		lowest = MIN(lowest, low);
 		highest = MAX(highest, low);
-		widest = MAX(widest, (unsigned int)bucket_position(bucket.high_ns) - low);
+		widest = MAX(widest, bucket_number(bucket.high_ns) - low);
 	}
 	if (lowest > highest)
 		return;
@@ -57,7 +62,7 @@ void bins_fill(struct bins *bins, const json_t *dist, unsigned int limit)
 
 		if (!bucket_read(&bucket, buckets, i))
 			continue;
-		bin = ((unsigned int)bucket_position(bucket.low_ns) >> bins->shift) - bins->first;
+		bin = (bucket_number(bucket.low_ns) >> bins->shift) - bins->first;
 		bins->counts[bin] += bucket.count;
 		bins->total += bucket.count;
 		bins->peak = fmax(bins->peak, bins->counts[bin]);
@@ -78,18 +83,35 @@ void bins_widen(struct bins *bins, unsigned int count)
 	bins->count = count;
 }
 
-double bins_edge_ns(const struct bins *bins, unsigned int index)
+static double bins_edge(const struct bins *bins, unsigned int index)
 {
 	unsigned int bucket = (bins->first + index) << bins->shift;
-	double ns = ldexp(1 + (double)(bucket % BUCKETS_PER_OCTAVE) / BUCKETS_PER_OCTAVE,
-			  (int)(bucket / BUCKETS_PER_OCTAVE));
 
-	return ns <= SHORTEST_NS ? 0 : ns;
+	return ldexp(1 + (double)(bucket % BUCKETS_PER_OCTAVE) / BUCKETS_PER_OCTAVE,
+		     (int)(bucket / BUCKETS_PER_OCTAVE));
 }
 
-double bins_position(const struct bins *bins, double ns)
+double bins_edge_ns(const struct bins *bins, unsigned int index)
 {
-	return fmin(fmax(bucket_position(ns) / (1U << bins->shift) - bins->first, 0), bins->count);
+	return bins_edge(bins, index) <= SHORTEST_NS ? 0 : bins_edge(bins, index);
+}
+
+struct axis bins_axis(const struct bins *bins)
+{
+	return (struct axis){ bins_edge(bins, 0), bins_edge(bins, bins->count), SCALE_LOGARITHMIC,
+			      UNIT_NS };
+}
+
+double axis_share(const struct axis *axis, double value)
+{
+	double low = axis->low, high = axis->high;
+
+	if (axis->scale == SCALE_LOGARITHMIC) {
+		low = bucket_position(low);
+		high = bucket_position(high);
+		value = bucket_position(value);
+	}
+	return fmin(fmax((value - low) / (high - low), 0), 1);
 }
 
 /* The series 1, 2, 5, 10, 20 and so on, in which 1 is number 0. */
@@ -99,42 +121,6 @@ static double round_value(int number)
 	int decade = (int)floor(number / 3.0);
 
 	return digits[number - 3 * decade] * pow(10, decade);
-}
-
-struct ticks ticks_linear(double low, double high, unsigned int limit)
-{
-	struct ticks ticks = { 0 };
-	double step = 1;
-
-	limit = MIN(MAX(limit, 2), TICKS_MAX);
-	for (int number = 1; (high - low) / step >= limit; number++)
-		step = round_value(number);
-	while (ticks.count < limit && (ceil(low / step) + ticks.count) * step <= high) {
-		ticks.at[ticks.count] = (ceil(low / step) + ticks.count) * step;
-		ticks.count++;
-	}
-	return ticks;
-}
-
-struct ticks ticks_logarithmic(double low, double high, unsigned int limit)
-{
-	const int last_number = 3 * 19;
-
-	low = fmax(low, SHORTEST_NS);
-	if (high < 8 * low)
-		return ticks_linear(low, high, MIN(limit, 6));
-	limit = MIN(MAX(limit, 2), TICKS_MAX);
-	for (int stride = 1;; stride = stride / 3 * 3 + 3) {
-		struct ticks ticks = { 0 };
-		unsigned int count = 0;
-
-		for (int number = 0; number <= last_number; number += stride)
-			if (round_value(number) >= low && round_value(number) <= high &&
-			    ++count <= limit)
-				ticks.at[ticks.count++] = round_value(number);
-		if (count <= limit)
-			return ticks;
-	}
 }
 
 static const struct time_unit {
@@ -152,23 +138,41 @@ static const struct time_unit *time_unit_for(double span_ns)
 	return &time_units[i];
 }
 
-struct ticks ticks_in_time(double low_ns, double high_ns, unsigned int limit)
+/* Tick @index of a series that starts in the axis, and is sparser for each step of @coarseness. */
+static double tick_value(const struct axis *axis, int coarseness, unsigned int index)
 {
-	double unit_ns = time_unit_for(high_ns - low_ns)->ns;
-	struct ticks ticks = ticks_linear(low_ns / unit_ns, high_ns / unit_ns, limit);
+	double step = round_value(coarseness);
+	int stride = MAX(3 * coarseness, 1), first = 0;
 
-	for (unsigned int i = 0; i < ticks.count; i++)
-		ticks.at[i] *= unit_ns;
-	return ticks;
+	if (axis->scale == SCALE_CLOCK)
+		step *= time_unit_for(axis->high - axis->low)->ns;
+	if (axis->scale != SCALE_LOGARITHMIC || axis->high < 8 * axis->low)
+		return (ceil(axis->low / step) + index) * step;
+	while (round_value(first) < axis->low)
+		first += stride;
+	return round_value(first + stride * (int)index);
 }
 
-struct label ticks_time_label(double low_ns, double high_ns, double ns)
+struct ticks axis_ticks(const struct axis *axis, unsigned int limit)
 {
 	/* A short span late in a run reads "200.2 s", and not "200200 ms". */
-	const struct time_unit *unit =
-		time_unit_for(fmax(high_ns - low_ns, high_ns < 1e9 ? 0 : 3e9));
+	const struct time_unit *clock =
+		time_unit_for(fmax(axis->high - axis->low, axis->high < 1e9 ? 0 : 3e9));
+	struct ticks ticks = { 0 };
+	int coarseness = 0;
+	double value;
 
-	return label_printf("%.10g %s", ns / unit->ns, unit->name);
+	limit = MIN(MAX(limit, 2), TICKS_MAX);
+	while (tick_value(axis, coarseness, limit) <= axis->high)
+		coarseness++;
+	while ((value = tick_value(axis, coarseness, ticks.count)) <= axis->high)
+		ticks.at[ticks.count++] =
+			(struct tick){ axis_share(axis, value),
+				       axis->scale == SCALE_CLOCK ?
+					       label_printf("%.10g %s", value / clock->ns,
+							    clock->name) :
+					       value_format_round(value, axis->unit) };
+	return ticks;
 }
 
 double history_value(const json_t *values, size_t step)
@@ -183,26 +187,16 @@ size_t history_steps(const json_t *history)
 	return (size_t)fmin(value_amount(history, "steps"), HISTORY_MAX_STEPS);
 }
 
-static const json_t *find_entry(const json_t *entries, const json_t *like, const char *key)
+const json_t *history_queue(const json_t *history, const json_t *queue)
 {
-	const json_t *entry;
+	const json_t *entries = value_at(history, "queues"), *entry;
 	size_t i;
 
 	value_foreach_drawn(entries, i, entry)
-		if (json_equal(value_at(entry, "device"), value_at(like, "device")) &&
-		    json_equal(value_at(entry, key), value_at(like, key)))
+		if (json_equal(value_at(entry, "device"), value_at(queue, "device")) &&
+		    json_equal(value_at(entry, "queue"), value_at(queue, "queue")))
 			return entry;
 	return NULL;
-}
-
-const json_t *history_queue(const json_t *history, const json_t *queue)
-{
-	return find_entry(value_at(history, "queues"), queue, "queue");
-}
-
-const json_t *history_scanout(const json_t *history, const json_t *scanout)
-{
-	return find_entry(value_at(history, "scanouts"), scanout, "scanout");
 }
 
 const json_t *history_stream(const json_t *history, const json_t *stream)
@@ -213,7 +207,7 @@ const json_t *history_stream(const json_t *history, const json_t *stream)
 	json_array_foreach(entries, i, entry)
 		if (json_equal(value_at(entry, "id"), value_at(stream, "id")))
 			return entry;
-	return entries ? NULL : history_scanout(history, stream);
+	return NULL;
 }
 
 double heat_band_ns(unsigned int band)

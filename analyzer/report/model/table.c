@@ -36,18 +36,22 @@ bool column_is_alarm(const struct column *column)
 	return !strcmp(column->path, "errors");
 }
 
+static void add_row(struct rows *rows, const json_t *item, const json_t *parent)
+{
+	if (!json_is_object(item) ||
+	    (rows->table->hide_zero && value_amount(item, rows->table->hide_zero) == 0))
+		return;
+	rows->at[rows->count] = (struct table_row){ item, parent, rows->count };
+	rows->count++;
+}
+
 static void add_rows(struct rows *rows, const json_t *list, const json_t *parent)
 {
 	const json_t *item;
 	size_t i;
 
-	json_array_foreach(list, i, item) {
-		if (!json_is_object(item) ||
-		    (rows->table->hide_zero && value_amount(item, rows->table->hide_zero) == 0))
-			continue;
-		rows->at[rows->count] = (struct table_row){ item, parent, rows->count };
-		rows->count++;
-	}
+	json_array_foreach(list, i, item)
+		add_row(rows, item, parent);
 }
 
 static const json_t *list_at(const struct scope *scope, const char *path)
@@ -61,16 +65,13 @@ struct rows rows_gather(const struct scope *scope, const struct table *table)
 	const json_t *list = available ? list_at(scope, table->list) : NULL;
 	const json_t *parents = table->sublist ? list : NULL, *parent;
 	struct rows rows = { .scope = scope, .table = table };
-	size_t i, room;
+	size_t i, room = json_array_size(list);
 
-	if (!list && table->old_list)
-		list = list_at(scope, table->old_list);
-	room = json_array_size(list);
 	json_array_foreach(parents, i, parent)
 		room += value_length(parent, table->sublist);
 	rows.at = memory_zeroed(room + 1, sizeof(*rows.at));
 	if (!parents && json_is_object(list))
-		rows.at[rows.count++].item = list;
+		add_row(&rows, list, NULL);
 	else if (!parents)
 		add_rows(&rows, list, NULL);
 	json_array_foreach(parents, i, parent)

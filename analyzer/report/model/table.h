@@ -29,10 +29,8 @@ struct table {
 	const char *list; /* a path from the view, or after a "/" from the snapshot; an object is
 			     one row */
 	const char *sublist; /* if set, the rows are those of this list in each item of @list */
-	const char *old_list; /* takes the place of those two in a snapshot that lacks @list */
 	const char *note;
-	/* For a list that is cut short: the sum of this key over this list is how many there were.
-	 */
+	/* If the list is cut short, its full length is the sum of all_key over all_list. */
 	const char *all_list, *all_key;
 	const char *omitted; /* or else the path of the number that were left out */
 	const char *needs; /* if set, the table is empty unless the snapshot has this key */
@@ -45,9 +43,10 @@ struct table {
 extern const struct table table_streams, table_hitches, table_hitch_causes, table_late_causes,
 	table_pending, table_host_time, table_host_commands, table_queues, table_blame,
 	table_commands, table_slowest, table_gpu_processes, table_gpu_contexts, table_replies,
-	table_frames, table_transfers, table_transfer_processes, table_top_transfers,
-	table_object_processes, table_contexts, table_resources, table_creations, table_cpus,
-	table_processes, table_tasks, table_devices, table_buffers, table_metatrace;
+	table_stream_time, table_input, table_transfers, table_transfer_processes,
+	table_top_transfers, table_largest_transfers, table_object_processes, table_contexts,
+	table_resources, table_creations, table_cpus, table_processes, table_tasks, table_devices,
+	table_buffers, table_metatrace;
 
 struct table_row {
 	const json_t *item;

@@ -5,14 +5,9 @@
 
 #define LATEST_TIME_S (sizeof(time_t) > 4 ? UINT32_MAX : INT32_MAX)
 
-bool finding_is_ongoing(const struct scope *scope, const json_t *finding)
+bool finding_is_of_hitches(const json_t *finding)
 {
-	if (value_at(finding, "ongoing"))
-		return value_flag(finding, "ongoing");
-	/* Older snapshots have only "active", which stays set for some seconds after the end. */
-	return value_flag(finding, "active") &&
-	       value_amount(finding, "last_ns") + 1e9 >=
-		       value_amount(scope->snapshot, "source.end_ns");
+	return value_is(finding, "rule", "hitch") || value_is(finding, "rule", "input-lag");
 }
 
 struct label words_occurrence(const struct scope *scope, const json_t *item)
@@ -31,7 +26,7 @@ struct label words_occurrence(const struct scope *scope, const json_t *item)
 				     .s);
 	else if (!isnan(first_ns))
 		words_append(&text, label_printf("at %s", value_format_moment(first_ns).s).s);
-	if (finding_is_ongoing(scope, item))
+	if (value_flag(item, "ongoing"))
 		words_append(&text, value_is(scope->snapshot, "source.kind", "live") ?
 					    "ongoing" :
 					    "not over at the end");
@@ -102,44 +97,41 @@ const char *words_status(const struct scope *scope)
 
 const char *words_verdict(const struct scope *scope)
 {
-	const char *text = value_string(scope->view, "verdict.text", "-");
-
-	if (value_is(scope->view, "verdict.status", "healthy") &&
-	    !strncmp(text, "Healthy ", strlen("Healthy ")))
-		return text + strlen("Healthy ");
-	return text;
+	return value_string(scope->view, "verdict.text", "-");
 }
 
 struct label words_verdict_side(const struct scope *scope)
 {
 	const char *side = value_string(scope->view, "verdict.blame", NULL);
+	const json_t *finding = verdict_finding(scope);
 	struct label text = { "" };
 
 	if (side)
 		text = label_printf("%s side", side);
+	/* Its sentence counts the hitches of one cause, and the figures below count them all. */
+	if (finding_is_of_hitches(finding) &&
+	    value_number(finding, "count") < value_number(scope->snapshot, "hitches.count"))
+		words_append(&text,
+			     label_printf("%s of all %s hitches", value_label(finding, "count").s,
+					  value_label(scope->snapshot, "hitches.count").s)
+				     .s);
 	words_append(&text, value_flag(scope->view, "verdict.ended") ? "now over" : "");
 	return text;
 }
 
+const json_t *verdict_finding(const struct scope *scope)
+{
+	const json_t *index = value_at(scope->view, "verdict.finding");
+
+	return json_is_integer(index) ? json_array_get(value_at(scope->snapshot, "findings"),
+						       (size_t)json_integer_value(index)) :
+					NULL;
+}
+
 const char *words_verdict_advice(const struct scope *scope)
 {
-	const json_t *findings = value_at(scope->snapshot, "findings"), *finding;
-	size_t i;
-
-	value_foreach_drawn(findings, i, finding)
-		if (words_verdict_repeats(scope, finding))
-			return value_string(finding, "advice", "");
-	return value_string(scope->view, "verdict.advice", "");
-}
-
-const char *words_status_joint(const struct scope *scope)
-{
-	return value_is(scope->view, "verdict.status", "healthy") ? " " : ": ";
-}
-
-bool words_verdict_repeats(const struct scope *scope, const json_t *finding)
-{
-	return strstr(words_verdict(scope), value_string(finding, "message", "\n"));
+	return value_string(verdict_finding(scope), "advice",
+			    value_string(scope->view, "verdict.advice", ""));
 }
 
 struct label words_blame_caveat(const struct scope *scope)

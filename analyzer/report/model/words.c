@@ -69,8 +69,7 @@ struct label words_device(const struct scope *scope, const json_t *item)
 
 struct label words_device_brief(const struct scope *scope, const json_t *item)
 {
-	return scope->many_devices && value_at(item, "device") ? words_device(scope, item) :
-								 (struct label){ "" };
+	return scope->many_devices ? words_device(scope, item) : (struct label){ "" };
 }
 
 struct label words_queue(const struct scope *scope, const json_t *item)
@@ -135,7 +134,12 @@ struct label words_split(const struct scope *scope, const json_t *item)
 	return split;
 }
 
-const char *const fencings[2] = { "unfenced", "fenced" };
+const struct fencing fencings[2] = { { "unfenced", "unfenced_ns" }, { "fenced", "fenced_ns" } };
+
+struct label words_fencing(const json_t *queue, size_t fencing)
+{
+	return label_printf("%s, %s", words_queue(NULL, queue).s, fencings[fencing].name);
+}
 
 const struct split_part host_parts[HOST_PARTS] = {
 	{ "pickup_ns", "pickup", "pickup by QEMU" },

@@ -22,7 +22,12 @@ struct split_part {
 extern const struct split_part host_parts[HOST_PARTS];
 
 /* The two kinds of command, whose latencies are kept apart. */
-extern const char *const fencings[2];
+extern const struct fencing {
+	const char *name; /* also its key in a queue's history */
+	const char *latency; /* its key in a tally */
+} fencings[2];
+/* "virtio0 control, fenced" */
+struct label words_fencing(const json_t *queue, size_t fencing);
 
 /* What a report covers: the total or the rolling window of a snapshot, which must outlive this. */
 struct scope {

@@ -1,5 +1,5 @@
-#include "analyzer/report/term/brief.h"
-
+/* The text report in one screen. */
+#include "analyzer/report/term/forms.h"
 #include "analyzer/report/term/hitch.h"
 #include "analyzer/report/term/sections.h"
 
@@ -50,15 +50,17 @@ static void add_worst_hitch(struct sheet *sheet, const struct scope *scope, unsi
 		return;
 	draw_section(sheet, "Worst hitch", words_hitch_title(scope, hitch).s);
 	section_lanes(sheet, scope, hitch, lanes);
+	section_stack_line(sheet, scope, hitch);
 }
 
 static void draw_layout(struct sheet *sheet, const struct scope *scope,
 			const struct brief_layout *layout)
 {
 	section_source(sheet, scope);
+	section_input(sheet, scope);
 	section_field(sheet, "Losses", TONE_YELLOW, words_losses(scope).s);
-	section_streams(sheet, scope, layout->streams);
-	if (!json_array_size(scope_streams(scope)))
+	section_table(sheet, scope, &table_streams, layout->streams);
+	if (!value_length(scope->view, "streams"))
 		section_table(sheet, scope, &table_queues, layout->streams);
 	add_worst_hitch(sheet, scope, layout->lanes);
 	add_findings(sheet, scope, layout);

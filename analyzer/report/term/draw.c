@@ -2,10 +2,8 @@
 
 #include <string.h>
 
-#include "analyzer/report/model/plot.h"
-
 #define WIDEST_HISTOGRAM_BAR 60
-#define TICK_SPACING 10
+#define TICK_SPACING 12
 
 void draw_heading(struct sheet *sheet, const char *title, const char *remark)
 {
@@ -102,24 +100,22 @@ void draw_histogram_rows(struct sheet *sheet, const json_t *dist, unsigned int m
 	}
 }
 
-static void draw_axis(struct sheet *sheet, const struct bins *bins, unsigned int width)
+void draw_axis(struct sheet *sheet, struct axis axis, unsigned int width)
 {
-	struct ticks ticks = ticks_logarithmic(
-		bins_edge_ns(bins, 0), bins_edge_ns(bins, bins->count), width / TICK_SPACING);
+	struct ticks ticks = axis_ticks(&axis, width / TICK_SPACING + 1);
+	unsigned int left = sheet->open.width, right = left + width;
 
-	for (unsigned int i = 0; i < ticks.count; i++) {
-		unsigned int column =
-			(unsigned int)(bins_position(bins, ticks.at[i]) * width / bins->count);
-		struct label label = value_format_round(ticks.at[i], UNIT_NS);
+	for (const struct tick *tick = ticks.at; tick < ticks.at + ticks.count; tick++) {
+		unsigned int column = left + (unsigned int)(tick->share * width);
 
-		if (column < sheet->open.width || column + 2 + strlen(label.s) > sheet->columns)
+		if (column < sheet->open.width || column + 1 + strlen(tick->label.s) > right)
 			continue;
 		sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, column - sheet->open.width);
-		sheet_glyph(sheet, TONE_DIM, sheet->charset == CHARSET_ASCII ? L'+' : L'┬');
-		sheet_put(sheet, TONE_PLAIN, label_printf("%s ", label.s).s);
+		sheet_glyph(sheet, TONE_DIM, sheet->charset == CHARSET_ASCII ? L'+' : L'┴');
+		sheet_put(sheet, TONE_DIM, tick->label.s);
+		sheet_repeat(sheet, TONE_DIM, SYMBOL_SPACE, sheet->open.width < right);
 	}
-	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, (unsigned int)excess(width, sheet->open.width));
-	sheet_newline(sheet);
+	sheet_repeat(sheet, TONE_DIM, SYMBOL_RULE, (unsigned int)excess(right, sheet->open.width));
 }
 
 void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height)
@@ -138,5 +134,6 @@ void draw_histogram(struct sheet *sheet, const json_t *dist, unsigned int height
 				   bins.counts[x * bins.count / width] / bins.peak, line, height);
 		sheet_newline(sheet);
 	}
-	draw_axis(sheet, &bins, width);
+	draw_axis(sheet, bins_axis(&bins), width);
+	sheet_newline(sheet);
 }

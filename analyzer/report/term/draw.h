@@ -1,6 +1,7 @@
 /* Headings, bars and histograms on a sheet. Histograms and headings end their last line. */
 #pragma once
 
+#include "analyzer/report/model/plot.h"
 #include "analyzer/report/model/words.h"
 #include "analyzer/report/term/sheet.h"
 
@@ -16,6 +17,9 @@ void draw_split(struct sheet *sheet, const json_t *tally, unsigned int width);
 /* One cell of a column @height lines tall and @share full, on line @line from the top. */
 void draw_level(struct sheet *sheet, unsigned int tone, double share, unsigned int line,
 		unsigned int height);
+
+/* A rule of @width columns, with labelled ticks. */
+void draw_axis(struct sheet *sheet, struct axis axis, unsigned int width);
 
 /* A line for each range, with its count. */
 void draw_histogram_rows(struct sheet *sheet, const json_t *dist, unsigned int most_rows);

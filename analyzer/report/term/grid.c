@@ -59,8 +59,7 @@ struct grid grid_fit(const struct sheet *sheet, const struct rows *rows, size_t 
 
 		grid.widths[i] = cells || !rows->count ? MAX(cells, title + (i == sorted)) : 0;
 	}
-	/* The least useful columns are dropped first, then the gaps shrink, then the other optional
-	 * ones go. */
+	/* The least useful columns go first, then the gaps shrink, then any optional one goes. */
 	while (grid_span(&grid, 2, NARROWEST_TEXT) > sheet->columns && grid_drop_column(&grid, 2))
 		;
 	while (grid_span(&grid, 1, NARROWEST_TEXT) > sheet->columns && grid_drop_column(&grid, 1))

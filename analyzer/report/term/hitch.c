@@ -2,11 +2,10 @@
 
 #include <string.h>
 
-#include "analyzer/report/model/plot.h"
+#include "analyzer/report/model/stack.h"
 #include "analyzer/report/term/sections.h"
 
 #define WIDEST_NAME 24
-#define TICK_SPACING 10
 /* Where lines are scarce, steps and lanes under this share of the time axis are left out. */
 #define NOTABLE_SHARE 0.01
 
@@ -16,21 +15,15 @@ unsigned int activity_tone(enum activity activity)
 		[ACTIVITY_CPU] = TONE_GUEST,	    [ACTIVITY_CPU_WAIT] = TONE_YELLOW,
 		[ACTIVITY_THROTTLED] = TONE_YELLOW, [ACTIVITY_IO] = TONE_BLUE,
 		[ACTIVITY_STOPPED] = TONE_RED,	    [ACTIVITY_HOST] = TONE_HOST,
-		[ACTIVITY_VM_PAUSE] = TONE_HOST,    [ACTIVITY_BLOCKED] = TONE_RED,
-		[ACTIVITY_SLEEPING] = TONE_DIM,	    [ACTIVITY_UNKNOWN] = TONE_PLAIN,
+		[ACTIVITY_VM_PAUSE] = TONE_HOST,    [ACTIVITY_BLOCKED] = TONE_BROWN,
+		[ACTIVITY_MEMORY] = TONE_ORANGE,    [ACTIVITY_SLEEPING] = TONE_DIM,
+		[ACTIVITY_UNKNOWN] = TONE_PLAIN,
 	};
 
 	return tones[activity];
 }
 
-void section_streams(struct sheet *sheet, const struct scope *scope, size_t most)
-{
-	section_table(sheet, scope,
-		      value_at(scope->view, "streams") ? &table_streams : &table_frames, most);
-}
-
-/* The step of @lane that fills most of the time from @from_ns to @to_ns, or NULL if none is in it.
- */
+/* The step of @lane that fills most of the time from @from_ns to @to_ns, or NULL. */
 static const struct path_step *step_within(const struct hitch_path *path, unsigned int lane,
 					   double from_ns, double to_ns)
 {
@@ -66,23 +59,6 @@ static void draw_lane(struct sheet *sheet, const struct hitch_path *path, unsign
 		else
 			sheet_repeat(sheet, TONE_DIM, SYMBOL_TRACK, 1);
 	}
-}
-
-static void draw_time_axis(struct sheet *sheet, double span_ns, unsigned int left,
-			   unsigned int width)
-{
-	struct ticks ticks = ticks_linear(0, span_ns, width / TICK_SPACING + 1);
-
-	for (unsigned int i = 0; i < ticks.count; i++) {
-		unsigned int column = left + value_scale(ticks.at[i], span_ns, width);
-
-		if (column < sheet->open.width)
-			continue;
-		sheet_pad(sheet, TONE_PLAIN, column);
-		sheet_put(sheet, TONE_DIM,
-			  label_printf("|%s ", value_format_round(ticks.at[i], UNIT_NS).s).s);
-	}
-	sheet_newline(sheet);
 }
 
 /* How many lanes are busier than @lane. Of two equal ones, the earlier counts as busier. */
@@ -144,9 +120,9 @@ void section_lanes(struct sheet *sheet, const struct scope *scope, const json_t 
 		sheet_put(sheet, activity_tone(path.lanes[i].main), lane_summary(&path.lanes[i]).s);
 		sheet_newline(sheet);
 	}
-	if (hidden)
-		sheet_left(sheet, TONE_DIM, label_printf("+%u more", hidden).s, left);
-	draw_time_axis(sheet, path.span_ns, left, width);
+	sheet_left(sheet, TONE_DIM, hidden ? label_printf("+%u more", hidden).s : "", left);
+	draw_axis(sheet, hitch_path_axis(&path), width);
+	sheet_newline(sheet);
 }
 
 static void list_steps(struct sheet *sheet, const struct scope *scope, const json_t *hitch)
@@ -181,11 +157,61 @@ static void list_steps(struct sheet *sheet, const struct scope *scope, const jso
 			   label_printf("Steps under 1%% of the time, left out: %u", hidden).s);
 }
 
+void section_stack_line(struct sheet *sheet, const struct scope *scope, const json_t *hitch)
+{
+	struct label stack = words_stack(scope, hitch);
+
+	if (!*stack.s)
+		return;
+	sheet_put(sheet, TONE_DIM,
+		  label_printf("%s in ", value_string(json_array_get(value_at(hitch, "stacks"), 0),
+						      "name", "-"))
+			  .s);
+	sheet_put(sheet, TONE_PLAIN, stack.s);
+	sheet_newline(sheet);
+}
+
+static void list_stack(struct sheet *sheet, const struct scope *scope,
+		       const struct profile *profile)
+{
+	struct label resolver;
+
+	sheet_newline(sheet);
+	section_field(sheet, "Stack", TONE_BOLD, profile_title(profile).s);
+	for (size_t level = profile_depth(profile->top); level--;) {
+		const json_t *frame = profile_frame(profile->top, level);
+		struct label name = words_frame(scope, frame),
+			     file = words_frame_file(scope, frame);
+		double share = profile_share(profile, level);
+
+		sheet_right(sheet, TONE_DIM,
+			    profile->samples > 1 ? value_format(share, UNIT_SHARE).s : "",
+			    SECTION_FIELD_INDENT - 2);
+		sheet_pad(sheet, TONE_PLAIN, SECTION_FIELD_INDENT);
+		if (sheet_measure(sheet, name.s) + sheet_measure(sheet, file.s) >
+		    sheet_room(sheet)) {
+			sheet_wrap(sheet, TONE_PLAIN, label_printf("%s%s", name.s, file.s).s);
+			continue;
+		}
+		sheet_put(sheet, TONE_PLAIN, name.s);
+		sheet_wrap(sheet, TONE_DIM, file.s);
+	}
+	section_field(sheet, "The rest", TONE_PLAIN, profile_others(profile).s);
+	for (size_t i = 0; *(resolver = profile_resolver(profile, i)).s; i++) {
+		section_field(sheet, "", TONE_DIM, i ? "" : PROFILE_RESOLVER_WORDS);
+		section_field(sheet, "", TONE_DIM, resolver.s);
+	}
+}
+
 void section_hitch(struct sheet *sheet, const struct scope *scope, const json_t *hitch)
 {
+	struct profile profile;
+
 	sheet_wrap(sheet, TONE_PLAIN, value_string(hitch, "text", words_activity(scope, hitch).s));
 	section_lanes(sheet, scope, hitch, PATH_MAX_STEPS);
 	for (const struct hitch_field *field = hitch_fields; field->label; field++)
 		section_field(sheet, field->label, TONE_PLAIN, field->words(scope, hitch).s);
+	for (size_t i = 0; profile_read(&profile, hitch, i); i++)
+		list_stack(sheet, scope, &profile);
 	list_steps(sheet, scope, hitch);
 }

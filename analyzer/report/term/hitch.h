@@ -1,4 +1,4 @@
-/* Streams and hitches on a sheet. */
+/* A hitch on a sheet. */
 #pragma once
 
 #include "analyzer/report/model/hitch.h"
@@ -6,10 +6,10 @@
 
 unsigned int activity_tone(enum activity activity);
 
-/* A row for each of the first @most streams, under a heading. */
-void section_streams(struct sheet *sheet, const struct scope *scope, size_t most);
 /* A line for each of a hitch's @most busiest lanes, and one for the time axis. */
 void section_lanes(struct sheet *sheet, const struct scope *scope, const json_t *hitch,
 		   unsigned int most);
-/* All that is known of a hitch, without a heading: its sentence, lanes, details and steps. */
+/* Its most sampled stack, cut to one line; nothing if it has none. */
+void section_stack_line(struct sheet *sheet, const struct scope *scope, const json_t *hitch);
+/* A hitch's sentence, lanes, details, stacks and steps, without a heading. */
 void section_hitch(struct sheet *sheet, const struct scope *scope, const json_t *hitch);

@@ -2,9 +2,9 @@
 
 #include <string.h>
 
+#include "analyzer/report/model/hitch.h"
 #include "analyzer/report/model/verdict.h"
 
-#define FIELD_INDENT 12
 #define NOTABLE_AGE_NS 100e6
 #define NARROWEST_CPU 26
 #define WIDEST_CPU 60
@@ -42,8 +42,15 @@ void section_field(struct sheet *sheet, const char *label, unsigned int tone, co
 {
 	if (!*text)
 		return;
-	sheet_left(sheet, TONE_DIM, label, FIELD_INDENT);
+	sheet_left(sheet, TONE_DIM, label, SECTION_FIELD_INDENT);
 	sheet_wrap(sheet, tone, text);
+}
+
+void section_input(struct sheet *sheet, const struct scope *scope)
+{
+	section_field(sheet, "Input",
+		      value_amount(scope->view, "input.late") > 0 ? TONE_YELLOW : TONE_PLAIN,
+		      words_input(scope).s);
 }
 
 void section_checked(struct sheet *sheet, const struct scope *scope)
@@ -84,7 +91,7 @@ void section_finding(struct sheet *sheet, const struct scope *scope, const json_
 	section_field(sheet, "  When", TONE_PLAIN, words_dates(scope, finding).s);
 	section_field(sheet, "  Where", TONE_PLAIN, words_place(scope, finding).s);
 	section_field(sheet, "  Evidence", TONE_PLAIN, words_evidence(scope, finding).s);
-	section_advice(sheet, finding, FIELD_INDENT);
+	section_advice(sheet, finding, SECTION_FIELD_INDENT);
 }
 
 void section_finding_brief(struct sheet *sheet, const struct scope *scope, const json_t *finding,
@@ -93,12 +100,12 @@ void section_finding_brief(struct sheet *sheet, const struct scope *scope, const
 	const char *message = value_string(finding, "message", "-");
 
 	finding_name(sheet, finding);
-	if (words_verdict_repeats(scope, finding)) {
+	if (finding == verdict_finding(scope)) {
 		sheet_wrap(sheet, TONE_DIM,
 			   label_printf("as above, %s", words_occurrence(scope, finding).s).s);
 		return;
 	}
-	if (scope->window && !finding_is_ongoing(scope, finding))
+	if (scope->window && !value_flag(finding, "ongoing"))
 		sheet_put(sheet, TONE_DIM, "Earlier: ");
 	if (wrap) {
 		sheet_wrap(sheet, TONE_PLAIN, message);
@@ -120,6 +127,22 @@ void section_oldest(struct sheet *sheet, const struct scope *scope, const json_t
 			       words_owner(scope, value_at(oldest, "owner")).s,
 			       words_queue_brief(scope, queue).s)
 			  .s);
+	sheet_newline(sheet);
+}
+
+void section_unanswered(struct sheet *sheet, const struct scope *scope)
+{
+	const json_t *queues = value_at(scope->view, "queues"), *queue;
+	size_t i;
+
+	value_foreach_drawn(queues, i, queue)
+		section_oldest(sheet, scope, queue);
+}
+
+void section_split(struct sheet *sheet, const struct scope *scope, const json_t *queue)
+{
+	sheet_left(sheet, TONE_PLAIN, words_queue(scope, queue).s, SECTION_SPLIT_INDENT);
+	draw_split(sheet, queue, 80 - SECTION_SPLIT_INDENT - DRAW_SPLIT_WORDS);
 	sheet_newline(sheet);
 }
 
@@ -172,6 +195,17 @@ void section_cpus(struct sheet *sheet, const struct scope *scope, unsigned int m
 		if (i % across == across - 1 || i == count - 1)
 			sheet_newline(sheet);
 	}
+}
+
+void section_switches(struct sheet *sheet, const struct scope *scope, unsigned int most_lines)
+{
+	if (!value_length(scope->view, "sched.cpus"))
+		return;
+	draw_section(sheet, "CPUs",
+		     label_printf("%s switches, %s", value_label(scope->view, "sched.switches").s,
+				  value_label(scope->view, "sched.switch_rate").s)
+			     .s);
+	section_cpus(sheet, scope, most_lines);
 }
 
 void section_table(struct sheet *sheet, const struct scope *scope, const struct table *table,

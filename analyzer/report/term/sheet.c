@@ -199,14 +199,16 @@ void sheet_wrap(struct sheet *sheet, unsigned int tone, const char *text)
 
 static void print_tone(FILE *out, unsigned int tone)
 {
-	if ((tone & TONE_REVERSE) && (tone & TONE_COLOR_MASK)) {
-		fprintf(out, "\033[0;30;4%um", tone & TONE_COLOR_MASK);
+	int color = tone_color(tone, 256);
+
+	if ((tone & TONE_REVERSE) && color) {
+		fprintf(out, "\033[0;30;4%s%dm", color < 8 ? "" : "8;5;", color);
 		return;
 	}
 	fprintf(out, "\033[0%s%s%s", tone & TONE_BOLD ? ";1" : "", tone & TONE_DIM ? ";2" : "",
 		tone & TONE_REVERSE ? ";7" : "");
-	if (tone & TONE_COLOR_MASK)
-		fprintf(out, ";3%u", tone & TONE_COLOR_MASK);
+	if (color)
+		fprintf(out, ";3%s%d", color < 8 ? "" : "8;5;", color);
 	fputc('m', out);
 }
 
@@ -219,7 +221,10 @@ static void print_line(const struct line *line, FILE *out, bool color)
 			tone = line->glyphs[i].tone;
 			print_tone(out, tone);
 		}
-		fprintf(out, "%lc", (wint_t)line->glyphs[i].character);
+		if (line->glyphs[i].character < 0x80)
+			fputc_unlocked((int)line->glyphs[i].character, out);
+		else
+			fprintf(out, "%lc", (wint_t)line->glyphs[i].character);
 	}
 	if (tone != TONE_PLAIN)
 		print_tone(out, TONE_PLAIN);

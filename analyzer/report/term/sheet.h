@@ -18,7 +18,7 @@ enum charset {
 	CHARSET_UNICODE,
 };
 
-/* One colour, numbered as terminals do, and any of the attributes. */
+/* One colour and any of the attributes. */
 enum tone {
 	TONE_PLAIN = 0,
 	TONE_RED = 1,
@@ -27,14 +27,27 @@ enum tone {
 	TONE_BLUE = 4,
 	TONE_MAGENTA = 5,
 	TONE_CYAN = 6,
-	TONE_COLOR_MASK = 7,
-	TONE_BOLD = 1 << 3,
-	TONE_DIM = 1 << 4,
-	TONE_REVERSE = 1 << 5, /* with a colour, black on it: legible on light and dark screens */
+	TONE_ORANGE = 7,
+	TONE_BROWN = 8,
+	TONE_COLORS,
+	TONE_COLOR_MASK = 15,
+	TONE_BOLD = 1 << 4,
+	TONE_DIM = 1 << 5,
+	TONE_REVERSE = 1 << 6, /* with a colour, black on it: legible on light and dark screens */
 
 	TONE_HOST = TONE_MAGENTA,
 	TONE_GUEST = TONE_CYAN,
 };
+
+/* The number of a tone's colour on a terminal that has @colors of them. */
+static inline int tone_color(unsigned int tone, int colors)
+{
+	if ((tone & TONE_COLOR_MASK) == TONE_ORANGE)
+		return colors < 256 ? TONE_YELLOW : 208;
+	if ((tone & TONE_COLOR_MASK) == TONE_BROWN)
+		return colors < 256 ? TONE_RED : 137;
+	return (int)(tone & TONE_COLOR_MASK);
+}
 
 enum symbol {
 	SYMBOL_SPACE,

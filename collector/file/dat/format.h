@@ -40,8 +40,7 @@ enum dat_id {
 
 #define DAT_SECTION_MAX (16 * MIB)
 #define DAT_CHUNK_MAX (16 * MIB)
-/* A chunk is a compressed run of pages. One for each CPU is unpacked at a time; this is their sum.
- */
+/* A chunk is a compressed run of pages. Each CPU has one unpacked, and this is their sum. */
 #define DAT_CHUNKS_MAX (256 * MIB)
 #define DAT_BUFFERS_MAX 64
 #define DAT_STREAMS_MAX 16384

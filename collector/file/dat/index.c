@@ -137,8 +137,7 @@ static void separate_extents(struct dat_index *index)
 	for (unsigned int i = index->extent_count; i--;) {
 		struct dat_extent *extent = &index->extents[i];
 		uint64_t room = excess(limit, extent->offset);
-		/* Only some writers include the chunk count in the size, and v7.c adds it for all.
-		 */
+		/* Only some writers' sizes include the chunk count, and v7.c adds it for all. */
 		bool counted = index->buffers[extent->buffer].compressed && !index->ours;
 		char what[32];
 

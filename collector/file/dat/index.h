@@ -1,7 +1,7 @@
 /* All that a trace.dat says besides its events: formats, task names, and where the data is. */
 #pragma once
 
-#include "collector/catalog.h"
+#include "collector/events/catalog.h"
 #include "collector/file/dat/input.h"
 
 #define DAT_NAME_SIZE 256

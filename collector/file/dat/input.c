@@ -8,7 +8,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-#include "collector/bytes.h"
+#include "collector/pages/bytes.h"
 #include "shared/memory.h"
 
 void dat_input_exit(struct dat_input *input)

@@ -9,7 +9,8 @@
 #define OPTIONS_FIXED_ROOM 512
 #define OPTIONS_CPU_ROOM 80
 
-/* What collector/page.c reads and writes. No reader parses it, but the format has its place. */
+/* What collector/pages/page.c reads and writes. No reader parses it, but the format has its place.
+ */
 static const char header_event[] = "# compressed entry header\n"
 				   "\ttype_len    :    5 bits\n"
 				   "\ttime_delta  :   27 bits\n"

@@ -1,7 +1,7 @@
 /* The parts of a version 7 trace.dat that describe its events, built in memory. */
 #pragma once
 
-#include "collector/catalog.h"
+#include "collector/events/catalog.h"
 #include "collector/file/dat/format.h"
 
 /* Growing bytes. The owner frees data. */

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 #include "collector/file/reader.h"
+#include "shared/io/unpack.h"
 #include "shared/memory.h"
-#include "shared/unpack.h"
 
 /* How much of a plain file is read at a time: for one CPU, and for all. */
 #define PLAIN_READ_MAX (64 * KIB)
@@ -38,9 +38,8 @@ static bool make_room(struct dat_pages *pages, struct dat_stream *stream, size_t
 		return true;
 	if (size > DAT_CHUNK_MAX || pages->held + size - stream->room > DAT_CHUNKS_MAX) {
 		dat_input_damage(pages->index->input,
-				 "CPU %u's data at byte %" PRIu64
-				 " claims a chunk of %zu bytes, past the limit "
-				 "of %zu MiB for one CPU or %zu MiB for all",
+				 "CPU %u's data at byte %" PRIu64 " claims a chunk of %zu bytes, "
+				 "past the limit of %zu MiB for one CPU or %zu MiB for all",
 				 stream->extent.cpu, stream->memory_offset, size,
 				 DAT_CHUNK_MAX / MIB, DAT_CHUNKS_MAX / MIB);
 		return false;
@@ -90,8 +89,9 @@ static bool is_within_ratio(struct dat_pages *pages)
 /* A chunk that will not unpack is stepped over; one with an impossible length ends the stream. */
 static bool load_chunk(struct dat_pages *pages, struct dat_stream *stream)
 {
-	size_t packed_size = (size_t)dat_cursor_number(&stream->cursor, 4);
-	size_t size = (size_t)dat_cursor_number(&stream->cursor, 4);
+	uint64_t sizes = dat_cursor_number(&stream->cursor, 8); /* two numbers, in one read */
+	size_t packed_size = (uint32_t)(stream->layout.big_endian ? sizes >> 32 : sizes);
+	size_t size = (uint32_t)(stream->layout.big_endian ? sizes : sizes >> 32);
 	struct dat_cursor packed = dat_cursor_take(&stream->cursor, packed_size);
 
 	stream->chunks_left--;

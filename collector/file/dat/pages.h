@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collector/file/dat/index.h"
-#include "collector/merge.h"
+#include "collector/pages/merge.h"
 
 struct dat_pages {
 	struct dat_index *index;

@@ -4,13 +4,13 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collector/events/schema.h"
 #include "collector/file/dat/choice.h"
 #include "collector/file/dat/options.h"
 #include "collector/file/dat/pages.h"
 #include "collector/file/dat/v6.h"
 #include "collector/file/dat/v7.h"
 #include "collector/file/reader.h"
-#include "collector/schema.h"
 #include "shared/memory.h"
 
 /* trace-cmd record lists only the events that it enabled; extract lists some 100 systems. */
@@ -132,8 +132,7 @@ static void compare_losses(struct dat_file *file)
 	if (file->choice.with_data == 1 && !file->input.damaged && file->index.kernel_lost > placed)
 		trace_reader_warn(file->info,
 				  "the kernel's statistics count %" PRIu64
-				  " lost events, of which the pages "
-				  "account for %" PRIu64
+				  " lost events, of which the pages account for %" PRIu64
 				  "; record with a larger buffer (trace-cmd record -b)",
 				  file->index.kernel_lost, placed);
 }

@@ -8,6 +8,7 @@
 #include "collector/file/dat/format.h"
 #include "collector/file/dat/metadata.h"
 #include "collector/file/dat/space.h"
+#include "collector/pages/scrub.h"
 #include "shared/memory.h"
 
 /* Pages wait to be compressed together: this much for one stream, and this much for all. */
@@ -17,7 +18,7 @@
 /* The data section's size until it is known: past the end, so that trace-cmd looks no further. */
 #define SIZE_UNKNOWN (UINT64_C(1) << 40)
 
-struct stream {
+struct cpu_data {
 	struct dat_place place; /* the chunk count, and the chunks */
 	uint32_t chunks, counted; /* how many are written, and how many the file says */
 	uint8_t *pages;
@@ -29,10 +30,11 @@ struct dat_writer {
 	struct page_layout layout;
 	struct dat_space space;
 	struct dat_place formats;
-	struct stream *streams;
+	struct cpu_data *streams;
 	size_t chunk_pages, packed_room;
 	uint8_t *packed;
 	ZSTD_CCtx *zstd;
+	struct scrubber *scrubber;
 	uint64_t dropped;
 	/* The table has two slots. One is written while the header points to the other. */
 	struct dat_table table;
@@ -83,6 +85,7 @@ static void free_writer(struct dat_writer *writer)
 	free(writer->table.cpus);
 	free(writer->packed);
 	ZSTD_freeCCtx(writer->zstd);
+	scrubber_free(writer->scrubber);
 	free(writer);
 }
 
@@ -122,6 +125,7 @@ int dat_writer_open(struct dat_writer **opened, int fd, const struct catalog *ca
 	writer = memory_zeroed(1, sizeof(*writer));
 	writer->layout = *catalog_layout(catalog);
 	writer->space.fd = fd;
+	writer->scrubber = scrubber_new(&writer->layout);
 	writer->streams = memory_zeroed(streams, sizeof(*writer->streams));
 	writer->chunk_pages = MAX(1, MIN(CHUNK_SIZE, CHUNKS_SIZE / streams) / page);
 	writer->packed_room = ZSTD_compressBound((writer->chunk_pages + 1) * page);
@@ -152,6 +156,7 @@ int dat_writer_set_catalog(struct dat_writer *writer, const struct catalog *cata
 	struct dat_place old = writer->formats;
 	int error;
 
+	scrubber_learn(writer->scrubber, catalog);
 	dat_put_formats(&bytes, catalog);
 	writer->formats = (struct dat_place){ writer->space.end, bytes.size, bytes.size };
 	error = dat_space_write(&writer->space, writer->space.end, bytes.data, bytes.size);
@@ -165,7 +170,7 @@ int dat_writer_set_catalog(struct dat_writer *writer, const struct catalog *cata
 	return error;
 }
 
-static int append_chunk(struct dat_writer *writer, struct stream *stream)
+static int append_chunk(struct dat_writer *writer, struct cpu_data *stream)
 {
 	size_t size = stream->waiting * writer->layout.size;
 	size_t packed = ZSTD_compress2(writer->zstd, writer->packed + DAT_CHUNK_HEADER_SIZE,
@@ -190,7 +195,7 @@ static int append_chunk(struct dat_writer *writer, struct stream *stream)
 	return 0;
 }
 
-static int write_waiting(struct dat_writer *writer, struct stream *stream)
+static int write_waiting(struct dat_writer *writer, struct cpu_data *stream)
 {
 	int error = stream->waiting ? append_chunk(writer, stream) : 0;
 
@@ -202,7 +207,7 @@ static int write_waiting(struct dat_writer *writer, struct stream *stream)
 	return error;
 }
 
-static uint8_t *hold(const struct dat_writer *writer, struct stream *stream)
+static uint8_t *hold(const struct dat_writer *writer, struct cpu_data *stream)
 {
 	/* One extra page leaves room for an empty one that carries a count of lost events. */
 	if (!stream->pages)
@@ -221,7 +226,7 @@ static bool has_room_for_count(const struct page_layout *layout, const void *pag
 int dat_writer_add(struct dat_writer *writer, unsigned int number, const void *page)
 {
 	const struct page_layout *layout = &writer->layout;
-	struct stream *stream;
+	struct cpu_data *stream;
 	uint8_t *held;
 
 	if (number >= writer->table.cpu_count)
@@ -234,6 +239,7 @@ int dat_writer_add(struct dat_writer *writer, unsigned int number, const void *p
 		page_mark_loss(layout, empty.page, stream->unmarked);
 	}
 	held = memcpy(hold(writer, stream), page, layout->size);
+	scrubber_clean(writer->scrubber, held);
 	if (stream->unmarked)
 		page_mark_loss(layout, held, stream->unmarked);
 	stream->unmarked = 0;
@@ -243,7 +249,7 @@ int dat_writer_add(struct dat_writer *writer, unsigned int number, const void *p
 /* trace-cmd goes by the chunk count, and vgpumon by the size in the table. */
 static int commit(struct dat_writer *writer, unsigned int number)
 {
-	struct stream *stream = &writer->streams[number];
+	struct cpu_data *stream = &writer->streams[number];
 	struct dat_cpu *cpu = &writer->table.cpus[number];
 
 	cpu->lost_after = stream->unmarked;

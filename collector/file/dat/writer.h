@@ -1,10 +1,11 @@
 /*
  * Writes a trace.dat that is valid at every moment, so that a kill or a full disk still leaves a
- * readable recording. All calls may block on the disk. Use it from one thread.
+ * readable recording. Every page is scrubbed on its way in; see scrub.h. All calls may block on the
+ * disk. Use it from one thread.
  */
 #pragma once
 
-#include "collector/catalog.h"
+#include "collector/events/catalog.h"
 
 struct dat_writer;
 

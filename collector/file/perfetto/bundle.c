@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-#include "collector/schema.h"
+#include "collector/events/schema.h"
 #include "shared/memory.h"
 #include "shared/util.h"
 
@@ -45,7 +45,7 @@ static bool take_switch(struct bundle *bundle, struct event *event)
 	if (!take_time(bundle, COMPACT_SWITCH_TIME, EVENT_SWITCH, event))
 		return false;
 	event->sw.prev_state = task_state_from_bits(
-		bundle->states, (uint32_t)take(bundle, COMPACT_SWITCH_PREV_STATE));
+		&bundle->decoder->states, (uint32_t)take(bundle, COMPACT_SWITCH_PREV_STATE));
 	event->sw.next_tid = (int32_t)take(bundle, COMPACT_SWITCH_NEXT_PID);
 	event->sw.next_prio = (int32_t)take(bundle, COMPACT_SWITCH_NEXT_PRIO);
 	take_name(bundle, COMPACT_SWITCH_NEXT_COMM, event->sw.next_name);
@@ -73,7 +73,7 @@ static bool take_message(struct bundle *bundle, struct event *event)
 	while (wire_next(&bundle->messages, &field)) {
 		if (field.number == BUNDLE_EVENT) {
 			bundle->malformed |=
-				!perfetto_decode_event(field.bytes, bundle->states, event);
+				!perfetto_decode_event(bundle->decoder, field.bytes, event);
 			return true;
 		}
 	}
@@ -107,27 +107,30 @@ static void read_columns(struct bundle *bundle, struct wire compact)
 	bundle->malformed |= compact.malformed;
 }
 
-void bundle_start(struct bundle *bundle, struct wire message, bool after_loss)
+static void choose_first(struct bundle *bundle)
+{
+	enum bundle_part first = BUNDLE_PARTS;
+
+	for (enum bundle_part part = 0; part < BUNDLE_PARTS && !bundle->malformed; part++)
+		if (bundle->has_next[part] &&
+		    (first == BUNDLE_PARTS ||
+		     bundle->next[part].time_ns < bundle->next[first].time_ns))
+			first = part;
+	bundle->first = first;
+}
+
+void bundle_init(struct bundle *bundle, const struct perfetto_decoder *decoder, struct wire message)
 {
 	struct wire_field field;
 
-	bundle->knows_running &= !bundle->malformed;
-	bundle->after_loss = after_loss;
-	bundle->messages = message;
-	bundle->malformed = false;
-	bundle->name_count = 0;
-	memset(bundle->columns, 0, sizeof(bundle->columns));
-	memset(bundle->next, 0, sizeof(bundle->next));
-	while (wire_next(&message, &field)) {
-		if (field.number == BUNDLE_LOST_EVENTS)
-			bundle->after_loss |= field.value != 0;
-		else if (field.number == BUNDLE_COMPACT_SCHED)
+	*bundle = (struct bundle){ decoder, .messages = message };
+	while (wire_next(&message, &field))
+		if (field.number == BUNDLE_COMPACT_SCHED)
 			read_columns(bundle, field.bytes);
-	}
 	bundle->malformed |= message.malformed;
-	bundle->knows_running &= !bundle->after_loss;
 	for (enum bundle_part part = 0; part < BUNDLE_PARTS; part++)
 		advance(bundle, part);
+	choose_first(bundle);
 }
 
 void bundle_exit(struct bundle *bundle)
@@ -135,41 +138,8 @@ void bundle_exit(struct bundle *bundle)
 	free(bundle->names);
 }
 
-static void follow_running_task(struct bundle *bundle, struct event *event, bool compact)
+void bundle_advance(struct bundle *bundle)
 {
-	struct event_switch *last = &bundle->last_switch;
-	bool usable = !compact || bundle->knows_running;
-
-	if (compact)
-		event->tid = last->next_tid;
-	if (compact && event->kind == EVENT_SWITCH) {
-		event->sw.prev_tid = last->next_tid;
-		event->sw.prev_prio = last->next_prio;
-		memcpy(event->sw.prev_name, last->next_name, TASK_NAME_SIZE);
-	}
-	if (event->kind == EVENT_SWITCH) {
-		*last = event->sw;
-		bundle->knows_running = true;
-	} else if (event->kind == EVENT_TASK_RENAME && event->task.tid == last->next_tid) {
-		memcpy(last->next_name, event->task.name, TASK_NAME_SIZE);
-	}
-	if (!usable)
-		schema_begin(event, EVENT_OTHER, 0);
-}
-
-bool bundle_next(struct bundle *bundle, struct event *event)
-{
-	enum bundle_part first = BUNDLE_PARTS;
-
-	for (enum bundle_part part = 0; part < BUNDLE_PARTS; part++)
-		if (bundle->has_next[part] &&
-		    (first == BUNDLE_PARTS ||
-		     bundle->next[part].time_ns < bundle->next[first].time_ns))
-			first = part;
-	if (first == BUNDLE_PARTS || bundle->malformed)
-		return false;
-	*event = bundle->next[first];
-	follow_running_task(bundle, event, first != PART_MESSAGES);
-	advance(bundle, first);
-	return true;
+	advance(bundle, bundle->first);
+	choose_first(bundle);
 }

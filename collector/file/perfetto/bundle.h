@@ -1,11 +1,11 @@
 /*
- * A bundle is a run of one CPU's events. Most are messages of their own, but switches and wake-ups
- * may be "compact": held in columns, one packed list for each field. This merges the three by time.
+ * A bundle holds events of one CPU. Most are messages of their own, but switches and wake-ups may
+ * be "compact": held in columns, one packed list for each field. This merges the three by time.
  */
 #pragma once
 
 #include "collector/file/perfetto/ftrace.h"
-#include "shared/perfetto_fields.h"
+#include "shared/io/perfetto_fields.h"
 
 enum bundle_part {
 	PART_MESSAGES,
@@ -14,23 +14,26 @@ enum bundle_part {
 	BUNDLE_PARTS
 };
 
-/* Starts zeroed, and is used for each of a CPU's bundles in turn. */
 struct bundle {
-	const struct task_state_bits *states;
+	const struct perfetto_decoder *decoder;
 	struct wire messages, columns[COMPACT_FIELDS];
 	struct wire *names; /* the columns refer to these by index */
 	size_t name_count;
+	/* Compact events do not say which task was running, or which one a switch left. */
 	struct event next[BUNDLE_PARTS];
 	bool has_next[BUNDLE_PARTS];
-	bool after_loss, malformed;
-
-	/* Compact events leave out the running task, so it is taken from the switch before. */
-	bool knows_running;
-	struct event_switch last_switch;
+	enum bundle_part first; /* the part with the earliest event; BUNDLE_PARTS if none is left */
+	bool malformed;
 };
 
-/* @message must last until the next call. */
-void bundle_start(struct bundle *bundle, struct wire message, bool after_loss);
+/* @message must last until bundle_exit(). */
+void bundle_init(struct bundle *bundle, const struct perfetto_decoder *decoder,
+		 struct wire message);
 void bundle_exit(struct bundle *bundle);
-/* Fills all of @event but its CPU. False at the end, or once the bundle is malformed. */
-bool bundle_next(struct bundle *bundle, struct event *event);
+void bundle_advance(struct bundle *bundle);
+
+/* The next event, with no CPU set. NULL at the end, or once the bundle is malformed. */
+static inline const struct event *bundle_peek(const struct bundle *bundle)
+{
+	return bundle->first == BUNDLE_PARTS ? NULL : &bundle->next[bundle->first];
+}

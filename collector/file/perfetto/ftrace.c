@@ -1,108 +1,147 @@
 #include "collector/file/perfetto/ftrace.h"
 
-#include "collector/schema.h"
-#include "shared/perfetto_fields.h"
+#include "collector/file/text/scan.h"
+#include "shared/io/perfetto_fields.h"
 #include "shared/util.h"
 
-#define WAKE_NUMBERS WAKING_COMM, WAKING_PID, WAKING_PRIO, WAKING_TARGET_CPU
-#define GPU_NUMBERS                                                                       \
-	VIRTIO_DEV, VIRTIO_VQ, VIRTIO_TYPE, VIRTIO_FLAGS, VIRTIO_FENCE_ID, VIRTIO_CTX_ID, \
-		VIRTIO_NUM_FREE, VIRTIO_SEQNO
-#define FENCE_NUMBERS 2, 4, 1, 3
-
-/* Each event's number in FtraceEvent, and those of its fields, in the order of schema.c. */
-static const struct known_event {
-	uint32_t number;
-	const char *name;
-	uint8_t fields[SCHEMA_FIELDS_MAX];
-} known_events[] = {
-	{ FTRACE_SCHED_SWITCH,
-	  "sched_switch",
-	  { SWITCH_PREV_COMM, SWITCH_PREV_PID, SWITCH_PREV_PRIO, SWITCH_PREV_STATE,
-	    SWITCH_NEXT_COMM, SWITCH_NEXT_PID, SWITCH_NEXT_PRIO } },
-	{ FTRACE_SCHED_WAKING, "sched_waking", { WAKE_NUMBERS } },
-	{ 17, "sched_wakeup", { WAKE_NUMBERS } },
-	{ 114, "sched_wakeup_new", { WAKE_NUMBERS } },
-	{ FTRACE_VIRTIO_QUEUE, "virtio_gpu_cmd_queue", { GPU_NUMBERS } },
-	{ FTRACE_VIRTIO_RESPONSE, "virtio_gpu_cmd_response", { GPU_NUMBERS } },
-	{ FTRACE_TASK_NEWTASK, "task_newtask", { NEWTASK_PID, NEWTASK_COMM, NEWTASK_CLONE_FLAGS } },
-	{ FTRACE_TASK_RENAME, "task_rename", { RENAME_PID, 2, RENAME_NEWCOMM, 4 } },
-	{ 237, "sched_process_exec", { 1, 2, 3 } },
-	{ 238, "sched_process_exit", { 1, 2, 4 } },
-	{ 36, "irq_handler_entry", { 1, 2 } },
-	{ 125, "block_rq_complete", { 0 } },
-	{ 409, "drm_vblank_event", { 1, 3 } },
-	{ 415, "dma_fence_emit", { FENCE_NUMBERS } },
-	{ 416, "dma_fence_signaled", { FENCE_NUMBERS } },
-	{ 417, "dma_fence_wait_start", { FENCE_NUMBERS } },
-	{ 418, "dma_fence_wait_end", { FENCE_NUMBERS } },
-};
-
-/* Perfetto writes an event that it has no message for as a list of named values. */
-static struct wire_field find_named(struct wire message, const char *name)
+void perfetto_decoder_init(struct perfetto_decoder *decoder)
 {
-	struct wire_field field, value;
+	perfetto_layouts_init(&decoder->layouts);
+	/* These are the bits since Linux 4.14, which is older than virtio-gpu's events. */
+	task_state_learn(&decoder->states, "");
+}
+
+/* A generic event and the description of a message both have a name and a list of named fields. */
+static const struct schema_event *schema_named_in(struct wire message)
+{
+	struct wire name = wire_find(message, GENERIC_NAME).bytes;
+
+	return perfetto_schema_named((const char *)name.at, wire_size(name));
+}
+
+static struct wire find_named(struct wire message, const char *name)
+{
+	struct wire_field field;
 
 	while (wire_next(&message, &field)) {
 		struct wire key = wire_find(field.bytes, GENERIC_FIELD_NAME).bytes;
 
-		if (field.number != GENERIC_FIELD || wire_size(key) != strlen(name) ||
-		    memcmp(key.at, name, strlen(name)) != 0)
-			continue;
-		while (wire_next(&field.bytes, &value))
-			if (value.number != GENERIC_FIELD_NAME)
-				return value;
+		if (field.number == GENERIC_FIELD && wire_size(key) == strlen(name) &&
+		    !memcmp(key.at, name, strlen(name)))
+			return field.bytes;
 	}
-	return (struct wire_field){ .bytes = message };
+	return message;
 }
 
-/* @known is NULL for a list of named values. */
-static bool decode_fields(const struct schema_event *schema, const struct known_event *known,
-			  struct wire message, const struct task_state_bits *states,
+void perfetto_decoder_learn(struct perfetto_decoder *decoder, struct wire description)
+{
+	struct wire message = wire_find(description, DESCRIPTION_MESSAGE).bytes;
+	struct perfetto_layouts *layouts = &decoder->layouts;
+	struct perfetto_layout layout = {
+		schema_named_in(message),
+		(uint32_t)wire_find(description, DESCRIPTION_NUMBER).value,
+		{ 0 }
+	};
+
+	if (!layout.schema || layouts->count == ARRAY_SIZE(layouts->all) ||
+	    perfetto_layout_find(layouts, layout.number))
+		return;
+	for (size_t i = 0; layout.schema->fields[i].name; i++)
+		layout.fields[i] =
+			(uint8_t)wire_find(find_named(message, layout.schema->fields[i].name),
+					   DESCRIPTION_FIELD_NUMBER)
+				.value;
+	layouts->all[layouts->count++] = layout;
+}
+
+/* Its number is 0 if the generic event has no such field. */
+static struct wire_field generic_value(struct wire message, const char *name)
+{
+	struct wire named = find_named(message, name);
+	struct wire_field value;
+
+	while (wire_next(&named, &value))
+		if (value.number != GENERIC_FIELD_NAME)
+			return value;
+	return (struct wire_field){ .bytes = named };
+}
+
+/* A string must be UTF-8, so vgpumon writes the bytes that are not printable as "\xNN". */
+static size_t unescape(uint8_t *bytes, size_t room, struct wire string)
+{
+	const char *at = (const char *)string.at, *end = (const char *)string.end;
+	size_t size = 0;
+
+	while (size < room && at < end) {
+		bool escaped = *at == '\\' && end - at >= 4 && at[1] == 'x' &&
+			       (text_digit(at[2]) | text_digit(at[3])) < 16;
+
+		bytes[size++] = (uint8_t)(escaped ? text_digit(at[2]) << 4 | text_digit(at[3]) :
+						    (uint8_t)*at);
+		at += escaped ? 4 : 1;
+	}
+	return size;
+}
+
+/* vgpumon writes a command's body as words in hexadecimal. Perfetto leaves it out. */
+static void decode_words(struct wire string, struct event_body *body)
+{
+	struct slice text = { (const char *)string.at, (const char *)string.end };
+	uint64_t word;
+
+	for (; body->count < BODY_WORDS && text_take_digits(&text, 16, &word);
+	     text_take(&text, " "))
+		body->word[body->count++] = (uint32_t)word;
+}
+
+/* @layout is NULL for a generic event. */
+static bool decode_fields(const struct perfetto_decoder *decoder, const struct schema_event *schema,
+			  const struct perfetto_layout *layout, struct wire message,
 			  struct event *event)
 {
+	uint8_t text[FACT_TEXT_SIZE];
 	bool complete = true;
 
 	event->kind = (uint8_t)schema->kind;
+	event->derived = !layout && generic_value(message, PERFETTO_DERIVED).value;
 	for (size_t i = 0; schema->fields[i].name; i++) {
 		const struct schema_field *field = &schema->fields[i];
-		struct wire_field found = known ? wire_find(message, known->fields[i]) :
-						  find_named(message, field->name);
+		struct wire_field found = layout ? wire_find(message, layout->fields[i]) :
+						   generic_value(message, field->name);
 
 		complete &= found.number || !field->optional;
 		if (field->type == FIELD_TEXT)
-			schema_set_text(event, field, found.bytes.at, wire_size(found.bytes));
+			schema_set_text(event, field, text,
+					unescape(text, field->size, found.bytes));
 		else if (field->type == FIELD_STATE)
-			event->sw.prev_state = task_state_from_bits(states, (uint32_t)found.value);
-		else if (field->type != FIELD_UNUSED && field->type != FIELD_WORDS)
+			event->sw.prev_state =
+				task_state_from_bits(&decoder->states, (uint32_t)found.value);
+		else if (field->type == FIELD_WORDS)
+			decode_words(found.bytes, &event->body);
+		else if (field->type != FIELD_UNUSED)
 			schema_set_number(event, field, found.value);
 	}
 	return schema_finish(schema, event, complete);
 }
 
-static bool decode_body(struct wire_field body, const struct task_state_bits *states,
+static bool decode_body(const struct perfetto_decoder *decoder, struct wire_field body,
 			struct event *event)
 {
-	struct wire name = wire_find(body.bytes, GENERIC_NAME).bytes, rest = body.bytes;
-	const struct known_event *known = NULL;
-	const struct schema_event *schema = NULL;
+	const struct perfetto_layout *layout = perfetto_layout_find(&decoder->layouts, body.number);
+	const struct schema_event *schema = layout ? layout->schema : NULL;
+	struct wire rest = body.bytes;
 	struct wire_field field;
 
-	for (size_t i = 0; i < ARRAY_SIZE(known_events) && !known; i++)
-		if (known_events[i].number == body.number)
-			known = &known_events[i];
-	if (known)
-		schema = schema_find(NULL, known->name, strlen(known->name));
-	else if (body.number == FTRACE_GENERIC)
-		schema = schema_find(NULL, (const char *)name.at, wire_size(name));
-	if (!schema || kind_is_fact(schema->kind))
+	if (!layout && body.number == FTRACE_GENERIC)
+		schema = schema_named_in(body.bytes);
+	if (!schema)
 		return true;
 	while (wire_next(&rest, &field))
 		continue;
-	return !rest.malformed && decode_fields(schema, known, body.bytes, states, event);
+	return !rest.malformed && decode_fields(decoder, schema, layout, body.bytes, event);
 }
 
-bool perfetto_decode_event(struct wire message, const struct task_state_bits *states,
+bool perfetto_decode_event(const struct perfetto_decoder *decoder, struct wire message,
 			   struct event *event)
 {
 	struct wire_field field, body = { .bytes = message };
@@ -118,5 +157,5 @@ bool perfetto_decode_event(struct wire message, const struct task_state_bits *st
 		else
 			body = field;
 	}
-	return !message.malformed && decode_body(body, states, event);
+	return !message.malformed && decode_body(decoder, body, event);
 }

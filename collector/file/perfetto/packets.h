@@ -1,40 +1,25 @@
-/* The one pass over a Perfetto trace's packets, which keeps those that vgpumon needs. */
+/* Splits a Perfetto trace into packets, and unpacks those that are compressed. */
 #pragma once
 
-#include "collector/file/perfetto/store.h"
-#include "shared/event.h"
-#include "shared/input.h"
+#include "collector/file/perfetto/wire.h"
+#include "shared/io/input.h"
 
 /* For a packet, and for what a compressed one holds. Perfetto's own are under 1 MiB. */
 #define PERFETTO_PACKET_MAX (16 * MIB)
-/* One bundle of each CPU is in memory at a time. */
-#define PERFETTO_BUNDLES_MAX (128 * MIB)
 
-struct perfetto_cpu {
-	struct store_list bundles;
-	size_t largest_bundle;
-	uint64_t lost_at_start, lost_at_end; /* the kernel's counters */
-	uint64_t drops_seen; /* perfetto_index.drops at its last bundle */
+struct perfetto_packet {
+	struct wire_field content; /* its number is 0 if vgpumon has no use for it */
+	uint32_t sequence; /* one for each writer */
+	uint32_t machine;
+	bool after_drop; /* Perfetto's own buffer lost packets of this sequence before this one */
 };
 
-struct perfetto_index {
-	struct store store;
-	struct store_list process_trees;
-	struct perfetto_cpu cpus[CPUS_MAX];
-	unsigned int cpu_count; /* one more than the highest that has a bundle */
-	char kernel[80];
-	uint64_t statistics_ns; /* when the kernel's were last read, or 0 */
-	bool ends_early; /* only the packets before some point were read */
-	int damage; /* 0 or -EBADMSG */
-	struct problem why_damaged;
-
-	uint64_t machine, ftrace_sequence; /* of the last bundle */
-	uint64_t drops; /* how often Perfetto's own buffer has lost packets of that sequence */
-	size_t largest_bundles; /* the sum of each CPU's largest */
-};
+/* Returns 0, -EBADMSG if the packet is malformed, or another error with @problem set. */
+typedef int perfetto_taker(void *context, const struct perfetto_packet *packet,
+			   struct problem *problem);
 
 /* Whether @input starts like a Perfetto trace. */
 bool perfetto_sniff(const struct input *input);
-/* @index starts zeroed. The caller closes its store's fd, if that is not negative. */
-int perfetto_read_packets(struct perfetto_index *index, struct input *input,
+/* Stops with -EBADMSG at damage, -ENODATA at a cut, -E2BIG at a limit, or what @take fails with. */
+int perfetto_read_packets(struct input *input, perfetto_taker *take, void *context,
 			  struct problem *problem);

@@ -1,7 +1,7 @@
 /* Reads Protocol Buffers' wire format from memory, without trusting it. */
 #pragma once
 
-#include "collector/bytes.h"
+#include "collector/pages/bytes.h"
 
 /* The bytes that are still to be read. Once something is malformed, nothing more is read. */
 struct wire {

@@ -40,16 +40,25 @@ static bool take_tgid(struct slice *text, struct text_line *line)
 	return text_take(text, ")") && text_take_spaces(text);
 }
 
-/* Takes flags such as "d.h2.", if there are any. Unlike a time, they never start with a digit. */
+/*
+ * Takes the flags, if there are any: letters such as "d.h2.", or "-0x9" from trace-cmd report -R.
+ * Unlike a time, they never start with a digit. Flags in another form leave the context unknown.
+ */
 static void take_flags(struct slice *text, struct text_line *line)
 {
+	uint64_t bits;
+
 	if (text->at == text->end || text_digit(*text->at) < 10)
 		return;
-	for (line->irq = IRQ_NONE; text->at < text->end && !text_is_space(*text->at); text->at++)
+	if (text_take(text, "-0x") && text_take_digits(text, 16, &bits))
+		line->irq = irq_context_from_flags((unsigned int)bits);
+	else if (text_length(*text) && strchr(".dDbX", *text->at)) /* whether interrupts are off */
+		line->irq = IRQ_NONE;
+	for (; text->at < text->end && !text_is_space(*text->at); text->at++)
 		if ((*text->at | 0x20) == 'h' || (*text->at | 0x20) == 'z') /* z is an NMI */
-			line->irq = IRQ_HARD;
+			line->irq = line->irq ? IRQ_HARD : IRQ_UNKNOWN;
 		else if (*text->at == 's')
-			line->irq = IRQ_SOFT;
+			line->irq = line->irq ? IRQ_SOFT : IRQ_UNKNOWN;
 	text_take_spaces(text);
 }
 

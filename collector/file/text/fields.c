@@ -2,7 +2,7 @@
 
 #include <ctype.h>
 
-#include "collector/task_state.h"
+#include "collector/events/task_state.h"
 #include "shared/util.h"
 
 static inline bool take_name(struct slice *text, const char *name)
@@ -89,17 +89,25 @@ static bool take_text(struct slice *text, const struct schema_field *field, stru
 	return end;
 }
 
-/* The kernel's "fields" option prints each number twice, as "0x3f (63)". */
+/*
+ * The kernel's "fields" option prints each number twice, as "0x3f (63)". New kernels print a symbol
+ * in place of the first if the number is its address, as "release_work+0x0/0x20 (-2121354432)".
+ */
 static bool take_number(struct slice *text, unsigned int base, uint64_t *value)
 {
-	struct slice rest;
+	bool found = text_take_number(text, base, value);
+	struct slice rest = *text;
 	uint64_t again;
+	bool is_symbol;
 
-	if (!text_take_number(text, base, value))
-		return false;
-	rest = *text;
-	if (text_take(&rest, " (") && text_take_number(&rest, 10, &again) && text_take(&rest, ")"))
-		*text = rest;
+	while (rest.at < rest.end && *rest.at != ' ')
+		rest.at++;
+	is_symbol = rest.at > text->at;
+	if (!text_take(&rest, " (") || !text_take_number(&rest, 10, &again) ||
+	    !text_take(&rest, ")"))
+		return found;
+	*text = rest;
+	*value = is_symbol ? again : *value;
 	return true;
 }
 
@@ -269,10 +277,20 @@ static bool parse_plugin_waking(struct slice text, struct event_task *task)
 	return true;
 }
 
-static bool parse_plugin(struct text_fields *seen, struct slice text, struct event *event)
+/* The kernel prints "work struct=ADDRESS" for one event, and "work struct ADDRESS:" for another. */
+static bool parse_work(struct slice text, struct event_work *work)
+{
+	return (text_take(&text, "work struct=") || text_take(&text, "work struct ")) &&
+	       text_take_number(&text, 16, &work->id) && text_take_through(&text, " function");
+}
+
+/* The forms that are not NAME=VALUE pairs. */
+static bool parse_free_form(struct text_fields *seen, struct slice text, struct event *event)
 {
 	if (event->kind == EVENT_SWITCH)
 		return parse_plugin_switch(seen, text, &event->sw);
+	if (event->kind == EVENT_WORK_QUEUED || event->kind == EVENT_WORK_BEGIN)
+		return parse_work(text, &event->work);
 	return (event->kind == EVENT_WAKING || event->kind == EVENT_WAKEUP) &&
 	       parse_plugin_waking(text, &event->task);
 }
@@ -285,10 +303,10 @@ bool text_fields_parse(struct text_fields *seen, const struct schema_event *sche
 	/* The form that this kind had last time is tried first. */
 	for (int tries = 0; tries < 2; tries++) {
 		schema_begin(event, schema->kind, tid);
-		if (seen->plugin_kinds & kind ? parse_plugin(seen, text, event) :
-						parse_pairs(seen, schema, text, event))
+		if (seen->free_form_kinds & kind ? parse_free_form(seen, text, event) :
+						   parse_pairs(seen, schema, text, event))
 			return true;
-		seen->plugin_kinds ^= kind;
+		seen->free_form_kinds ^= kind;
 	}
 	return false;
 }

@@ -1,8 +1,8 @@
 /* An event's own fields, as the kernel prints them or as trace-cmd does, raw or through plugins. */
 #pragma once
 
+#include "collector/events/schema.h"
 #include "collector/file/text/scan.h"
-#include "collector/schema.h"
 
 #define TEXT_RECENT 32
 
@@ -10,7 +10,7 @@
 struct text_fields {
 	bool since_4_14; /* its task states are those of Linux 4.14 or later */
 	uint64_t complete_kinds; /* bit n: kind n has been seen with its optional fields */
-	uint64_t plugin_kinds; /* those last seen in the form of trace-cmd's plugins */
+	uint64_t free_form_kinds; /* those last seen in a form other than NAME=VALUE pairs */
 	struct text_recent {
 		const struct schema_event *schema;
 		size_t length; /* of its name */

@@ -4,12 +4,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "collector/schema.h"
+#include "collector/events/schema.h"
 #include "shared/memory.h"
 #include "shared/virtio_gpu.h"
 
 #define MARK_MAX 80
-#define ERRORS_LISTED 6
 #define HOW_TO_RECORD \
 	"run 'vgpumon --live --record trace.dat' as root in the guest while the trouble happens"
 
@@ -18,32 +17,23 @@ static bool contains(struct slice text, const char *word)
 	return text_take_through(&text, word);
 }
 
-static void count_error(struct text_foreign *foreign, uint32_t reply, uint32_t command)
-{
-	struct logged_error *error = foreign->errors, *end = error + foreign->error_kinds;
-
-	foreign->error_lines++;
-	while (error < end && (error->reply != reply || error->command != command))
-		error++;
-	if (error == foreign->errors + FOREIGN_ERROR_KINDS)
-		return;
-	foreign->error_kinds += error == end;
-	*error = (struct logged_error){ reply, command, error->count + 1 };
-}
-
 /* The driver logs each error reply in virtio_gpu_dequeue_ctrl_func(), with a rate limit. */
 static void note_driver_error(struct text_foreign *foreign, struct slice text)
 {
-	struct slice rest = text;
-	uint64_t first, command;
+	uint64_t reply, command;
 
-	if (text_take_through(&rest, "response 0x") && text_take_digits(&rest, 16, &first) &&
-	    text_take(&rest, " (command 0x") && text_take_digits(&rest, 16, &command) &&
-	    text_take(&rest, ")"))
-		count_error(foreign, (uint32_t)first, (uint32_t)command);
-	else if (text_take_through(&text, "virtio_gpu_dequeue_ctrl_func: ") &&
-		 text_take_digits(&text, 10, &first) && text_take(&text, " callbacks suppressed"))
-		foreign->suppressed += (uint32_t)first;
+	if (!text_take_through(&text, "response 0x") || !text_take_digits(&text, 16, &reply) ||
+	    !text_take(&text, " (command 0x") || !text_take_digits(&text, 16, &command))
+		return;
+	foreign->error_lines++;
+	for (struct logged_error *error = foreign->errors;
+	     error < foreign->errors + FOREIGN_ERROR_KINDS; error++) {
+		if (!error->count || (error->reply == reply && error->command == command)) {
+			*error = (struct logged_error){ (uint32_t)reply, (uint32_t)command,
+							error->count + 1 };
+			return;
+		}
+	}
 }
 
 /* dmesg starts a line with "[   12.345678] ", and the journal has " kernel: " after its date. */
@@ -104,39 +94,36 @@ bool text_foreign_marks_gap(struct slice line)
 	return !strcmp(text, "--");
 }
 
-/* In the order of their first lines, since the first error often causes the rest. */
-void text_foreign_list_errors(const struct text_foreign *foreign, char *out, size_t room)
+bool text_foreign_starts_page(struct slice line)
 {
-	FILE *list = memory_check(fmemopen(out, room, "w"));
-	uint64_t left = foreign->error_lines;
+	text_take_spaces(&line);
+	return text_take(&line, "<!DOCTYPE") || text_take(&line, "<!doctype") ||
+	       text_take(&line, "<html");
+}
 
-	fprintf(list, "%" PRIu64 " error%s from the host", left, left == 1 ? "" : "s");
-	for (size_t i = 0; i < MIN(foreign->error_kinds, ERRORS_LISTED); i++) {
-		const struct logged_error *error = &foreign->errors[i];
+/* In the order of their first lines, since the first error often causes the rest. */
+struct logged_errors text_foreign_errors(const struct text_foreign *foreign)
+{
+	struct logged_errors text;
+	FILE *list = memory_check(fmemopen(text.s, sizeof(text.s), "w"));
 
-		fprintf(list, "%c %" PRIu64 " %s for %s", i ? ',' : ':', error->count,
-			gpu_reply_name(error->reply).s, gpu_command_name(error->command).s);
-		left -= error->count;
-	}
-	if (left)
-		fprintf(list, ", and %" PRIu64 " of other kinds", left);
-	if (foreign->suppressed)
-		fprintf(list, " (the kernel left %" PRIu64 " more out of the log)",
-			foreign->suppressed);
+	fprintf(list, "%" PRIu64 " error%s from the host", foreign->error_lines,
+		foreign->error_lines == 1 ? "" : "s");
+	for (size_t i = 0; i < FOREIGN_ERROR_KINDS && foreign->errors[i].count; i++)
+		fprintf(list, "%c %" PRIu64 " %s for %s", i ? ',' : ':', foreign->errors[i].count,
+			gpu_reply_name(foreign->errors[i].reply).s,
+			gpu_command_name(foreign->errors[i].command).s);
 	fclose(list);
+	return text;
 }
 
 int text_foreign_explain(const struct text_foreign *foreign, struct problem *problem)
 {
-	char errors[512];
-
-	if (foreign->error_lines) {
-		text_foreign_list_errors(foreign, errors, sizeof(errors));
+	if (foreign->error_lines)
 		return problem_set(problem, -ENOMSG,
 				   "this is a kernel log, not a trace. It shows %s. To learn which "
 				   "program and resource they are about, " HOW_TO_RECORD,
-				   errors);
-	}
+				   text_foreign_errors(foreign).s);
 	if (foreign->event)
 		return problem_set(
 			problem, -ENOMSG,

@@ -1,9 +1,39 @@
 #include "collector/file/text/lines.h"
 
 #include <errno.h>
+#include <iconv.h>
+
+#include "shared/memory.h"
 
 #define NO_BREAK_SPACE "\xc2\xa0"
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* PowerShell saves a program's output as UTF-16. A static glibc converts only its part UCS-2. */
+bool text_lines_init(struct text_lines *lines, struct input *input)
+{
+	lines->input = input;
+	lines->wide = input_starts_with(input, "\xff\xfe") ? "UCS-2LE" :
+		      input_starts_with(input, "\xfe\xff") ? "UCS-2BE" :
+							     NULL;
+	return lines->wide || !memchr(input->head, '\0', MIN(input->head_size, 64));
+}
+
+/* As input_read(). @room is at least TEXT_LINE_MAX, which is enough for a block in UTF-8. */
+static ssize_t read_wide(struct text_lines *lines, char *to, size_t room)
+{
+	char block[TEXT_LINE_MAX / 2], *in = block, *out = to;
+	iconv_t decoder = iconv_open("UTF-8//IGNORE", lines->wide);
+	size_t size = 0;
+	ssize_t got;
+
+	memory_check((intptr_t)decoder == -1 ? NULL : decoder);
+	while (size < sizeof(block) &&
+	       (got = input_read(lines->input, block + size, sizeof(block) - size)) > 0)
+		size += (size_t)got;
+	iconv(decoder, &in, &size, &out, &room);
+	iconv_close(decoder);
+	return out > to ? out - to : lines->input->error;
+}
 
 static bool is_plain(const char *text, size_t size)
 {
@@ -17,11 +47,12 @@ static bool is_plain(const char *text, size_t size)
 
 static int fill(struct text_lines *lines)
 {
-	size_t kept = lines->end - lines->start;
+	size_t kept = lines->end - lines->start, room = 2 * TEXT_LINE_MAX - kept;
 	ssize_t got;
 
 	memmove(lines->buffer, lines->buffer + lines->start, kept);
-	got = input_read(lines->input, lines->buffer + kept, 2 * TEXT_LINE_MAX - kept);
+	got = lines->wide ? read_wide(lines, lines->buffer + kept, room) :
+			    input_read(lines->input, lines->buffer + kept, room);
 	lines->start = 0;
 	lines->end = kept + (size_t)MAX(got, 0);
 	lines->ended = !got;

@@ -2,13 +2,14 @@
 #pragma once
 
 #include "collector/file/text/scan.h"
-#include "shared/input.h"
+#include "shared/io/input.h"
 
 #define TEXT_LINE_MAX (64 * KIB)
 
-/* Starts zeroed, apart from @input. */
 struct text_lines {
 	struct input *input;
+	const char
+		*wide; /* the name of its encoding if that has two bytes to a character, or NULL */
 	uint64_t number; /* of the line just given, from 1 */
 	bool unterminated; /* that line ran into the end of the file */
 	bool plain; /* the buffer has no CR, no zero byte and nothing to clean up */
@@ -17,6 +18,8 @@ struct text_lines {
 	char buffer[2 * TEXT_LINE_MAX + 2]; /* the text is followed by a line end and a zero */
 };
 
+/* @lines starts zeroed. False if @input is not text. */
+bool text_lines_init(struct text_lines *lines, struct input *input);
 /*
  * Returns 1 with a line, which is valid until the next call and lacks its LF, CRLF or CR; 0 at the
  * end; -E2BIG if the line is too long, and the next call skips it; or input->error.

@@ -1,6 +1,6 @@
 #include "collector/file/text/names.h"
 
-#include "collector/schema.h"
+#include "collector/events/schema.h"
 
 static struct text_name *slot_for(struct text_names *names, int32_t tid)
 {

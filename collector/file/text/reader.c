@@ -1,45 +1,28 @@
-/* ftrace text as a stream of events. */
+/* Reads a tracer's text line by line, joins the lines that were broken, and reports damage. */
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "collector/file/reader.h"
 #include "collector/file/text/fields.h"
 #include "collector/file/text/foreign.h"
 #include "collector/file/text/lines.h"
-#include "collector/file/text/names.h"
-#include "collector/file/text/queue.h"
+#include "collector/file/text/order.h"
 #include "shared/memory.h"
 
 /* Input that has shown no event after this much is something else. */
 #define PREAMBLE_MAX (8 * MIB)
 /* A newline in a task's name breaks a line into pieces, which are put together again. */
 #define JOINED_MAX 1024
-#define INSTANCE_SIZE 64
-
-/* A loss that a line has reported. It ends at the next event of its CPU. */
-struct open_loss {
-	bool pending;
-	uint64_t count;
-};
 
 struct text_file {
 	struct trace_file_info *info;
-	bool ended, titled, has_events, has_ticks, has_broken_events, warned_of_instances;
-	bool gap_pending; /* lines were taken out after the last event */
+	bool ended, titled, has_ticks, has_broken_events;
 	bool unpadded; /* an event's line has started with something other than a space */
+	bool is_page, in_markup; /* it is HTML, and this part of it is not a trace */
 	const char *given_up; /* why reading stopped before any event, or NULL */
 	int error;
 	struct problem problem;
-	uint64_t last_ns;
-	struct open_loss losses[CPUS_MAX], loss_of_any_cpu;
-	unsigned int loss_cpus; /* one more than the highest CPU that has had a loss */
-	struct owner {
-		bool taken;
-		size_t length;
-		char instance[INSTANCE_SIZE];
-	} owners[EVENT_KINDS]; /* the instance that each kind of event is read from */
 	/* A line that made no sense alone, and those after it that may be its other pieces. */
 	struct {
 		char text[JOINED_MAX];
@@ -50,8 +33,7 @@ struct text_file {
 	struct text_fields fields;
 	struct text_foreign foreign;
 	struct text_lines lines;
-	struct text_names names;
-	struct text_queue queue;
+	struct text_order order;
 };
 
 static void note_damage(struct text_file *file, uint64_t line, const char *what, const char *remedy)
@@ -66,14 +48,6 @@ static void stop(struct text_file *file, const char *what)
 	note_damage(file, file->lines.number, what,
 		    "only the lines before it were read, so take it out or split the file there");
 	file->ended = true;
-}
-
-static void start_loss(struct text_file *file, unsigned int cpu, uint64_t count)
-{
-	cpu = MIN(cpu, CPUS_MAX - 1);
-	file->losses[cpu].pending = true;
-	file->losses[cpu].count += count;
-	file->loss_cpus = MAX(file->loss_cpus, cpu + 1);
 }
 
 /* A broken event counts as lost. If it were only skipped, a broken reply would look like a hang. */
@@ -92,7 +66,7 @@ static void note_broken_event(struct text_file *file, const struct text_line *li
 		"has only part of its event's fields, as when lines are wrapped or cut to a width",
 		"such events count as lost, so use the file as the tracer wrote it");
 	if (!file->lines.unterminated || number != file->lines.number)
-		start_loss(file, line->cpu, 0);
+		text_order_lose(&file->order, line->cpu, 0);
 }
 
 static void count_unread(struct text_file *file, struct slice text, uint64_t number, uint64_t lines)
@@ -106,7 +80,7 @@ static void count_unread(struct text_file *file, struct slice text, uint64_t num
 		note_broken_event(file, &line, number);
 	} else {
 		text_foreign_note(&file->foreign, text, number);
-		file->gap_pending |= file->has_events && text_foreign_marks_gap(text);
+		file->order.gap_pending |= file->order.has_events && text_foreign_marks_gap(text);
 	}
 	text = text_trim((struct slice){ text.at, newline ? newline : text.end });
 	if (!info->unread_lines)
@@ -141,74 +115,6 @@ static bool hold(struct text_file *file, struct slice text)
 	return true;
 }
 
-static void end_loss(struct text_file *file, struct open_loss *open, unsigned int cpu,
-		     uint64_t until_ns)
-{
-	if (!open->pending)
-		return;
-	text_queue_insert_loss(&file->queue,
-			       &(struct event){
-				       file->last_ns,
-				       .cpu = (uint16_t)cpu,
-				       .kind = EVENT_LOSS,
-				       .derived = true,
-				       .span = { .until_ns = until_ns, .lost = open->count },
-			       });
-	file->info->counters.lost_events += open->count;
-	*open = (struct open_loss){ 0 };
-}
-
-/* Two instances may have traced the same thing. The first to show a kind of event keeps it. */
-static bool is_from_owner(struct text_file *file, const struct text_line *line,
-			  enum event_kind kind)
-{
-	struct owner *owner = &file->owners[kind];
-	size_t length = MIN(text_length(line->instance), INSTANCE_SIZE);
-
-	if (!owner->taken && length)
-		memcpy(owner->instance, line->instance.at, owner->length = length);
-	owner->taken = true;
-	if (kind == EVENT_OTHER ||
-	    (length == owner->length &&
-	     (!length || !memcmp(owner->instance, line->instance.at, length))))
-		return true;
-	if (!file->warned_of_instances)
-		trace_reader_warn(file->info,
-				  "several instances hold the same kinds of event; each kind "
-				  "was read only from the first instance to show it");
-	file->warned_of_instances = true;
-	return false;
-}
-
-static void end_gap(struct text_file *file, uint64_t until_ns)
-{
-	struct event gap = { file->last_ns, .kind = EVENT_GAP, .derived = true,
-			     .span = { until_ns, .reason = "lines were taken out of the text" } };
-
-	text_queue_push(&file->queue, &gap);
-	file->gap_pending = false;
-}
-
-static void queue_event(struct text_file *file, const struct text_line *line, struct event *event)
-{
-	struct event thread;
-
-	if (excess(file->last_ns, line->time_ns) > TRACE_BACKWARD_MAX_NS) {
-		stop(file, "is more than 1 s earlier than the one before");
-		return;
-	}
-	if (file->gap_pending)
-		end_gap(file, MAX(file->last_ns, line->time_ns));
-	file->info->counters.late_events += line->time_ns < file->last_ns;
-	event->time_ns = file->last_ns = MAX(file->last_ns, line->time_ns);
-	end_loss(file, &file->loss_of_any_cpu, event->cpu, event->time_ns);
-	end_loss(file, &file->losses[event->cpu], event->cpu, event->time_ns);
-	if (text_names_learn(&file->names, line, event, &thread))
-		text_queue_push(&file->queue, &thread);
-	text_queue_push(&file->queue, event);
-	file->has_events = true;
-}
-
 /* False if the line names an event that we know, and does not have its fields. */
 static bool take_event(struct text_file *file, const struct text_line *line)
 {
@@ -222,13 +128,12 @@ static bool take_event(struct text_file *file, const struct text_line *line)
 		event.tid = event.sw.prev_tid;
 	if (line->cpu >= CPUS_MAX && event_from_guest(&event))
 		stop(file, "is from a CPU past the limit of 4096");
-	else if (is_from_owner(file, line, event.kind))
-		queue_event(file, line, &event);
+	else if (!text_order_add(&file->order, line, &event))
+		stop(file, "is more than 1 s earlier than the one before");
 	return true;
 }
 
-/* Is the held text the start of @line's task name? If so, the two fill the name's column exactly.
- */
+/* Is the held text the start of @line's task name? If so, the two fill its column exactly. */
 static bool starts_name(const struct text_file *file, struct slice text,
 			const struct text_line *line)
 {
@@ -269,10 +174,10 @@ static bool take_line(struct text_file *file, const struct text_line *line)
 	case LINE_EVENT:
 		return take_event(file, line);
 	case LINE_LOSS:
-		start_loss(file, line->cpu, line->lost);
+		text_order_lose(&file->order, line->cpu, line->lost);
 		return true;
 	case LINE_OVERWRITTEN:
-		file->loss_of_any_cpu = (struct open_loss){ true, line->lost };
+		file->order.loss_of_any_cpu = (struct open_loss){ true, line->lost };
 		return true;
 	case LINE_TITLE:
 		file->titled = true;
@@ -301,6 +206,21 @@ static void check_last_line(struct text_file *file, struct slice text, const str
 			"the last line has no line end, so the file may have been cut short");
 }
 
+/*
+ * An HTML page, such as systrace writes, has its viewer's code and other data around the trace. So
+ * from its top, and from the end of each script, all is skipped until a trace starts.
+ */
+static bool is_markup(struct text_file *file, struct slice text, const struct text_line *line)
+{
+	if (!file->order.has_events && text_foreign_starts_page(text))
+		file->is_page = file->in_markup = true;
+	if (line->kind == LINE_EVENT || line->kind == LINE_LOSS || line->kind == LINE_OVERWRITTEN)
+		file->in_markup = false;
+	else if (file->is_page && text_take_through(&text, "</script"))
+		file->in_markup = true;
+	return file->in_markup;
+}
+
 static void read_line(struct text_file *file, struct slice text)
 {
 	struct text_line line;
@@ -308,9 +228,11 @@ static void read_line(struct text_file *file, struct slice text)
 	if (!file->lines.plain && memchr(text.at, '\0', text_length(text))) {
 		note_damage(file, file->lines.number,
 			    "holds zero bytes, so the file is damaged there", "copy it again");
-		file->loss_of_any_cpu.pending = true;
+		file->order.loss_of_any_cpu.pending = true;
 	}
 	text_line_parse(&line, text);
+	if (is_markup(file, text, &line))
+		return;
 	file->unpadded |= line.kind == LINE_EVENT && *text.at != ' ';
 	if (!file->held.lines || !join(file, text, &line)) {
 		drop_held(file);
@@ -329,11 +251,13 @@ static void advance(struct text_file *file)
 
 	if (result > 0) {
 		read_line(file, text);
+	} else if (result == -E2BIG && file->in_markup) {
+		result = 1;
 	} else if (result == -E2BIG) {
 		stop(file, "is longer than the limit of 64 KiB");
 		file->given_up = "it has a line of over 64 KiB before any event";
 	}
-	if (!file->has_events && !file->foreign.kernel_log &&
+	if (!file->order.has_events && !file->foreign.kernel_log &&
 	    file->lines.input->bytes_read > PREAMBLE_MAX)
 		file->given_up = "its first 8 MiB hold no event";
 	file->ended |= result <= 0 || file->given_up;
@@ -343,15 +267,10 @@ static void advance(struct text_file *file)
 
 static void finish(struct text_file *file)
 {
-	char errors[384];
-
-	if (file->foreign.error_lines) {
-		text_foreign_list_errors(&file->foreign, errors, sizeof(errors));
-		trace_reader_warn(file->info, "kernel log lines in the text show %s", errors);
-	}
-	/* No later event of their CPU has ended these losses. */
-	for (unsigned int cpu = 0; cpu < file->loss_cpus && file->has_events; cpu++)
-		end_loss(file, &file->losses[cpu], cpu, TIME_MAX_NS);
+	if (file->foreign.error_lines)
+		trace_reader_warn(file->info, "kernel log lines in the text show %s",
+				  text_foreign_errors(&file->foreign).s);
+	text_order_end(&file->order);
 }
 
 static size_t text_read(void *state, struct event *events, size_t room)
@@ -360,14 +279,14 @@ static size_t text_read(void *state, struct event *events, size_t room)
 	size_t count = 0;
 
 	for (; count < room; count++) {
-		while (!file->ended && file->queue.count <= TEXT_LOOK_AHEAD) {
+		while (!file->ended && file->order.queue.count <= TEXT_LOOK_AHEAD) {
 			advance(file);
 			if (file->ended)
 				finish(file);
 		}
-		if (!file->queue.count)
+		if (!file->order.queue.count)
 			break;
-		text_queue_pop(&file->queue, &events[count]);
+		text_queue_pop(&file->order.queue, &events[count]);
 	}
 	file->info->bytes_read = file->lines.input->bytes_read;
 	return count;
@@ -386,17 +305,17 @@ static int text_status(const void *state, struct problem *problem)
 {
 	const struct text_file *file = state;
 
-	if (!file->has_events && file->has_ticks)
+	if (!file->order.has_events && file->has_ticks)
 		return problem_set(problem, -ENOMSG,
 				   "this trace's times are not in seconds, as with the clocks "
 				   "counter, uptime and x86-tsc; record it again with the trace "
 				   "clock 'mono'");
-	if (!file->has_events && !file->has_broken_events &&
+	if (!file->order.has_events && !file->has_broken_events &&
 	    text_foreign_explain(&file->foreign, problem))
 		return -ENOMSG;
-	if (!file->has_events && file->given_up)
+	if (!file->order.has_events && file->given_up)
 		return not_a_trace(problem, file->given_up);
-	if (!file->has_events && !file->has_broken_events &&
+	if (!file->order.has_events && !file->has_broken_events &&
 	    (!file->titled || (file->info->unread_lines && !file->error)))
 		return not_a_trace(problem, file->lines.input->bytes_read ?
 						    "no line in it is an event" :
@@ -410,11 +329,11 @@ static int text_open(void **state, struct input *input, struct trace_file_info *
 {
 	struct text_file *file = *state = memory_zeroed(1, sizeof(*file));
 
-	if (memchr(input->head, '\0', MIN(input->head_size, 64)))
-		return not_a_trace(problem, "it is binary, or text in UTF-16, and starts like "
-					    "neither a trace.dat nor a Perfetto trace");
-	file->info = info;
-	file->lines.input = input;
+	if (!text_lines_init(&file->lines, input))
+		return not_a_trace(
+			problem,
+			"it is binary, and starts like neither a trace.dat nor a Perfetto trace");
+	file->info = file->order.info = info;
 	info->bytes = input->size;
 	return 0;
 }
@@ -423,7 +342,7 @@ static void text_close(void *state)
 {
 	struct text_file *file = state;
 
-	free(file->queue.slots);
+	free(file->order.queue.slots);
 	free(file);
 }
 

@@ -38,7 +38,7 @@ INJECT='io:400 stop:1100 throttle:200 hog:300 pause:100' INJECT_EVERY=5 \
 	INJECT_LOG=log.jsonl LD_PRELOAD=/tmp/bin/inject.so load flip 0
 cp /sys/fs/cgroup/inject/cpu.stat .
 load upload 5
-echo >/dev/ttyS0 # an interrupt that is of no interest
+printf '%200s\n' '' >/dev/ttyS0 # more than its FIFO holds, for interrupts that are of no interest
 
 echo stop >"$WITNESS/trace_marker"
 kill -STOP "$monitor"

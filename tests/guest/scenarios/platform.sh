@@ -44,7 +44,7 @@ echo "$drawer" >drawer.txt
 wait_until 60 is_drawing
 witness_stop /dev/null
 if [[ $GUEST_GPU == vhost ]]; then
-	device_stall 3
+	device_stall 3 "$drawer"
 else
 	gpu_hang
 	said hang 'error: host-stall'

@@ -72,6 +72,8 @@ set_file() {
 }
 reset switched-off set_file tracing_on 0
 reset other-clock set_file trace_clock local
+set_file "events/vgpumon_$monitor/input/filter" 0
+wait_until 60 holds "$instance/events/vgpumon_$monitor/input/filter" 'value == 1'
 reset emptied set_file trace ''
 if [[ -e $instance/buffer_subbuf_size_kb ]]; then
 	reset other-pages set_file buffer_subbuf_size_kb 16

@@ -9,10 +9,12 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "shared/clock.h"
+#include "shared/util.h"
 
 #define SLOW_DISK "/dev/vda"
 #define GPU_CONFIG "/sys/bus/virtio/devices/virtio0/../config"
@@ -25,9 +27,12 @@
  */
 #define AMPLE_QUOTA "100000000 100000"
 #define TIGHT_QUOTA_US 5000
+#define SWAP_SAMPLE_BYTES MIB
+#define SWAP_SAMPLES 4
 
 static pid_t victim;
 static int log_file;
+static volatile char *swapped, *swapped_end;
 
 static int open_or_exit(const char *path, int flags)
 {
@@ -68,6 +73,46 @@ void faults_enter_cgroup(void)
 		err(1, "inject: cannot make " CGROUP);
 	write_file(CGROUP "/cpu.max", AMPLE_QUOTA);
 	write_file(CGROUP "/cgroup.procs", "0");
+}
+
+static void page_out(size_t size)
+{
+	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	unsigned char resident;
+
+	if (pages == MAP_FAILED || madvise(pages, size, MADV_NOHUGEPAGE))
+		err(1, "inject: cannot map %zu bytes", size);
+	/* zram does not compress a page that repeats one word. */
+	for (size_t at = 0; at < size; at += 64)
+		pages[at] = (char)(at * 2654435761U >> 24);
+	if (madvise(pages, size, MADV_PAGEOUT) || mincore(pages, 1, &resident) || resident & 1)
+		errx(1, "inject: cannot page out; the guest needs swap");
+	swapped = pages;
+	swapped_end = pages + size;
+}
+
+static void read_swap_until(uint64_t end_ns)
+{
+	long page = sysconf(_SC_PAGESIZE);
+
+	for (; swapped < swapped_end && clock_now_ns() < end_ns; swapped += page)
+		(void)*swapped;
+}
+
+/* Machines differ fivefold in how fast they read from swap, so this times a few samples first. */
+void faults_fill_swap(unsigned int ms)
+{
+	uint64_t fastest_ns = UINT64_MAX;
+
+	for (int i = 0; i < SWAP_SAMPLES; i++) {
+		uint64_t start_ns;
+
+		page_out(SWAP_SAMPLE_BYTES);
+		start_ns = clock_now_ns();
+		read_swap_until(UINT64_MAX);
+		fastest_ns = MIN(fastest_ns, clock_now_ns() - start_ns);
+	}
+	page_out((ms * NS_PER_MS * 5 / 4 / fastest_ns + 1) * SWAP_SAMPLE_BYTES);
 }
 
 void fault_log(const char *what, unsigned int ms, uint64_t start_ns, pid_t pid, pid_t tid)
@@ -162,6 +207,7 @@ void fault_cause(const struct fault *fault)
 {
 	uint64_t start_ns = clock_now_ns(), end_ns = start_ns + fault->ms * NS_PER_MS;
 	pid_t pid = getpid(), tid = gettid();
+	unsigned int ms = fault->ms;
 
 	switch (fault->kind) {
 	case FAULT_IO:
@@ -175,6 +221,20 @@ void fault_cause(const struct fault *fault)
 		sleep_ms(fault->ms);
 		kill(victim, SIGCONT);
 		pid = tid = victim;
+		break;
+	case FAULT_FREEZE:
+		write_file(CGROUP "/cgroup.freeze", "1");
+		sleep_ms(fault->ms);
+		write_file(CGROUP "/cgroup.freeze", "0");
+		pid = tid = victim;
+		break;
+	case FAULT_SWAP:
+		read_swap_until(end_ns);
+		/* The pages may have run out sooner. */
+		ms = (clock_now_ns() - start_ns) / NS_PER_MS;
+		break;
+	case FAULT_NAP:
+		sleep_ms(fault->ms);
 		break;
 	case FAULT_HOST:
 		mask_gpu_interrupts(true);
@@ -194,5 +254,5 @@ void fault_cause(const struct fault *fault)
 	default:
 		fault_spin_until(end_ns);
 	}
-	fault_log(fault->what, fault->ms, start_ns, pid, tid);
+	fault_log(fault->what, ms, start_ns, pid, tid);
 }

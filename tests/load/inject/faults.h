@@ -13,10 +13,15 @@ enum fault_kind {
 	FAULT_HOST,
 	FAULT_PAUSE,
 	FAULT_IDLE,
+	FAULT_POLL,
+	FAULT_SWAP,
+	FAULT_NAP,
+	FAULT_DEADLOCK,
+	FAULT_FREEZE,
 	FAULT_KINDS
 };
 
-/* Who does the work of a cpu or io fault, and so what the drawing thread waits for. */
+/* Who does the work of a cpu, io, swap or nap fault, and so what the drawing thread waits for. */
 enum fault_route {
 	ROUTE_SELF,
 	ROUTE_THREAD,
@@ -37,8 +42,11 @@ struct fault {
 /* Call once, before any helper starts. The calling process is the one that will stutter. */
 void faults_init(const char *log_path);
 
-/* Moves the calling process to a cgroup of its own, which FAULT_THROTTLE needs. */
+/* Moves the calling process to a cgroup of its own, which FAULT_THROTTLE and FAULT_FREEZE need. */
 void faults_enter_cgroup(void);
+
+/* Puts enough pages in swap for FAULT_SWAP to take about @ms over them. */
+void faults_fill_swap(unsigned int ms);
 
 /* Causes @fault in the calling thread, and logs it once it is over. */
 void fault_cause(const struct fault *fault);

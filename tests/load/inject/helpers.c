@@ -14,6 +14,7 @@
 #include "shared/clock.h"
 
 #define HOG_PRIORITY 50
+#define POLL_US 2000
 
 struct helper {
 	char name[16];
@@ -33,6 +34,8 @@ static struct helper hog = { .name = "hog" };
 /* Causes the faults that come from outside the program, which nobody waits for. */
 static struct helper outsider = { .name = "injector" };
 
+/* The drawing thread holds this in a deadlock. */
+static pthread_mutex_t scene_lock = PTHREAD_MUTEX_INITIALIZER;
 static unsigned int outsiders_faults;
 static pthread_barrier_t hogs_ready;
 static uint64_t hogs_end_ns;
@@ -60,10 +63,14 @@ static void order_and_wait(struct helper *helper, const struct fault *fault)
 
 	order(helper, fault);
 	receive_bytes(helper->answers[0], &answer, 1);
-	if (helper->is_thread) {
+	if (!helper->is_thread)
+		return;
+	if (fault->kind == FAULT_POLL)
+		while (pthread_mutex_trylock(&helper->lock))
+			usleep(POLL_US);
+	else
 		pthread_mutex_lock(&helper->lock);
-		pthread_mutex_unlock(&helper->lock);
-	}
+	pthread_mutex_unlock(&helper->lock);
 }
 
 static void *serve(void *argument)
@@ -78,7 +85,9 @@ static void *serve(void *argument)
 			pthread_mutex_lock(&self->lock);
 			send_bytes(self->answers[1], "", 1);
 		}
-		if (fault.route == ROUTE_CHAIN && self->next)
+		if (fault.kind == FAULT_DEADLOCK)
+			pthread_mutex_lock(&scene_lock);
+		else if (fault.route == ROUTE_CHAIN && self->next)
 			order_and_wait(self->next, &fault);
 		else
 			fault_cause(&fault);
@@ -185,17 +194,26 @@ void helpers_start(const char *names)
 	start_helper_thread(&loader);
 }
 
+static void deadlock(const struct fault *fault)
+{
+	fault_log(fault->what, fault->ms, clock_now_ns(), getpid(), gettid());
+	pthread_mutex_lock(&scene_lock);
+	order_and_wait(&loader, fault);
+}
+
 void helpers_cause(const struct fault *fault)
 {
 	bool from_outside = fault->kind == FAULT_STOP || fault->kind == FAULT_HOST ||
-			    fault->kind == FAULT_PAUSE;
+			    fault->kind == FAULT_PAUSE || fault->kind == FAULT_FREEZE;
 
 	outsiders_faults += from_outside;
 	if (fault->kind == FAULT_HOG)
 		order(&hog, fault);
 	else if (from_outside)
 		order(&outsider, fault);
-	else if (fault->route == ROUTE_SELF)
+	else if (fault->kind == FAULT_DEADLOCK)
+		deadlock(fault);
+	else if (fault->route == ROUTE_SELF && fault->kind != FAULT_POLL)
 		fault_cause(fault);
 	else
 		order_and_wait(fault->route == ROUTE_PROCESS ? &server : &loader, fault);

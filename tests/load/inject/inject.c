@@ -8,6 +8,7 @@
  *                 With no plan, it runs on.
  *   INJECT_EVERY  frames before each fault, and after the last (30). A frame is a call of
  *                 vkQueueSubmit or eglSwapBuffers, or of drmModePageFlip in a program without EGL.
+ *   INJECT_SOFTWARE  if set, a frame is a request for a Wayland frame callback, or an XSync
  *   INJECT_FPS    the most frames a second (no limit)
  *   INJECT_TIMES  a file that gets the time of each frame, in ns
  *   INJECT_NAMES  for the helpers ("asset-loader asset-server decoder hog")
@@ -19,9 +20,14 @@
  *     @process    asset-server does so, while the drawing thread waits on a pipe
  *     @chain      decoder does so. It holds a lock that its process asset-server needs, whose pipe
  *                 asset-loader waits on, holding a lock that the drawing thread needs.
+ *   poll          asset-loader computes, and the drawing thread looks for the result every 2 ms
+ *   nap@thread    asset-loader sleeps, holding a lock that the drawing thread needs
+ *   deadlock      these two each wait for the other's lock, for good; it is logged as it starts
+ *   swap          the drawing thread reads pages that are in swap, which the guest must have
  *   hog           real-time threads take every CPU
  *   throttle      the process uses up its cgroup's CPU quota (at most 1000 ms)
  *   stop          the process gets SIGSTOP, and later SIGCONT
+ *   freeze        the process's cgroup is frozen, and later thawed
  *   host          the GPU's interrupts are masked, so that no reply reaches the driver
  *   pause         the host stops the whole VM, at some moment within the logged interval
  *   idle          the program has nothing to draw, and sleeps: this one is no fault
@@ -31,6 +37,7 @@
  */
 #include <dlfcn.h>
 #include <err.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -45,15 +52,20 @@
 
 #define MAX_FAULTS 256
 
-/* Declared here, so that the build needs no EGL or Vulkan headers. */
+/* Declared here, so that the build needs no headers of these libraries. */
 unsigned int eglSwapBuffers(void *display, void *surface);
 void *eglGetProcAddress(const char *name);
 int vkQueueSubmit(void *queue, uint32_t count, const void *submits, uint64_t fence);
+int wl_proxy_add_listener(void *proxy, void *listener, void *data);
+const char *wl_proxy_get_class(void *proxy) __attribute__((weak));
+int XSync(void *display, int discard);
 
 static const char *const kind_names[FAULT_KINDS] = {
 	[FAULT_CPU] = "cpu",	       [FAULT_IO] = "io",     [FAULT_HOG] = "hog",
 	[FAULT_THROTTLE] = "throttle", [FAULT_STOP] = "stop", [FAULT_HOST] = "host",
-	[FAULT_PAUSE] = "pause",       [FAULT_IDLE] = "idle",
+	[FAULT_PAUSE] = "pause",       [FAULT_IDLE] = "idle", [FAULT_POLL] = "poll",
+	[FAULT_SWAP] = "swap",	       [FAULT_NAP] = "nap",   [FAULT_DEADLOCK] = "deadlock",
+	[FAULT_FREEZE] = "freeze",
 };
 static const char *const route_names[FAULT_ROUTES] = {
 	[ROUTE_SELF] = "",
@@ -64,8 +76,8 @@ static const char *const route_names[FAULT_ROUTES] = {
 
 static struct fault plan[MAX_FAULTS];
 static unsigned int planned, every, fps;
-static bool uses_egl;
-static FILE *times;
+static bool uses_egl, in_software;
+static int times = -1;
 
 static const char *setting(const char *name, const char *otherwise)
 {
@@ -91,24 +103,33 @@ static struct fault fault_parse(char *word)
 __attribute__((constructor)) static void start(void)
 {
 	char *words = strdupa(setting("INJECT", ""));
-	bool throttles = strstr(words, kind_names[FAULT_THROTTLE]);
+	const char *times_path = getenv("INJECT_TIMES");
+	unsigned int total_ms[FAULT_KINDS] = { 0 };
 
 	/* The programs that this one starts are left alone. */
 	unsetenv("LD_PRELOAD");
 	every = number_parse(setting("INJECT_EVERY", "30"));
 	fps = number_parse(setting("INJECT_FPS", "0"));
-	if (getenv("INJECT_TIMES") && !(times = fopen(setting("INJECT_TIMES", ""), "we")))
-		err(1, "inject: cannot write INJECT_TIMES");
+	in_software = getenv("INJECT_SOFTWARE");
+	if (times_path) {
+		times = open(times_path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0644);
+		if (times < 0)
+			err(1, "inject: cannot write %s", times_path);
+	}
 	for (char *word = strtok(words, " \t\n"); word; word = strtok(NULL, " \t\n")) {
 		if (planned == MAX_FAULTS)
 			errx(2, "inject: a plan has at most %d faults", MAX_FAULTS);
-		plan[planned++] = fault_parse(word);
+		plan[planned] = fault_parse(word);
+		total_ms[plan[planned].kind] += plan[planned].ms;
+		planned++;
 	}
 	if (!planned)
 		return;
 	faults_init(setting("INJECT_LOG", "/dev/null"));
 	helpers_start(setting("INJECT_NAMES", ""));
-	if (throttles)
+	if (total_ms[FAULT_SWAP])
+		faults_fill_swap(total_ms[FAULT_SWAP]);
+	if (total_ms[FAULT_THROTTLE] || total_ms[FAULT_FREEZE])
 		faults_enter_cgroup();
 }
 
@@ -132,8 +153,8 @@ static void before_frame(void)
 		helpers_cause(&plan[done++]);
 	}
 	last_ns = clock_now_ns();
-	if (times)
-		fprintf(times, "%" PRIu64 "\n", last_ns);
+	if (times >= 0)
+		dprintf(times, "%" PRIu64 "\n", last_ns);
 }
 
 unsigned int eglSwapBuffers(void *display, void *surface)
@@ -159,6 +180,24 @@ int vkQueueSubmit(void *queue, uint32_t count, const void *submits, uint64_t fen
 
 	before_frame();
 	return real(queue, count, submits, fence);
+}
+
+int wl_proxy_add_listener(void *proxy, void *listener, void *data)
+{
+	typeof(wl_proxy_add_listener) *real = dlsym(RTLD_NEXT, __func__);
+
+	if (in_software && strcmp(wl_proxy_get_class(proxy), "wl_callback") == 0)
+		before_frame();
+	return real(proxy, listener, data);
+}
+
+int XSync(void *display, int discard)
+{
+	typeof(XSync) *real = dlsym(RTLD_NEXT, __func__);
+
+	if (in_software)
+		before_frame();
+	return real(display, discard);
 }
 
 int drmModePageFlip(int fd, uint32_t crtc_id, uint32_t fb_id, uint32_t flags, void *user_data)
