@@ -29,6 +29,7 @@ uint64_t monitor_round(struct monitor *monitor, const struct live_wake *wake)
 	profiler_add_facts(&monitor->profiler);
 	complete_ns = live_begin_round(monitor->live, wake);
 	analyse(monitor);
+	profiler_end_round(&monitor->profiler);
 	if (monitor->announcer.count &&
 	    !profiler_is_worth_waiting(&monitor->profiler, monitor->announcer.since_ns))
 		announcer_flush(&monitor->announcer, &monitor->session.analysis->rules);

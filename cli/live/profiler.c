@@ -218,17 +218,29 @@ void profiler_ask_about_sleeper(struct profiler *profiler, int32_t tid)
 
 void profiler_add_facts(struct profiler *profiler)
 {
-	uint64_t now_ns = clock_now_ns();
 	struct fact_list facts;
 
 	if (!profiler->watcher)
 		return;
-	facts = watcher_take(profiler->watcher);
+	facts = watcher_take_waits(profiler->watcher);
+	for (size_t i = 0; i < facts.count; i++)
+		live_add_dated_fact(profiler->live, &facts.items[i]);
+	free(facts.items);
+	facts = watcher_take_stacks(profiler->watcher);
 	for (size_t i = 0; i < facts.count; i++)
 		live_add_fact(profiler->live, facts.items[i]);
-	if (facts.count && facts.items[0].kind == EVENT_STACKS)
+	if (facts.count)
 		profiler->delivered_ns = profiler->analysis->trackers.timeline.now_ns;
 	free(facts.items);
+}
+
+void profiler_end_round(struct profiler *profiler)
+{
+	uint64_t now_ns = clock_now_ns();
+
+	if (!profiler->watcher)
+		return;
+	watcher_follow_waits(profiler->watcher);
 	/* Once each time that the screen has become still. */
 	if (profiler->searched_ns < profiler->flow_ns + NS_PER_S &&
 	    now_ns >= MAX(profiler->flow_ns + NS_PER_S, profiler->searched_ns + SEARCH_EVERY_NS))

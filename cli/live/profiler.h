@@ -39,6 +39,8 @@ void profiler_want_stacks(struct profiler *profiler, const struct hitch *hitch);
 void profiler_ask_about_sleeper(struct profiler *profiler, int32_t tid);
 /* Between rounds: adds the facts that are ready. */
 void profiler_add_facts(struct profiler *profiler);
+/* Asks for the facts that the next round needs. */
+void profiler_end_round(struct profiler *profiler);
 /* Whether stacks are on their way into the findings, and @since_ns is less than 2 s ago. */
 bool profiler_is_worth_waiting(struct profiler *profiler, uint64_t since_ns);
 /* Adds the stacks that have been asked for as they come, for at most that long. */

@@ -10,6 +10,7 @@ struct facts {
 	const struct catalog *catalog;
 	struct fact_page *first, *last, *in_use;
 	struct page_builder builder;
+	struct early_fact *early;
 	uint64_t time_ns;
 };
 
@@ -17,5 +18,7 @@ void facts_init(struct facts *facts, const struct catalog *catalog);
 void facts_exit(struct facts *facts);
 /* A fact that is older than the previous one is given the previous one's time. */
 void facts_add(struct facts *facts, const struct event *fact);
+/* For a fact that may be newer than others yet to come. It waits for one that is no older. */
+void facts_add_early(struct facts *facts, const struct event *fact);
 /* The next() of a struct page_source. */
 const void *facts_next(struct facts *facts);

@@ -461,6 +461,12 @@ void live_add_fact(struct live *live, struct event fact)
 	merge_resume(live->merge);
 }
 
+void live_add_dated_fact(struct live *live, const struct event *fact)
+{
+	if (fact->time_ns >= live->watermark_ns)
+		facts_add_early(&live->facts, fact);
+}
+
 const struct clients *live_clients(const struct live *live)
 {
 	return &live->clients;

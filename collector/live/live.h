@@ -72,6 +72,11 @@ uint64_t live_begin_round(struct live *live, const struct live_wake *wake);
 size_t live_read(struct live *live, struct event *events, size_t room);
 /* Adds a fact that the caller has learnt, between rounds. The next live_read() gives it. */
 void live_add_fact(struct live *live, struct event fact);
+/*
+ * Adds a fact that is known to hold only at its own time, and so keeps that. Such facts come in
+ * time order. One from before the last round's end is too late, and is dropped.
+ */
+void live_add_dated_fact(struct live *live, const struct event *fact);
 /* The processes that may draw; see clients.h. */
 const struct clients *live_clients(const struct live *live);
 

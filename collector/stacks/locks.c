@@ -1,5 +1,7 @@
 #include "collector/stacks/locks.h"
 
+#include "shared/clock.h"
+
 bool locks_follow(struct lock_chain *chain, int32_t tid)
 {
 	*chain = (struct lock_chain){ 0 };
@@ -11,6 +13,7 @@ bool locks_follow(struct lock_chain *chain, int32_t tid)
 	}
 	if (!chain->count || !chain->threads[0].owner_tid)
 		return false;
+	chain->time_ns = clock_now_ns();
 	/* They were read one by one. An owner that has slept throughout cannot have let go. */
 	for (unsigned int i = 0; i < chain->count; i++)
 		if (!sleeper_is_unchanged(&chain->threads[i])) {

@@ -13,7 +13,6 @@
 /* Room for a WATCH_PROCESS for each of the GPU's clients. */
 #define QUESTIONS_MAX 512
 #define CHAINS_MAX 16
-#define WAITS_MAX 64
 #define SEEN_MAX 64
 /* A lasting wait's stack is given again, since a flight recording keeps only 15 s. */
 #define REPEAT_NS (10 * NS_PER_S)
@@ -22,11 +21,6 @@
 struct question {
 	enum watch_topic topic;
 	struct event_stacks about;
-};
-
-struct waits {
-	struct sleeper items[WAITS_MAX];
-	size_t count;
 };
 
 struct watcher {
@@ -50,8 +44,8 @@ struct watcher {
 	struct question questions[QUESTIONS_MAX]; /* a ring; the first is being answered */
 	size_t asked, answered;
 	uint64_t sample_until_ns;
-	struct waits waits;
-	bool wants_following, stopping;
+	struct fact_list waits;
+	bool has_waits, wants_following, stopping;
 };
 
 /* A sleep is known to last only until now, unless it is part of a deadlock. */
@@ -78,21 +72,20 @@ static void take_stack(struct watcher *watcher, const struct sleeper *sleeper, i
 		unwinder_submit(watcher->unwinder, job);
 }
 
-static void add_wait(struct waits *waits, const struct sleeper *sleeper)
+static void add_wait(struct watcher *watcher, const struct sleeper *sleeper, uint64_t time_ns)
 {
-	size_t i = 0;
+	struct event fact = { .time_ns = time_ns,
+			      .kind = EVENT_LOCK_WAIT,
+			      .lock_wait = { sleeper->tid, sleeper->pid, sleeper->owner_tid } };
 
-	while (i < waits->count && waits->items[i].tid != sleeper->tid)
-		i++;
-	if (i == WAITS_MAX)
-		return;
-	waits->items[i] = *sleeper;
-	waits->count = MAX(waits->count, i + 1);
+	pthread_mutex_lock(&watcher->lock);
+	fact_list_add(&watcher->waits, &fact);
+	watcher->has_waits = true;
+	pthread_mutex_unlock(&watcher->lock);
 }
 
-static struct waits follow_chains(struct watcher *watcher)
+static void follow_chains(struct watcher *watcher)
 {
-	struct waits waits = { .count = 0 };
 	struct lock_chain chain;
 
 	for (int32_t *tid = watcher->followed; tid < watcher->followed + CHAINS_MAX; tid++) {
@@ -102,13 +95,12 @@ static struct waits follow_chains(struct watcher *watcher)
 		}
 		for (unsigned int i = 0; i < chain.count; i++) {
 			if (chain.threads[i].owner_tid)
-				add_wait(&waits, &chain.threads[i]);
+				add_wait(watcher, &chain.threads[i], chain.time_ns);
 			/* If the last owner is running, the samples explain the wait. */
 			if (chain.is_circle || !chain.threads[chain.count - 1].owner_tid)
 				take_stack(watcher, &chain.threads[i], *tid, chain.is_circle);
 		}
 	}
-	return waits;
 }
 
 static void follow(struct watcher *watcher, int32_t tid)
@@ -188,17 +180,15 @@ static void work(struct watcher *watcher)
 	bool sampling = clock_now_ns() < watcher->sample_until_ns;
 	bool following = watcher->wants_following;
 	size_t asked = watcher->asked;
-	struct waits waits = watcher->waits;
 
 	watcher->wants_following = false;
 	pthread_mutex_unlock(&watcher->lock);
 	for (size_t i = watcher->answered; i < asked; i++)
 		answer(watcher, &watcher->questions[i % QUESTIONS_MAX]);
 	if (following || asked > watcher->answered)
-		waits = follow_chains(watcher);
+		follow_chains(watcher);
 	tend_rings(watcher, sampling);
 	pthread_mutex_lock(&watcher->lock);
-	watcher->waits = waits;
 	watcher->answered = asked;
 }
 
@@ -212,7 +202,8 @@ static void *serve(void *context)
 
 		work(watcher);
 		due = clock_timespec(clock_now_ns() + PROCESSES_LOOK_NS);
-		if (watcher->asked > watcher->answered || watcher->stopping)
+		if (watcher->asked > watcher->answered || watcher->wants_following ||
+		    watcher->stopping)
 			continue;
 		if (watcher->rings.pages)
 			pthread_cond_timedwait(&watcher->changed, &watcher->lock, &due);
@@ -247,6 +238,7 @@ void watcher_free(struct watcher *watcher)
 	if (!join_unless_stuck(watcher->thread))
 		return;
 	unwinder_free(watcher->unwinder);
+	free(watcher->waits.items);
 	free(watcher);
 }
 
@@ -281,22 +273,29 @@ bool watcher_is_busy(struct watcher *watcher)
 	return busy || unwinder_is_busy(watcher->unwinder);
 }
 
-struct fact_list watcher_take(struct watcher *watcher)
+void watcher_follow_waits(struct watcher *watcher)
 {
-	struct fact_list facts = unwinder_take(watcher->unwinder);
-	struct waits waits;
+	pthread_mutex_lock(&watcher->lock);
+	if (watcher->has_waits) {
+		watcher->has_waits = false;
+		watcher->wants_following = true;
+		pthread_cond_signal(&watcher->changed);
+	}
+	pthread_mutex_unlock(&watcher->lock);
+}
+
+struct fact_list watcher_take_waits(struct watcher *watcher)
+{
+	struct fact_list waits;
 
 	pthread_mutex_lock(&watcher->lock);
 	waits = watcher->waits;
-	watcher->wants_following = waits.count;
-	if (waits.count)
-		pthread_cond_signal(&watcher->changed);
+	watcher->waits = (struct fact_list){ 0 };
 	pthread_mutex_unlock(&watcher->lock);
-	/* The list is a round old. */
-	for (const struct sleeper *wait = waits.items; wait < waits.items + waits.count; wait++)
-		if (sleeper_is_unchanged(wait))
-			fact_list_add(&facts, &(struct event){ .kind = EVENT_LOCK_WAIT,
-							       .lock_wait = { wait->tid, wait->pid,
-									      wait->owner_tid } });
-	return facts;
+	return waits;
+}
+
+struct fact_list watcher_take_stacks(struct watcher *watcher)
+{
+	return unwinder_take(watcher->unwinder);
 }

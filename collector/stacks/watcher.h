@@ -25,5 +25,8 @@ void watcher_sample_until(struct watcher *watcher, uint64_t until_ns);
 void watcher_ask(struct watcher *watcher, enum watch_topic topic, const struct event_stacks *about);
 /* Whether stacks that were asked for have yet to be taken. */
 bool watcher_is_busy(struct watcher *watcher);
-/* Once a round: the stacks that are ready, and a LOCK_WAIT for each wait that still lasts. */
-struct fact_list watcher_take(struct watcher *watcher);
+/* Has it look again at the waits for mutexes that it has found, if there are any. */
+void watcher_follow_waits(struct watcher *watcher);
+/* A LOCK_WAIT for each time that it has seen a wait since the last call, dated at that time. */
+struct fact_list watcher_take_waits(struct watcher *watcher);
+struct fact_list watcher_take_stacks(struct watcher *watcher);

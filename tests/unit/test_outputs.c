@@ -316,6 +316,41 @@ static void steal_time_is_the_rise_in_the_eighth_column(void **state)
 	catalog_free(catalog);
 }
 
+static void a_fact_that_comes_early_keeps_its_time_and_moves_no_other(void **state)
+{
+	struct catalog *catalog = made_catalog(&made_kernels[0]);
+
+	for (uint64_t early_ns = 5; early_ns <= 45; early_ns += 5) {
+		uint64_t beat_ns = 0, last_ns = 0, waits = 0;
+		struct page_record record;
+		struct page_walk walk;
+		struct facts facts;
+		struct event event;
+
+		facts_init(&facts, catalog);
+		facts_add_early(&facts,
+				&(struct event){ .time_ns = early_ns, .kind = EVENT_LOCK_WAIT });
+		for (uint64_t ns = 10; ns <= 40; ns += 10)
+			facts_add(&facts,
+				  &(struct event){ .time_ns = ns, .kind = EVENT_HEARTBEAT });
+		assert_int_equal(page_walk_init(&walk, catalog_layout(catalog), facts_next(&facts)),
+				 0);
+		while (page_walk_next(&walk, &record) > 0) {
+			assert_true(catalog_decode(catalog, &record, &event));
+			assert_true(record.time_ns >= last_ns);
+			last_ns = record.time_ns;
+			waits += event.kind == EVENT_LOCK_WAIT;
+			beat_ns += event.kind == EVENT_HEARTBEAT ? 10 : 0;
+			assert_int_equal(last_ns,
+					 event.kind == EVENT_LOCK_WAIT ? early_ns : beat_ns);
+		}
+		assert_int_equal(beat_ns, 40);
+		assert_int_equal(waits, early_ns <= 40);
+		facts_exit(&facts);
+	}
+	catalog_free(catalog);
+}
+
 /* If set, a directory that has just been made is exchanged for a user's link to this. */
 static const char *exchange_for;
 
@@ -370,6 +405,7 @@ int main(void)
 			pages_are_kept_from_before_a_freeze_that_reaches_into_the_last_15_s),
 		WITH_FILES(a_recording_that_begins_inside_a_freeze_has_a_gap),
 		cmocka_unit_test(steal_time_is_the_rise_in_the_eighth_column),
+		cmocka_unit_test(a_fact_that_comes_early_keeps_its_time_and_moves_no_other),
 		WITH_FILES(only_the_directory_that_we_made_is_given_to_the_user),
 	};
 
