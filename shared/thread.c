@@ -26,6 +26,17 @@ pthread_t thread_start(const char *name, void *(*serve)(void *context), void *co
 	return thread;
 }
 
+void thread_keep_apart(pthread_t thread)
+{
+	int cpu = sched_getcpu();
+	cpu_set_t cpus;
+
+	if (cpu < 0 || sched_getaffinity(0, sizeof(cpus), &cpus))
+		return;
+	CPU_CLR((size_t)cpu, &cpus);
+	pthread_setaffinity_np(thread, sizeof(cpus), &cpus);
+}
+
 void thread_give_way(void)
 {
 	/* A batch thread preempts nobody when it wakes. On Linux both calls are for one thread. */

@@ -65,8 +65,10 @@ struct readahead *readahead_start(readahead_source *read, void *context, bool th
 	ahead->threaded = threaded;
 	pthread_mutex_init(&ahead->lock, NULL);
 	pthread_cond_init(&ahead->changed, NULL);
-	if (threaded)
+	if (threaded) {
 		ahead->thread = thread_start("vgpumon-read", serve, ahead);
+		thread_keep_apart(ahead->thread);
+	}
 	return ahead;
 }
 
