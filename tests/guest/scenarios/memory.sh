@@ -101,15 +101,17 @@ available_kib() {
 
 # A program holds memory that can be swapped, and huge pages take all the rest. Nothing goes on
 # swapping, since under emulation it would then take half a minute to start any program.
-mkdir "$TRACING/instances/plain"
+plain=$TRACING/instances/plain
+mkdir "$plain"
 thrash 64 0 >thrash.out &
 wait_until 60 holds thrash.out 'round 1'
 kill -STOP $!
 pages=$(($(available_kib) / 2048 - 16))
-while (($(available_kib) > 4096)); do
+# kswapd frees memory meanwhile, so only the plain tracer's failure shows that none is left.
+while (($(available_kib) > 4096)) || echo 7168 2>plain-resize.err >"$plain/buffer_size_kb"; do
+	echo 4 >"$plain/buffer_size_kb"
 	echo $((pages += 4)) >/proc/sys/vm/nr_hugepages
 done
-echo 7168 2>plain-resize.err >"$TRACING/instances/plain/buffer_size_kb" || true
 capture swapping vgpumon --live --quiet --no-stacks --no-probe --duration 0.1 --json swapping.json
 echo $((pages + 30)) >/proc/sys/vm/nr_hugepages # more than can be had without reclaim
 echo 0 >/proc/sys/vm/nr_hugepages
