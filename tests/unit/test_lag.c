@@ -160,7 +160,7 @@ static void what_a_terminal_writes_later_is_not_the_same_press(void **state)
 	}
 }
 
-/* Its last message showed nothing, so its next frame ends only after the display's. */
+/* The client's last handover changes nothing on screen, so its gap outlasts the display's. */
 static void a_clients_rest_before_a_late_press_is_no_freeze(void **state)
 {
 	for (uint64_t rest_ms = 550; rest_ms < 2500; rest_ms += 150) {

@@ -4,7 +4,7 @@
 #define READER_NS (5 * NS_PER_MS)
 /* A client that sleeps this soon after a repeated wake-up had nothing long to do about it. */
 #define BRIEF_NS (100 * NS_PER_MS)
-/* No release comes sooner. Until then, a wake-up is a reply to what the client asked the server. */
+/* Nobody lets go of a key sooner, so an earlier wake-up is the server answering a request. */
 #define RELEASE_NS (20 * NS_PER_MS)
 
 #define for_each_hop(hop, press)                                                             \

@@ -98,7 +98,7 @@ static bool rested_until(const struct hitches *hitches, const struct gap *gap,
 	uint64_t before_ns = excess(lag->start_ns, gap->hitch.start_ns);
 	uint64_t hitch_ns = verdict_hitch_ns(&hitches->config.limits, gap->hitch.pace_ns);
 
-	/* Its times are those of when it was last looked at. */
+	/* A gap that rests is no longer measured, so its times are out of date. */
 	if (gap->rests && !gap->hitch.ended)
 		return gap->hitch.own.process.id == lag->own.process.id;
 	return hitch_end_ns(&gap->hitch) > lag->start_ns &&

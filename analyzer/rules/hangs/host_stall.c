@@ -19,9 +19,7 @@ static void report_stall(const struct rule_run *run, const struct command *oldes
 			 who_name(&wait->thread).s);
 	occurrence.since_ns = run->now_ns - silent_ns;
 	occurrence.side = SIDE_HOST;
-	/* Both queues usually stall together, and the control queue says more. */
-	occurrence.weight =
-		(double)silent_ns + (oldest->queue == GPU_CONTROL ? (double)NS_PER_S : 0);
+	occurrence.weight = silence_weight(oldest, silent_ns);
 	occurrence_note(&occurrence, "silent_ns", silent_ns);
 	occurrence_note(&occurrence, "in_flight", open);
 	rule_report(run, &occurrence,

@@ -37,9 +37,7 @@ static bool check_command(const struct rule_run *run, const struct queue *queue,
 	answered_after_ns = known.host_ns[HOST_ANSWERED] - command->queued_ns;
 	occurrence = rule_occurrence_of(command);
 	occurrence.since_ns = since_ns;
-	/* Both queues usually go deaf together, and the control queue says more. */
-	occurrence.weight =
-		(double)unheard_ns + (command->queue == GPU_CONTROL ? (double)NS_PER_S : 0);
+	occurrence.weight = silence_weight(command, unheard_ns);
 	occurrence_note(&occurrence, "unheard_ns", unheard_ns);
 	occurrence_note(&occurrence, "answered_after_ns", answered_after_ns);
 	rule_report(run, &occurrence,

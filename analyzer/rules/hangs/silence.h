@@ -17,6 +17,12 @@ static inline uint64_t silence_trusted_ns(const struct rule_run *run, uint64_t s
 	return excess(run->now_ns, MAX(since_ns, trusted_ns));
 }
 
+/* Both queues usually fall silent together, and the control queue's occurrence says more. */
+static inline double silence_weight(const struct command *command, uint64_t silent_ns)
+{
+	return (double)silent_ns + (command->queue == GPU_CONTROL ? (double)NS_PER_S : 0);
+}
+
 /* How long @queue is known to have gone without a reply since @oldest was queued. */
 uint64_t silence_length_ns(const struct rule_run *run, const struct queue *queue,
 			   const struct command *oldest);
