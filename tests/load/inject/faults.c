@@ -29,6 +29,7 @@
 #define TIGHT_QUOTA_US 5000
 #define SWAP_SAMPLE_BYTES MIB
 #define SWAP_SAMPLES 4
+#define SWAP_CHECKS 16
 
 static pid_t victim;
 static int log_file;
@@ -75,17 +76,27 @@ void faults_enter_cgroup(void)
 	write_file(CGROUP "/cgroup.procs", "0");
 }
 
+/* MADV_PAGEOUT may pass over a few pages, such as those still in another CPU's LRU batch. */
+static bool is_mostly_swapped(char *pages, size_t size)
+{
+	size_t page = (size_t)sysconf(_SC_PAGESIZE), kept = 0;
+	unsigned char resident;
+
+	for (size_t at = 0; at < size; at += size / SWAP_CHECKS / page * page)
+		kept += mincore(pages + at, 1, &resident) || resident & 1;
+	return kept < SWAP_CHECKS / 2;
+}
+
 static void page_out(size_t size)
 {
 	char *pages = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-	unsigned char resident;
 
 	if (pages == MAP_FAILED || madvise(pages, size, MADV_NOHUGEPAGE))
 		err(1, "inject: cannot map %zu bytes", size);
 	/* zram does not compress a page that repeats one word. */
 	for (size_t at = 0; at < size; at += 64)
 		pages[at] = (char)(at * 2654435761U >> 24);
-	if (madvise(pages, size, MADV_PAGEOUT) || mincore(pages, 1, &resident) || resident & 1)
+	if (madvise(pages, size, MADV_PAGEOUT) || !is_mostly_swapped(pages, size))
 		errx(1, "inject: cannot page out; the guest needs swap");
 	swapped = pages;
 	swapped_end = pages + size;
