@@ -585,6 +585,39 @@ static void a_hidden_program_that_keeps_its_pace_is_not_frozen(void **state)
 	assert_no_hitch();
 }
 
+/* APP, whose frames take most of its pace, wakes @naps times without drawing. */
+static void nap_after_heavy_frames(int naps, uint64_t work_ns, uint64_t nap_ns)
+{
+	begin_frame();
+	for (int i = 0; i < 30; i++) {
+		pass(PACE_NS - MS(4));
+		flip();
+		pass(MS(2));
+		timer_runs(APP);
+	}
+	for (int i = 0; i < naps; i++) {
+		pass(work_ns);
+		run(1, IDLE, END_SLEEPING);
+		pass(nap_ns);
+		timer_runs(APP);
+	}
+}
+
+static void naps_excuse_the_work_between_them_and_no_long_stint(void **state)
+{
+	for (int naps = 4; naps <= 24; naps += 2) {
+		nap_after_heavy_frames(naps, PACE_NS - MS(4), PACE_NS);
+		flip();
+		draw(40);
+		assert_no_hitch();
+
+		nap_after_heavy_frames(naps, MS(1), MS(12));
+		pass(MS(300));
+		flip();
+		assert_hitch("cpu", APP);
+	}
+}
+
 static void a_trace_that_ends_soon_after_a_stop_shows_it(void **state)
 {
 	begin_frame();
@@ -894,6 +927,7 @@ int main(void)
 		scene_test(a_program_that_saves_and_exits_is_taken_back),
 		scene_test(a_display_whose_owner_has_exited_is_not_moving),
 		scene_test(a_hidden_program_that_keeps_its_pace_is_not_frozen),
+		scene_test(naps_excuse_the_work_between_them_and_no_long_stint),
 		scene_test(a_trace_that_ends_soon_after_a_stop_shows_it),
 		scene_test(many_stopped_programs_are_each_counted_at_most_once),
 		scene_test(a_long_freeze_of_one_program_hides_no_hitch_of_another),

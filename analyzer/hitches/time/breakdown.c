@@ -70,6 +70,11 @@ void breakdown_add(struct breakdown *breakdown, const struct stretch *stretch)
 	else if (stretch->client && stretch->state == STEP_SLEEPING)
 		breakdown->client_rest_ns = MAX(breakdown->client_rest_ns, stretch->duration_ns);
 	breakdown->sleeps += stretch->state == STEP_SLEEPING;
+	if (stretch->state == STEP_SLEEPING)
+		breakdown->stint_ns = 0;
+	else if (stretch->state < STEP_UNKNOWN)
+		breakdown->stint_ns += stretch->duration_ns;
+	breakdown->longest_stint_ns = MAX(breakdown->longest_stint_ns, breakdown->stint_ns);
 	add_share(breakdown, stretch);
 	*step = *stretch;
 	step->introduces = true;

@@ -21,6 +21,7 @@ struct breakdown {
 	uint64_t clients_ns; /* the forced time that was reached through other processes */
 	uint64_t client_rest_ns; /* the longest sleep by choice that was reached so */
 	int32_t asked_pid; /* the earliest such process, if the stream's program had woken it */
+	uint64_t stint_ns, longest_stint_ns; /* forced time with no sleep by choice in it */
 	/* Summed by state and thread, so start_ns means nothing. */
 	struct stretch shares[SHARES_MAX];
 	unsigned int share_count;

@@ -45,7 +45,7 @@ struct usual_frame measure_usual(const struct evidence *evidence, const struct f
 /*
  * A program that goes on waking once per pace, as a hidden game does, chooses all that it does. One
  * that wakes less often, and sleeps a fifth of the time, chooses an ordinary frame's work each
- * time.
+ * time. That does not add up to an excuse for one long stint.
  */
 static uint64_t routine_ns(const struct breakdown *breakdown, const struct usual_frame *usual,
 			   const struct hitch *gap)
@@ -59,9 +59,10 @@ static uint64_t routine_ns(const struct breakdown *breakdown, const struct usual
 	if (wakings + 1 + slack >= paces && wakings <= paces + slack &&
 	    breakdown->state_ns[STEP_RUNNING] * 4 <= gap->duration_ns * 3)
 		return wakings * known_or_zero(gap->pace_ns);
-	return breakdown->state_ns[STEP_SLEEPING] * 5 < gap->duration_ns ?
-		       0 :
-		       MIN(wakings, paces) * usual->forced_ns;
+	if (breakdown->state_ns[STEP_SLEEPING] * 5 < gap->duration_ns)
+		return 0;
+	return MIN(MIN(wakings, paces) * usual->forced_ns,
+		   breakdown_forced_ns(breakdown) - breakdown->longest_stint_ns + usual->forced_ns);
 }
 
 static struct gap_times sort_times(const struct breakdown *breakdown,
