@@ -62,6 +62,36 @@ static void a_press_is_late_from_the_limit_on(void **state)
 	}
 }
 
+/* The press wakes the server on its way to sleep. It either sleeps on, or is back at once. */
+static void a_wake_up_that_overtakes_the_servers_sleep_loses_no_press(void **state)
+{
+	for (int sleeps_on = 0; sleeps_on <= 1; sleeps_on++) {
+		start_desktop();
+		timer_runs(APP);
+		pass(MS(1));
+		happen(.kind = EVENT_INPUT, .irq = IRQ_HARD, .input = { 1, 1 });
+		happen(.kind = EVENT_WAKING, .irq = IRQ_HARD, .task.tid = APP);
+		pass(MS(1));
+		run(1, IDLE, END_SLEEPING);
+		pass(MS(sleeps_on ? 50 : 1));
+		if (sleeps_on)
+			timer_runs(APP);
+		else
+			run(1, APP, END_PREEMPTED);
+		hand_over(OTHER);
+		/* Another window draws, which would answer a press that went no further. */
+		pass(MS(1));
+		wake(APP);
+		run(0, APP, END_RUNNABLE);
+		worker_answers(send(GPU_SET_SCANOUT), 0);
+		worker_answers(send(GPU_RESOURCE_FLUSH), 0);
+		pass(MS(400));
+		show();
+		pass(SECONDS(2));
+		assert_found(sleeps_on ? "" : "input-lag");
+	}
+}
+
 static void a_terminals_own_redraw_is_not_its_programs_answer(void **state)
 {
 	start_desktop();
@@ -266,6 +296,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		scene_test(a_press_is_late_from_the_limit_on),
+		scene_test(a_wake_up_that_overtakes_the_servers_sleep_loses_no_press),
 		scene_test(a_terminals_own_redraw_is_not_its_programs_answer),
 		scene_test(an_ignored_key_and_one_that_starts_a_job_have_no_lag),
 		scene_test(a_click_may_be_slow_at_its_release),

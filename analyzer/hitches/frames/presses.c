@@ -196,14 +196,28 @@ static void take_sleep(struct press *press, const struct trackers *trackers,
 		return;
 	for_each_hop(hop, press)
 	{
-		if (hop->tid != task->tid)
+		if (hop->tid != task->tid || !hop->is_open)
 			continue;
 		if (hop->kind == HOP_WORK || hop->kind == HOP_SERVER ||
-		    (hop->is_repeat && event->time_ns - hop->time_ns < BRIEF_NS))
+		    (hop->is_repeat && event->time_ns - hop->time_ns < BRIEF_NS)) {
 			hop->is_open = false;
+			hop->slept_ns = event->time_ns;
+		}
 	}
 	if (server && (!fences_is_listening(fences, server) || server->woken_ns > task->woken_ns))
 		hand_over(press, event, task_process_id(task), false);
+}
+
+/* A thread that is back with no wake-up since its sleep had been woken on its way there. */
+static void take_arrival(struct press *press, const struct task *task)
+{
+	for_each_hop(hop, press)
+	{
+		if (!task || hop->tid != task->tid || !hop->slept_ns)
+			continue;
+		hop->is_open |= hop->slept_ns == task->woken_ns;
+		hop->slept_ns = 0;
+	}
 }
 
 void press_follow(struct press *press, const struct trackers *trackers,
@@ -215,6 +229,7 @@ void press_follow(struct press *press, const struct trackers *trackers,
 		break;
 	case EVENT_SWITCH:
 		take_sleep(press, trackers, event);
+		take_arrival(press, tasks_find(&trackers->tasks, event->sw.next_tid));
 		break;
 	case EVENT_WORK_QUEUED:
 		take_work(press, trackers, event);

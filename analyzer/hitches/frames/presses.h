@@ -28,6 +28,7 @@ struct hop {
 	int32_t tid, pid, from_tid;
 	uint64_t time_ns, work_id;
 	const struct hop *parent;
+	uint64_t slept_ns; /* when a sleep closed it; or 0 */
 	bool is_open;
 	bool is_repeat; /* the server has woken a client that had the press, as for its release */
 	/* When it last handed something to the server, which the next frame will show; or 0. */
