@@ -92,6 +92,32 @@ static void a_wake_up_that_overtakes_the_servers_sleep_loses_no_press(void **sta
 	}
 }
 
+/* LOADER reads the server's input, as in Xorg. A timer wakes the server before either has run. */
+static void a_press_waits_with_its_reader_whoever_wakes_the_server(void **state)
+{
+	for (uint64_t timer_ms = 10; timer_ms < 600; timer_ms += 80) {
+		start_desktop();
+		timer_runs(HELPER);
+		happen(.kind = EVENT_INPUT, .cpu = 1, .tid = HELPER, .irq = IRQ_HARD,
+		       .input = { 1, 1 });
+		happen(.kind = EVENT_WAKING, .cpu = 1, .tid = HELPER, .irq = IRQ_HARD,
+		       .task.tid = LOADER);
+		pass(MS(timer_ms));
+		happen(.kind = EVENT_WAKING, .cpu = 1, .tid = HELPER, .irq = IRQ_HARD,
+		       .task.tid = APP);
+		pass(MS(600 - timer_ms));
+		run(1, LOADER, END_SLEEPING);
+		pass(MS(1));
+		run(1, APP, END_SLEEPING);
+		hand_over(OTHER);
+		show();
+		pass(SECONDS(2));
+		assert_number("presses.0.lag_ns", MS(604));
+		assert_is(HITCH "cause", "cpu-wait");
+		assert_number(HITCH "task.tid", HELPER);
+	}
+}
+
 static void a_terminals_own_redraw_is_not_its_programs_answer(void **state)
 {
 	start_desktop();
@@ -297,6 +323,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		scene_test(a_press_is_late_from_the_limit_on),
 		scene_test(a_wake_up_that_overtakes_the_servers_sleep_loses_no_press),
+		scene_test(a_press_waits_with_its_reader_whoever_wakes_the_server),
 		scene_test(a_terminals_own_redraw_is_not_its_programs_answer),
 		scene_test(an_ignored_key_and_one_that_starts_a_job_have_no_lag),
 		scene_test(a_click_may_be_slow_at_its_release),

@@ -194,6 +194,8 @@ static void take_sleep(struct press *press, const struct trackers *trackers,
 	if (!task || task->state != TASK_ASLEEP || task->end_state == END_BLOCKED ||
 	    task->end_state == END_STOPPED || fences_find_wait(fences, task->tid))
 		return;
+	if (task->tid == press->reader_tid && task != server && !press->read_ns)
+		press->read_ns = event->time_ns;
 	for_each_hop(hop, press)
 	{
 		if (hop->tid != task->tid || !hop->is_open)

@@ -42,6 +42,7 @@ struct press {
 	uint64_t time_ns;
 	unsigned int cpu;
 	int32_t reader_tid; /* the thread that its interrupt woke */
+	uint64_t read_ns; /* when that thread next slept, if it is not the server's own; or 0 */
 	struct hop hops[HOPS_MAX]; /* the first is the display server's */
 	unsigned int hop_count;
 	enum hop_kind furthest;

@@ -63,16 +63,20 @@ static struct gap trace_back(const struct hitches *hitches, const struct press *
 			     const struct hop *hop, struct route *route)
 {
 	const struct tasks *tasks = &hitches->trackers->tasks;
-	const struct hop *program = hop;
+	const struct hop *program = hop, *at = hop;
 	const struct frame_stream *display = hitches->streams.list;
 
-	for (const struct hop *at = hop; at->parent && route->waypoint_count < WAYPOINTS_MAX;
-	     at = at->parent) {
+	for (; at->parent && route->waypoint_count < WAYPOINTS_MAX; at = at->parent) {
 		route->waypoints[route->waypoint_count++] =
 			(struct waypoint){ at->from_tid, at->time_ns };
 		if (program->kind == HOP_ECHO && at->parent->kind == HOP_PROGRAM)
 			program = at->parent;
 	}
+	/* A server that something else has woken meanwhile gets no wake-up from its reader. */
+	if (at == press->hops && press->read_ns && route->waypoint_count < WAYPOINTS_MAX &&
+	    press->read_ns <= route->waypoints[route->waypoint_count - 1].time_ns)
+		route->waypoints[route->waypoint_count++] =
+			(struct waypoint){ press->reader_tid, press->read_ns };
 	route->own = actor_of(tasks, press->hops[0].tid);
 	return (struct gap){ .hitch = { .start_ns = hop->is_repeat ? hop->time_ns : press->time_ns,
 					.pace_ns = UNKNOWN,
