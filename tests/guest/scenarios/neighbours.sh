@@ -75,7 +75,8 @@ kill -USR1 "$monitor"
 wait_until 60 test -e flood-latest.json
 for round in {1..20}; do
 	for _ in {1..50}; do kill -USR1 "$monitor"; done
-	cp flood-latest.json "seen/$round.json"
+	# cp would refuse a file that is replaced as it begins.
+	cat flood-latest.json >"seen/$round.json"
 done
 kill -TERM "$monitor"
 while kill -USR1 "$monitor" 2>/dev/null; do sleep 0.02; done
